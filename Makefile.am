@@ -1,0 +1,59 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/opal_memhooks
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra
+CORE = libopal_memhooks.la
+
+# Each folder adds to these.
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+EXTRA_LTLIBRARIES =
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+include_HEADERS =
+pkgconfig_DATA =
+dist_man_MANS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh LICENSE README.md
+
+include opal_memhooks/Makefile.mk
+include components/memory/Makefile.mk
+include components/memory/linux/Makefile.mk
+include components/memory/patcher/Makefile.mk
+include components/memory/interpose/Makefile.mk
+include components/memory/ptmalloc/Makefile.mk
+include components/memory/uffd/Makefile.mk
+include components/memory/darwin/Makefile.mk
+include components/registrar/null/Makefile.mk
+include components/registrar/uring/Makefile.mk
+include components/registrar/ofi/Makefile.mk
+include components/registrar/verbs/Makefile.mk
+include contrib/compat/Makefile.mk
+include contrib/guard/Makefile.mk
+include contrib/routes/Makefile.mk
+include contrib/transfer/Makefile.mk
+include contrib/examples/Makefile.mk
+include contrib/softroce/Makefile.mk
+include contrib/bridges/Makefile.mk
+include contrib/bench/Makefile.mk
+include contrib/omh/Makefile.mk
+include test/Makefile.mk
+include test/unit/Makefile.mk
+include test/components/Makefile.mk
+include test/routes/Makefile.mk
+include test/stress/Makefile.mk
+include test/patcher/Makefile.mk
+include test/darwin/Makefile.mk
+include test/compat/Makefile.mk
+include test/guard/Makefile.mk
+include test/registrars/Makefile.mk
+include test/bridges/Makefile.mk
+include test/tool/Makefile.mk
+include test/functionality/Makefile.mk
+include test/install/Makefile.mk
+include docs/Makefile.mk

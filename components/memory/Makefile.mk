@@ -1,0 +1,1 @@
+libopal_memhooks_la_SOURCES += components/memory/table.c

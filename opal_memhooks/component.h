@@ -1,0 +1,89 @@
+/*
+ * The whole contract of a memory component.
+ *
+ * The omh_hook_* functions may be called in any context: under malloc's or the loader's locks, in
+ * a signal handler, in an exiting thread, before omh_init and after omh_finalize. They take no
+ * lock, allocate nothing and keep errno. They ignore an empty range.
+ */
+#ifndef OMH_COMPONENT_H
+#define OMH_COMPONENT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "opal_memhooks.h"
+
+/* Thread-local storage that a hook may touch: the other models can call malloc. */
+#define OMH_TLS _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Caching needs CALLS and ALLOCATOR between the open components, and KERNEL too in strict mode. */
+enum {
+	OMH_SEES_CALLS = 1u << 0,     /* the program's own munmap and kin */
+	OMH_SEES_ALLOCATOR = 1u << 1, /* the pages that malloc gives back */
+	OMH_SEES_BLOCKS = 1u << 2,    /* each malloc and free */
+	OMH_SEES_KERNEL = 1u << 3,    /* releases that bypass libc */
+};
+
+struct omh_memory_component {
+	const char *name, *version;
+	int priority;	  /* highest first; by default one that would see nothing new stays shut */
+	unsigned support; /* OMH_SUPPORT_* */
+	unsigned sees;	  /* OMH_SEES_* */
+	bool checkpointable;
+	bool opt_in; /* opened only by name, or by strict mode if it sees KERNEL */
+
+	/* NULL, or why it declines, in storage that lasts. open and close never run concurrently.
+	 */
+	const char *(*open)(void);
+	void (*close)(void);
+
+	/* The rest is optional. */
+
+	/* Replaces the framework's proof, an munmap, with others made by omh_probe_*. As open. */
+	const char *(*self_test)(void);
+	/* Before these whole pages are cached: will their release be seen? Any thread, no lock of
+	 * ours held, but the caller may hold a lock that a release takes: do not call malloc. */
+	bool (*admit)(uintptr_t start, size_t length);
+	/* Before each hit: returns once past releases are reported. Its presence slows every hit.
+	 */
+	void (*settle)(void);
+	/* In the child of a fork, whose caches are empty. Async-signal-safe. */
+	void (*forked)(void);
+};
+
+/* Who is listening, besides the caches. Read it relaxed, to skip work that nobody wants. */
+enum {
+	OMH_AUDIENCE_RELEASE = 1u << 0,
+	OMH_AUDIENCE_ALLOC = 1u << 1,
+};
+extern _Atomic unsigned omh_hook_audience;
+
+/* Bracket the call that releases pages: until end, nothing that overlaps them is cached.
+ * flags are OMH_EVENT_*; from is the caller's own table. */
+typedef unsigned omh_ticket;
+omh_ticket omh_hook_release_begin(const struct omh_memory_component *from, uintptr_t start,
+				  size_t length, unsigned flags);
+/* begin, for when there is no release audience. This and end use general registers only. */
+omh_ticket omh_hook_release_begin_lean(uintptr_t start, size_t length, unsigned flags);
+void omh_hook_release_end(omh_ticket ticket);
+
+/* An event with no bracket. With OMH_EVENT_MALLOC it goes to subscribers and spares the caches. */
+void omh_hook_release(const struct omh_memory_component *from, uintptr_t start, size_t length,
+		      unsigned flags);
+void omh_hook_alloc(uintptr_t start, size_t length, unsigned flags);
+
+/* Releases may be going unseen: empties the caches, so that admit is asked again. Lean. */
+void omh_hook_doubt(void);
+/* They are going unseen: withdraws the component, tells subscribers and warns. why must last. */
+void omh_hook_lost(const struct omh_memory_component *from, const char *why);
+
+/* In self_test: arm, release the range, and ask whether this component reported any of it. */
+void omh_probe_arm(uintptr_t start, size_t length);
+bool omh_probe_seen(void);
+
+/* Whether OMH_STRICT is on. Valid from open to close. */
+bool omh_strict_mode(void);
+/* "opal_memhooks: <what>: <why>" on stderr, once for each what. Async-signal-safe. */
+void omh_warn(const char *what, const char *why);
+
+#endif

@@ -1,0 +1,25 @@
+AS_CASE([$host_os], [linux*], [omh_os=linux], [darwin*], [omh_os=darwin],
+	[AC_MSG_ERROR([$host_os is not supported: only Linux and macOS are])])
+AS_CASE([$host_cpu], [x86_64], [omh_cpu=x86_64], [aarch64|arm64], [omh_cpu=aarch64], [omh_cpu=other])
+AM_CONDITIONAL([OS_LINUX], [test $omh_os = linux])
+AM_CONDITIONAL([OS_DARWIN], [test $omh_os = darwin])
+AM_CONDITIONAL([CPU_X86_64], [test $omh_cpu = x86_64])
+AM_CONDITIONAL([CPU_AARCH64], [test $omh_cpu = aarch64])
+
+AC_CHECK_SIZEOF([void *])
+AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([only 64-bit targets are supported])])
+
+omh_saved_libs=$LIBS
+LIBS=
+AC_SEARCH_LIBS([dlsym], [dl])
+AC_SUBST([DL_LIBS], [$LIBS])
+LIBS=$omh_saved_libs
+
+dnl Code that a stub calls without saving the vector registers.
+AS_IF([test $omh_os = linux && test $omh_cpu != other], [LEAN_CFLAGS=-mgeneral-regs-only])
+AC_SUBST([LEAN_CFLAGS])
+
+dnl Libraries that every user of this build must link too.
+AC_SUBST([PC_EXTRA_LIBS])
+AC_CONFIG_FILES([opal_memhooks/opal_memhooks.pc])
+OMH_SUMMARY([core], [yes])

@@ -1,0 +1,33 @@
+/* The OMH_TRACE file. */
+#ifndef OMH_TRACE_H
+#define OMH_TRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* detail is the OMH_EVENT_* flags for the first two and INVALIDATE, else the OMH_ACCESS_* rights.
+ */
+enum omh_trace_kind {
+	OMH_TRACE_ALLOC,
+	OMH_TRACE_RELEASE,
+	OMH_TRACE_HIT,	    /* the bytes asked for */
+	OMH_TRACE_MISS,	    /* the bytes asked for */
+	OMH_TRACE_REGISTER, /* this and the rest: a region's pages */
+	OMH_TRACE_DEREGISTER,
+	OMH_TRACE_INVALIDATE,
+	OMH_TRACE_EVICT,
+};
+
+/* Under the life-cycle lock. open gives 0, or a negative errno through omh_set_error. */
+int omh_trace_open(const char *pattern);
+void omh_trace_close(void);
+/* In the child of a fork. Async-signal-safe. */
+void omh_trace_forked(void);
+
+/* Hook context. */
+bool omh_trace_is_on(void);
+/* Hook context; keeps errno. Does nothing while the trace is off, and may race with close. */
+void omh_trace(enum omh_trace_kind kind, uintptr_t start, size_t length, unsigned detail);
+
+#endif
