@@ -2,7 +2,13 @@
 #ifndef OMH_CALLS_H
 #define OMH_CALLS_H
 
+#include <sys/syscall.h>
+
 #include "component.h"
+
+#ifndef SYS_process_madvise
+#define SYS_process_madvise 440
+#endif
 
 struct omh_call {
 	long number; /* SYS_* */
@@ -19,7 +25,8 @@ struct omh_range {
 
 /* Before the call: the ranges whose pages it may release. Returns how many. */
 size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OMH_CALL_RANGES]);
-/* After it, with the kernel's result: whether it allocated, and what. */
+/* After it, with the kernel's result: whether it allocated, and what. For brk, the same thread
+ * must have asked omh_call_releases before the call. */
 bool omh_call_allocated(const struct omh_call *call, long result, struct omh_range *range);
 
 #endif
