@@ -1,4 +1,4 @@
-/* The OMH_TRACE file. */
+/* The OMH_TRACE file, whose format is in docs/trace.md. */
 #ifndef OMH_TRACE_H
 #define OMH_TRACE_H
 
@@ -13,10 +13,11 @@ enum omh_trace_kind {
 	OMH_TRACE_RELEASE,
 	OMH_TRACE_HIT,	    /* the bytes asked for */
 	OMH_TRACE_MISS,	    /* the bytes asked for */
-	OMH_TRACE_REGISTER, /* this and the rest: a region's pages */
+	OMH_TRACE_REGISTER, /* this and the next three: a region's pages */
 	OMH_TRACE_DEREGISTER,
 	OMH_TRACE_INVALIDATE,
 	OMH_TRACE_EVICT,
+	OMH_TRACE_BUFFER, /* bytes that the program gave to MPI */
 };
 
 /* Under the life-cycle lock. open gives 0, or a negative errno through omh_set_error. */
