@@ -1,0 +1,324 @@
+/* A registration is a slot in the sparse fixed-buffer table of one ring that all threads share. */
+#include <liburing.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "components/registrar/refusal.h"
+#include "opal_memhooks_uring.h"
+
+enum {
+	SLOTS = 1 << 14,      /* the kernel's limit */
+	MAX_LENGTH = 1 << 30, /* likewise */
+	PEEK_STEP = 32 << 10, /* fits an empty socket, so that the write never waits */
+};
+
+/* A fork wipes this: the child finds the lock free and no ring, and opens its own. */
+struct process {
+	pthread_mutex_t lock;
+	pthread_cond_t reaped;
+	struct io_uring ring;
+	_Atomic uintptr_t first_key; /* that of slot 0; zero until there is a ring */
+	bool reaping;		     /* a thread is reading completions for everyone */
+	unsigned used, free_count;
+	uint16_t free_slots[SLOTS];
+};
+
+struct omh_uring {
+	struct omh_registrar registrar;
+	struct process *process;
+};
+
+struct request {
+	bool done;
+	int result;
+};
+
+static int refuse_ring(int error)
+{
+	if (error == -EPERM || error == -EACCES || error == -ENOSYS)
+		return omh_set_error(error, "io_uring is denied or absent here (allow it in the "
+					    "container's seccomp profile and by sysctl "
+					    "kernel.io_uring_disabled=0)");
+	if (error == -ENOMEM)
+		return omh_set_error(error, "there is no locked memory left for an io_uring "
+					    "(raise the limit with ulimit -l)");
+	return omh_set_error(error, "cannot set up an io_uring, which needs Linux 5.13: %s",
+			     strerror(-error));
+}
+
+static int open_ring(struct process *process)
+{
+	static _Atomic uintptr_t rings;
+	int error = io_uring_queue_init(8, &process->ring, 0);
+
+	if (error)
+		return refuse_ring(error);
+	/* Empty entries, since the flag for a sparse table needs Linux 5.19. */
+	struct iovec *empty = calloc(SLOTS, sizeof(*empty));
+
+	error = empty ? io_uring_register_buffers(&process->ring, empty, SLOTS) : -ENOMEM;
+	free(empty);
+	if (error) {
+		io_uring_queue_exit(&process->ring);
+		return refuse_ring(error);
+	}
+	/* Each ring has keys of its own, so another's, or a parent's, never names a slot here. */
+	process->first_key = ++rings * SLOTS;
+	return 0;
+}
+
+static int slot_of(const struct process *process, const void *key)
+{
+	uintptr_t first = process->first_key, slot = (uintptr_t)key - first;
+
+	return first && slot < SLOTS ? (int)slot : -1;
+}
+
+static int take_slot(struct process *process)
+{
+	pthread_mutex_lock(&process->lock);
+	int slot = process->first_key ? 0 : open_ring(process);
+
+	if (!slot && process->free_count)
+		slot = process->free_slots[--process->free_count];
+	else if (!slot && process->used < SLOTS)
+		slot = (int)process->used++;
+	else if (!slot)
+		slot = omh_set_error(-ENOSPC, "all %d fixed buffers of the io_uring are in use",
+				     SLOTS);
+	pthread_mutex_unlock(&process->lock);
+	return slot;
+}
+
+static void return_slot(struct process *process, int slot)
+{
+	pthread_mutex_lock(&process->lock);
+	process->free_slots[process->free_count++] = (uint16_t)slot;
+	pthread_mutex_unlock(&process->lock);
+}
+
+static int set_slot(struct process *process, int slot, void *addr, size_t length)
+{
+	struct iovec range = { addr, length };
+	int result;
+
+	do
+		result = io_uring_register_buffers_update_tag(&process->ring, (unsigned)slot,
+							      &range, NULL, 1);
+	while (result == -EINTR);
+	return result < 0 ? result : 0;
+}
+
+static int uring_reg(void *context, void *addr, size_t length, unsigned access, void **key)
+{
+	struct process *process = context;
+
+	(void)access;
+	if (!addr || !length || !key)
+		return omh_set_error(-EINVAL, "io_uring needs an address, a length and a key");
+	if (length > MAX_LENGTH)
+		return omh_set_error(-EFBIG,
+				     "io_uring cannot pin %zu KiB at once: its limit is "
+				     "1 GiB (send it in parts)",
+				     length / 1024);
+	int slot = take_slot(process);
+
+	if (slot < 0)
+		return slot;
+	int error = set_slot(process, slot, addr, length);
+
+	if (error) {
+		return_slot(process, slot);
+		/* Before Linux 6.5, file mappings have an errno of their own. */
+		return refuse_pin(error == -EOPNOTSUPP ? -EFAULT : error, "io_uring", addr, length);
+	}
+	*key = (void *)(process->first_key + (unsigned)slot);
+	return 0;
+}
+
+static void uring_dereg(void *context, void *key)
+{
+	struct process *process = context;
+	int slot = slot_of(process, key);
+
+	if (slot < 0)
+		return;
+	/* Should this fail, the slot's next use unpins the pages. */
+	set_slot(process, slot, NULL, 0);
+	return_slot(process, slot);
+}
+
+/* Drops the lock while it waits, so that a read never holds up the write that it waits for. */
+static void reap_one(struct process *process)
+{
+	struct io_uring_cqe *completion;
+
+	process->reaping = true;
+	pthread_mutex_unlock(&process->lock);
+	int error = io_uring_wait_cqe(&process->ring, &completion);
+
+	pthread_mutex_lock(&process->lock);
+	if (!error) {
+		struct request *request = io_uring_cqe_get_data(completion);
+
+		if (request)
+			*request = (struct request){ .done = true, .result = completion->res };
+		io_uring_cqe_seen(&process->ring, completion);
+	}
+	process->reaping = false;
+	pthread_cond_broadcast(&process->reaped);
+}
+
+/* The bytes moved, or a negative errno. */
+static int move_some(struct process *process, int opcode, int slot, int fd, const void *addr,
+		     size_t length, int64_t offset)
+{
+	struct request request = { 0 };
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&process->lock);
+	struct io_uring_sqe *entry = io_uring_get_sqe(&process->ring);
+
+	if (entry) {
+		io_uring_prep_rw(opcode, entry, fd, addr, (unsigned)length, (uint64_t)offset);
+		entry->buf_index = (uint16_t)slot;
+		io_uring_sqe_set_data(entry, &request);
+	}
+	int submitted = io_uring_submit(&process->ring);
+
+	if (!entry || io_uring_sq_ready(&process->ring)) {
+		request = (struct request){ true, submitted < 0 ? submitted : -EBUSY };
+		/* A refused entry goes with the next submission, so it must come to nothing. */
+		if (entry) {
+			io_uring_prep_nop(entry);
+			io_uring_sqe_set_data(entry, NULL);
+		}
+	}
+	while (!request.done) {
+		if (process->reaping)
+			pthread_cond_wait(&process->reaped, &process->lock);
+		else
+			reap_one(process);
+	}
+	pthread_mutex_unlock(&process->lock);
+	pthread_setcancelstate(cancel_state, NULL);
+	return request.result;
+}
+
+static int move_all(struct omh_uring *uring, int opcode, void *key, int fd, const char *addr,
+		    size_t length, int64_t offset)
+{
+	bool writing = opcode == IORING_OP_WRITE_FIXED;
+	const char *verb = writing ? "write" : "read";
+	int slot = uring ? slot_of(uring->process, key) : -1;
+
+	if (slot < 0)
+		return omh_set_error(-EINVAL, "the key is not from this io_uring and process");
+	if (offset < -1 || (offset > 0 && length > (uint64_t)(INT64_MAX - offset)))
+		return omh_set_error(-EINVAL, "cannot %s at offset %jd", verb, (intmax_t)offset);
+	while (length) {
+		int moved = length > MAX_LENGTH ? -EFAULT
+						: move_some(uring->process, opcode, slot, fd, addr,
+							    length, offset);
+
+		if (moved > 0) {
+			addr += moved;
+			length -= (size_t)moved;
+			offset += offset < 0 ? 0 : moved;
+		} else if (moved == -EAGAIN) {
+			poll(&(struct pollfd){ fd, writing ? POLLOUT : POLLIN, 0 }, 1, -1);
+		} else if (moved == -EFAULT) {
+			return omh_set_error(moved, "the key does not cover %zu bytes at %p",
+					     length, (const void *)addr);
+		} else if (moved != -EINTR) {
+			return omh_set_error(moved ? moved : -EPIPE,
+					     "cannot %s %zu bytes on descriptor %d: %s", verb,
+					     length, fd, moved ? strerror(-moved) : "it ended");
+		}
+	}
+	return 0;
+}
+
+int omh_uring_write(struct omh_uring *uring, void *key, int fd, const void *addr, size_t length,
+		    int64_t offset)
+{
+	return move_all(uring, IORING_OP_WRITE_FIXED, key, fd, addr, length, offset);
+}
+
+int omh_uring_read(struct omh_uring *uring, void *key, int fd, void *addr, size_t length,
+		   int64_t offset)
+{
+	return move_all(uring, IORING_OP_READ_FIXED, key, fd, addr, length, offset);
+}
+
+int omh_uring_peek(struct omh_uring *uring, void *key, const void *addr, size_t length, void *copy)
+{
+	int ends[2], error = 0;
+
+	if (!copy)
+		return omh_set_error(-EINVAL, "omh_uring_peek needs a place for the copy");
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return omh_set_error(-errno, "cannot make a socket pair: %s", strerror(errno));
+	for (size_t done = 0; done < length && !error; done += PEEK_STEP) {
+		size_t step = length - done < PEEK_STEP ? length - done : PEEK_STEP;
+
+		error = omh_uring_write(uring, key, ends[0], (const char *)addr + done, step, -1);
+		if (!error && read(ends[1], (char *)copy + done, step) != (ssize_t)step)
+			error = omh_set_error(-EFAULT, "cannot store the copy at %p", copy);
+	}
+	close(ends[0]);
+	close(ends[1]);
+	return error;
+}
+
+int omh_uring_open(struct omh_uring **result)
+{
+	if (!result)
+		return omh_set_error(-EINVAL, "omh_uring_open needs a place for the handle");
+	struct omh_uring *uring = malloc(sizeof(*uring));
+
+	if (!uring)
+		return omh_set_error(-ENOMEM, "there is no memory for an io_uring registrar");
+	struct process *process = mmap(NULL, sizeof(*process), PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	bool mapped = process != MAP_FAILED && !madvise(process, sizeof(*process), MADV_WIPEONFORK);
+	int error = mapped ? open_ring(process) : refuse_ring(-errno);
+
+	if (error) {
+		if (process != MAP_FAILED)
+			munmap(process, sizeof(*process));
+		free(uring);
+		return error;
+	}
+	*uring = (struct omh_uring){
+		.registrar = { sizeof(struct omh_registrar), uring_reg, uring_dereg, process },
+		.process = process,
+	};
+	*result = uring;
+	return 0;
+}
+
+void omh_uring_close(struct omh_uring *uring)
+{
+	if (!uring)
+		return;
+	if (uring->process->first_key) {
+		/* Closing alone unpins later, and not at all while a child has the descriptor. */
+		io_uring_unregister_buffers(&uring->process->ring);
+		io_uring_queue_exit(&uring->process->ring);
+	}
+	munmap(uring->process, sizeof(*uring->process));
+	free(uring);
+}
+
+const struct omh_registrar *omh_uring_registrar(struct omh_uring *uring)
+{
+	return uring ? &uring->registrar : NULL;
+}
