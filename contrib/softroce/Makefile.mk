@@ -1,0 +1,1 @@
+EXTRA_DIST += contrib/softroce/run contrib/softroce/init contrib/softroce/packages.txt
