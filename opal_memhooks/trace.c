@@ -108,9 +108,7 @@ static void put_time(const char *label, uint64_t ns)
 
 static void put_record(const struct record *record)
 {
-	static const char *const names[] = { "map",	   "release",  "hit",
-					     "miss",	   "register", "deregister",
-					     "invalidate", "evict",    "buffer" };
+	static const char *const names[] = { OMH_TRACE_NAMES };
 	bool is_event = record->kind <= OMH_TRACE_RELEASE;
 	uintptr_t last = record->start + record->length - 1, align = record->start | 1u << 20;
 
@@ -209,7 +207,7 @@ static void create_file(void)
 	}
 	used = 0;
 	gethostname(host, sizeof(host) - 1);
-	put_number("opal_memhooks trace 1\nprocess => # pid:", (uint64_t)file.pid, 10);
+	put_number(OMH_TRACE_MAGIC "1\nprocess => # pid:", (uint64_t)file.pid, 10);
 	if (*file.rank)
 		put_name(", rank:", file.rank);
 	put_number(", page:", (uint64_t)sysconf(_SC_PAGESIZE), 10);

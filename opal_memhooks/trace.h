@@ -19,6 +19,9 @@ enum omh_trace_kind {
 	OMH_TRACE_EVICT,
 	OMH_TRACE_BUFFER, /* bytes that the program gave to MPI */
 };
+#define OMH_TRACE_NAMES                                                                            \
+	"map", "release", "hit", "miss", "register", "deregister", "invalidate", "evict", "buffer"
+#define OMH_TRACE_MAGIC "opal_memhooks trace "
 
 /* Under the life-cycle lock. open gives 0, or a negative errno through omh_set_error. */
 int omh_trace_open(const char *pattern);

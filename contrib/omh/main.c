@@ -1,0 +1,75 @@
+#include "config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tool.h"
+
+#pragma weak omh_doctor_main
+#pragma weak omh_report_main
+
+static const struct {
+	const char *name, *summary;
+	int (*main)(int argc, char **argv);
+} commands[] = {
+	{ "info", "list the components and the settings", omh_info_main },
+	{ "doctor", "check that this machine can cache registrations safely", omh_doctor_main },
+	{ "run", "trace an unmodified program, also under mpirun", omh_run_main },
+	{ "report", "tell from traces what a cache would save, and its size", omh_report_main },
+};
+#define COMMANDS (sizeof(commands) / sizeof(*commands))
+
+static void usage(FILE *stream)
+{
+	fputs("Usage: omh COMMAND [OPTION...]\n"
+	      "       omh --help | --version\n\n",
+	      stream);
+	for (size_t i = 0; i < COMMANDS; i++)
+		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\nEach command has its own --help. For example:\n"
+	      "  mpirun -np 2 omh run -- ./program\n"
+	      "  omh report --html omh-program.*.trace\n",
+	      stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc < 1) {
+		usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+		usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V")) {
+		puts("omh (" PACKAGE_NAME ") " PACKAGE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	/* The tool must not write over the trace that the user's shell is set up for. */
+	if (!strcmp(argv[0], "doctor"))
+		unsetenv("OMH_TRACE");
+	for (size_t i = 0; i < COMMANDS; i++)
+		if (!strcmp(argv[0], commands[i].name) && commands[i].main)
+			return commands[i].main(argc, argv);
+	return tool_fail(EXIT_USAGE, "there is no %s \"%s\"",
+			 *argv[0] == '-' ? "option" : "command", argv[0]);
+}
+
+static void *allocate_json(size_t size)
+{
+	return tool_allocate(1, size);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	setvbuf(stderr, NULL, _IOLBF, 0); /* ranks share it */
+	json_set_alloc_funcs(allocate_json, free);
+	status = dispatch(argc - 1, argv + 1);
+	if (fflush(stdout) || ferror(stdout))
+		return tool_fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+	return status;
+}

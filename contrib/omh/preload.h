@@ -1,0 +1,12 @@
+/* Between omh run and the library that it preloads. */
+#ifndef OMH_PRELOAD_H
+#define OMH_PRELOAD_H
+
+#define PRELOAD_LIBRARY "libopal_memhooks_run.so"
+/* Holds the pid of the process that omh run became. */
+#define PRELOAD_PID_VARIABLE "OPAL_MEMHOOKS_RUN_PID"
+
+/* In the library: starts the trace, if it has not started. */
+void preload_start(void);
+
+#endif

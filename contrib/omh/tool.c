@@ -1,0 +1,92 @@
+#include "tool.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The length of the UTF-8 character at text, or 0 if there is none. */
+static size_t character_length(const unsigned char *text)
+{
+	size_t length = *text < 0x80   ? 1
+			: *text < 0xc2 ? 0
+			: *text < 0xe0 ? 2
+			: *text < 0xf0 ? 3
+			: *text < 0xf5 ? 4
+				       : 0;
+
+	for (size_t i = 1; i < length; i++)
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+	/* Overlong forms, surrogates, and what lies past U+10FFFF. */
+	if ((*text == 0xe0 && text[1] < 0xa0) || (*text == 0xed && text[1] > 0x9f) ||
+	    (*text == 0xf0 && text[1] < 0x90) || (*text == 0xf4 && text[1] > 0x8f))
+		return 0;
+	return length;
+}
+
+json_t *tool_string(const char *text)
+{
+	char *valid = tool_allocate(strlen(text) + 1, 3), *end = valid;
+	json_t *string;
+
+	for (size_t length; *text; text += length ? length : 1) {
+		length = character_length((const unsigned char *)text);
+		end = length ? mempcpy(end, text, length) : stpcpy(end, "\xef\xbf\xbd");
+	}
+	string = json_string(valid);
+	free(valid);
+	return string;
+}
+
+void tool_print(FILE *stream, const char *text)
+{
+	const unsigned char *c = (const unsigned char *)text;
+
+	for (size_t length; *c; c += length ? length : 1) {
+		length = character_length(c);
+		if (!length || *c < ' ' || *c == 0x7f || (*c == 0xc2 && c[1] < 0xa0))
+			fputc('?', stream);
+		else
+			fwrite(c, 1, length, stream);
+	}
+}
+
+void tool_print_json(json_t *document)
+{
+	json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+	putchar('\n');
+	json_decref(document);
+}
+
+int tool_fail(int status, const char *format, ...)
+{
+	char message[8192];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	fputs("omh: ", stderr);
+	tool_print(stderr, message);
+	fputs(status == EXIT_USAGE ? " (see omh --help)\n" : "\n", stderr);
+	return status;
+}
+
+int tool_bad_option(int option, char **argv)
+{
+	if (option == ':')
+		return tool_fail(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+	if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+		return tool_fail(EXIT_USAGE, "%s has no option -%c", argv[0], optopt);
+	return tool_fail(EXIT_USAGE, "%s has no option %s", argv[0], argv[optind - 1]);
+}
+
+void *tool_allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count ? count : 1, size);
+
+	if (!memory)
+		exit(tool_fail(EXIT_FAILURE, "out of memory"));
+	return memory;
+}

@@ -1,0 +1,32 @@
+/* What the commands of omh share. */
+#ifndef OMH_TOOL_H
+#define OMH_TOOL_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define EXIT_USAGE 2
+
+/* argv[0] is the command's name. Each gives the exit status. */
+int omh_doctor_main(int argc, char **argv);
+int omh_info_main(int argc, char **argv);
+int omh_report_main(int argc, char **argv);
+int omh_run_main(int argc, char **argv);
+
+/* "omh: ..." on stderr, made printable. Returns status; EXIT_USAGE adds where the help is. */
+__attribute__((format(printf, 2, 3))) int tool_fail(int status, const char *format, ...);
+/* For what getopt_long returned, given an option string that starts with ':'. */
+int tool_bad_option(int option, char **argv);
+
+/* Any bytes as a JSON string: what is not UTF-8 becomes U+FFFD. */
+json_t *tool_string(const char *text);
+/* Any bytes for a terminal: what is not UTF-8, or is a control character, becomes '?'. */
+void tool_print(FILE *stream, const char *text);
+/* Prints the document and drops it. */
+void tool_print_json(json_t *document);
+
+/* calloc that exits on failure. */
+void *tool_allocate(size_t count, size_t size);
+
+#endif
