@@ -17,8 +17,10 @@ libopal_memhooks_la_SOURCES = \
 	opal_memhooks/miss.c \
 	opal_memhooks/os.h \
 	opal_memhooks/reclaim.c \
+	opal_memhooks/region.h \
 	opal_memhooks/settings.c opal_memhooks/settings.h \
 	opal_memhooks/trace.c opal_memhooks/trace.h \
+	opal_memhooks/tracker.c opal_memhooks/tracker.h \
 	opal_memhooks/watch.c
 libopal_memhooks_la_LIBADD = liblean.la $(DL_LIBS)
 libopal_memhooks_la_LDFLAGS = -version-info 0:0:0
@@ -30,8 +32,7 @@ liblean_la_CFLAGS = $(AM_CFLAGS) $(LEAN_CFLAGS)
 liblean_la_SOURCES = \
 	opal_memhooks/flight.c opal_memhooks/flight.h \
 	opal_memhooks/index.c opal_memhooks/index.h \
-	opal_memhooks/region.h \
-	opal_memhooks/tracker.c opal_memhooks/tracker.h
+	opal_memhooks/invalidate.c opal_memhooks/invalidate.h
 
 if OS_LINUX
 # Hooks run inside the loader, so no lazy binding, and patched code jumps here, so no unloading.

@@ -13,7 +13,7 @@
 
 #include "opal_memhooks.h"
 
-/* Thread-local storage that a hook may touch: the other models can call malloc. */
+/* Thread-local storage that a hook may touch on Linux: the other models can call malloc. */
 #define OMH_TLS _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Caching needs CALLS and ALLOCATOR between the open components, and KERNEL too in strict mode. */
@@ -41,7 +41,8 @@ struct omh_memory_component {
 
 	/* Replaces the framework's proof, an munmap, with others made by omh_probe_*. As open. */
 	const char *(*self_test)(void);
-	/* Before these whole pages are cached: will their release be seen? Any thread, no lock of
+	/* Before these whole pages are cached, and after a release of them has begun to count:
+	 * will it be seen? Any thread, no lock of
 	 * ours held, but the caller may hold a lock that a release takes: do not call malloc. */
 	bool (*admit)(uintptr_t start, size_t length);
 	/* Before each hit: returns once past releases are reported. Its presence slows every hit.
@@ -80,6 +81,9 @@ void omh_hook_lost(const struct omh_memory_component *from, const char *why);
 /* In self_test: arm, release the range, and ask whether this component reported any of it. */
 void omh_probe_arm(uintptr_t start, size_t length);
 bool omh_probe_seen(void);
+
+/* What the other active components see, as OMH_SEES_*. */
+unsigned omh_hook_others_see(const struct omh_memory_component *self);
 
 /* Whether OMH_STRICT is on. Valid from open to close. */
 bool omh_strict_mode(void);

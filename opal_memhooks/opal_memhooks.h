@@ -160,7 +160,7 @@ int omh_watcher_create(struct omh_watcher **watcher);
 int omh_watcher_destroy(struct omh_watcher *watcher);
 
 /* Watch first, then register. On any failure, do not cache: -ENOTSUP where releases of this range
- * cannot be seen, -EAGAIN while one is in flight, -ENOSPC past 64 mutually overlapping watches.
+ * cannot be seen, -EAGAIN while one is in flight, -ENOSPC if it overlaps 64 other watches.
  * Neither function calls malloc. A released watch stays valid until it is removed. */
 int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, void *arg,
 		  struct omh_watch **watch);

@@ -6,12 +6,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+extern size_t omh_page_size;
+
+/* Per-thread integers that a hook may touch. On macOS _Thread_local calls malloc. */
+enum omh_thread_word {
+	OMH_WORD_CALLBACK_DEPTH,
+	OMH_WORD_IN_TRACE,
+	OMH_THREAD_WORDS,
+};
+uintptr_t omh_os_word(enum omh_thread_word word);
+void omh_os_set_word(enum omh_thread_word word, uintptr_t value);
+
 /* Zeroed private pages, or NULL. */
 void *omh_os_map(size_t length);
-void omh_os_unmap(void *start, size_t length);
 bool omh_os_is_mapped(uintptr_t start, size_t length);
 
-/* A full memory barrier in every thread of the process. Each gives 0 or a negative errno. */
+/* A full memory barrier in every thread. 0, a negative errno, or -ENOSYS where there is none. */
 int omh_os_barrier_open(void);
 int omh_os_barrier(void);
 

@@ -1,0 +1,215 @@
+/* get and put, as far as they go without the cache's lock. */
+#include <errno.h>
+
+#include "cache.h"
+#include "dispatcher.h"
+#include "error.h"
+#include "framework.h"
+#include "os.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define SLOW __attribute__((noinline))
+
+static const struct omh_get_attr plain = { .size = sizeof(plain) };
+
+/* Certain only while a reference is held. False for a length of 0 or one that wraps. */
+static inline bool covers(const struct omh_region *region, const struct omh_index *index,
+			  uintptr_t start, size_t length)
+{
+	const uintptr_t end = omh_region_end(region);
+
+	return atomic_load_explicit(&region->index, memory_order_relaxed) == index &&
+	       start >= omh_region_start(region) && start < end && length - 1 < end - start;
+}
+
+static struct omh_region *find_in(const struct omh_index *index, uintptr_t page,
+				  const struct omh_request *request)
+{
+	const size_t length = request->end - request->start;
+	struct omh_region *region = omh_index_guess(index, page);
+
+	if (!region || !covers(region, index, request->start, length) || !omh_hold(region))
+		return NULL;
+	if (covers(region, index, request->start, length))
+		return region;
+	if (!omh_drop(region))
+		omh_hold_undone(region);
+	return NULL;
+}
+
+struct omh_region *omh_cache_find(struct omh_cache *cache, const struct omh_request *request)
+{
+	for (uint64_t bits =
+		     atomic_load_explicit(&cache->tracker.layers_used, memory_order_relaxed);
+	     bits; bits &= bits - 1) {
+		const unsigned rights = (unsigned)__builtin_ctzll(bits);
+		const struct omh_index *index = &cache->tracker.layers[rights];
+		struct omh_region *region;
+
+		if (request->access & ~rights)
+			continue;
+		region = find_in(index, request->start, request);
+		/* A region's last page is not in its key. */
+		if (!region && request->end - request->start == omh_page_size)
+			region = find_in(index, request->start - omh_page_size, request);
+		if (region)
+			return region;
+	}
+	return NULL;
+}
+
+/* attr is NULL for a lookup. */
+static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t length,
+			   unsigned access, struct omh_ref **ref, const struct omh_get_attr *attr)
+{
+	const struct omh_request request = {
+		.function = attr ? "omh_cache_get" : "omh_cache_lookup",
+		.start = (uintptr_t)addr & -omh_page_size,
+		.end = ((uintptr_t)addr + length + omh_page_size - 1) & -omh_page_size,
+		.access = access,
+		.uncached = attr && attr->flags & OMH_GET_UNCACHED,
+		.argument = attr ? attr->argument : NULL,
+	};
+	struct omh_region *region = NULL;
+	bool registered = false;
+	int error;
+
+	if ((error = omh_cache_check(request.function, cache)) ||
+	    (error = omh_check_range(request.function, addr, length)))
+		return error;
+	if (!ref)
+		return omh_error_null(request.function, "ref");
+	if (access >= OMH_RIGHTS)
+		return omh_set_error(-EINVAL, "%s: unknown access rights %#x", request.function,
+				     access & ~(OMH_RIGHTS - 1));
+
+	omh_components_settle();
+	if (!request.uncached)
+		region = omh_cache_find(cache, &request);
+	if (!region && !attr) {
+		pthread_mutex_lock(&cache->tracker.lock);
+		region = omh_cache_find(cache, &request);
+		pthread_mutex_unlock(&cache->tracker.lock);
+		if (!region)
+			return omh_set_error(-ENOENT, "omh_cache_lookup: the range is not cached");
+	}
+	if (!region && (error = omh_cache_miss(cache, &request, &region, &registered)))
+		return error;
+	if (!registered)
+		omh_count_hit(&cache->tracker);
+	omh_trace(registered ? OMH_TRACE_MISS : OMH_TRACE_HIT, (uintptr_t)addr, length, access);
+	*ref = (struct omh_ref *)region;
+	return 0;
+}
+
+static SLOW void undo(struct omh_region *region)
+{
+	if (!omh_count_unfenced(region, -1))
+		omh_hold_undone(region);
+}
+
+static inline bool is_fast(const struct omh_cache *cache, unsigned access)
+{
+	return cache && access < atomic_load_explicit(&cache->fast_rights, memory_order_relaxed);
+}
+
+static inline bool counts_unfenced(const struct omh_region *region)
+{
+	return region && omh_has_joined(region) && region->id < omh_self.capacity;
+}
+
+static inline __attribute__((always_inline)) int get(struct omh_cache *cache, const void *addr,
+						     size_t length, unsigned access,
+						     struct omh_ref **ref,
+						     const struct omh_get_attr *attr)
+{
+	if (likely(is_fast(cache, access) && ref)) {
+		const struct omh_index *index = &cache->tracker.layers[access];
+		struct omh_region *region = omh_index_guess(index, (uintptr_t)addr);
+
+		if (likely(counts_unfenced(region))) {
+			if (likely(omh_count_unfenced(region, 1) &&
+				   covers(region, index, (uintptr_t)addr, length))) {
+				omh_count_own_hit(&cache->tracker);
+				*ref = (struct omh_ref *)region;
+				return 0;
+			}
+			undo(region);
+		}
+	}
+	return get_slowly(cache, addr, length, access, ref, attr);
+}
+
+int omh_cache_get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
+		  struct omh_ref **ref)
+{
+	return get(cache, addr, length, access, ref, &plain);
+}
+
+int omh_cache_lookup(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
+		     struct omh_ref **ref)
+{
+	return get(cache, addr, length, access, ref, NULL);
+}
+
+int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
+		       const struct omh_get_attr *attr, struct omh_ref **ref)
+{
+	struct omh_get_attr ours;
+	const int error = omh_struct_read(&ours, sizeof(ours), attr, "omh_get_attr");
+
+	if (error)
+		return error;
+	if (ours.flags & ~(uint64_t)OMH_GET_UNCACHED)
+		return omh_set_error(-EINVAL, "omh_cache_get_with: unknown flags %#llx",
+				     (unsigned long long)ours.flags);
+	if (ours.flags & OMH_GET_UNCACHED)
+		return get_slowly(cache, addr, length, access, ref, &ours);
+	return get(cache, addr, length, access, ref, &ours);
+}
+
+static SLOW void after_put(struct omh_cache *cache, struct omh_region *region)
+{
+	if (atomic_load(&region->gate) & OMH_GATE_LIVE)
+		return;
+	if (omh_in_callback())
+		omh_hold_undone(region); /* no dereg from a hook */
+	else
+		omh_cache_reclaim(cache, region);
+}
+
+static SLOW void put_slowly(struct omh_region *region)
+{
+	struct omh_tracker *tracker;
+
+	if (!region || region->generation != omh_generation)
+		return;
+	tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);
+	if (tracker && !omh_drop(region))
+		after_put((struct omh_cache *)tracker, region);
+}
+
+void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
+{
+	struct omh_region *region = (struct omh_region *)ref;
+
+	if (!likely(is_fast(cache, 0) && counts_unfenced(region)))
+		put_slowly(region);
+	else if (!likely(omh_count_unfenced(region, -1)))
+		after_put(cache, region);
+}
+
+void *omh_ref_key(const struct omh_ref *ref)
+{
+	return ref ? ((const struct omh_region *)ref)->key : NULL;
+}
+
+void *omh_ref_base(const struct omh_ref *ref)
+{
+	return ref ? (void *)omh_region_start((const struct omh_region *)ref) : NULL;
+}
+
+size_t omh_ref_length(const struct omh_ref *ref)
+{
+	return ref ? omh_region_length((const struct omh_region *)ref) : 0;
+}

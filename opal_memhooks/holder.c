@@ -1,0 +1,242 @@
+#include "holder.h"
+
+/* Threads past this many at once use the regions' shared counts. */
+#define HOLDERS 4096
+#define CAPACITY_MIN 256
+
+struct counts {
+	size_t capacity;
+	_Atomic uint32_t of[];
+};
+
+/* It outlives its thread, with whatever references are out, and goes to the next one. */
+struct holder {
+	_Atomic bool taken;
+	_Atomic(struct counts *) counts;
+	_Atomic(_Atomic uint64_t *) hits;
+};
+
+OMH_TLS struct omh_self omh_self;
+
+/* Every unmarked atomic here is sequentially consistent, against the shutting of the gate: a
+ * thread counts and then reads the gate, and the reclaimer reads the counts after it is shut. */
+static struct holder holders[HOLDERS];
+static _Atomic unsigned holders_used;
+static _Atomic uint64_t shared_hits[OMH_TRACKERS];
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void detach(void *holder)
+{
+	omh_self = (struct omh_self){ 0 };
+	atomic_store(&((struct holder *)holder)->taken, false);
+}
+
+void omh_holders_open(void)
+{
+	has_exit_key = !pthread_key_create(&exit_key, detach);
+}
+
+void omh_holders_forked(void)
+{
+	for (unsigned id = atomic_load(&holders_used); id--;)
+		atomic_store(&holders[id].taken, omh_self.bit && id == omh_self.id);
+}
+
+static bool attach(void)
+{
+	unsigned id = 0, used = atomic_load(&holders_used);
+	_Atomic uint64_t *hits;
+
+	if (!has_exit_key)
+		return false;
+	while (atomic_load(&holders[id].taken) || atomic_exchange(&holders[id].taken, true))
+		if (++id == HOLDERS)
+			return false;
+	while (used <= id && !atomic_compare_exchange_weak(&holders_used, &used, id + 1))
+		;
+	hits = atomic_load(&holders[id].hits);
+	if (!hits)
+		hits = omh_arena_take(OMH_TRACKERS * sizeof(*hits));
+	atomic_store(&holders[id].hits, hits);
+	if (!hits || pthread_setspecific(exit_key, &holders[id])) {
+		detach(&holders[id]);
+		return false;
+	}
+	omh_self = (struct omh_self){ .bit = (uint64_t)1 << id % OMH_GATE_THREADS,
+				      .hits = hits,
+				      .id = id };
+	return true;
+}
+
+/* Outgrown counts stay mapped. A reclaimer that reads them can only see too many references. */
+static bool make_room_for(uint32_t id)
+{
+	struct counts *old, *counts;
+	size_t capacity = CAPACITY_MIN;
+
+	if (id < omh_self.capacity)
+		return true;
+	if (!omh_self.bit && !attach())
+		return false;
+	counts = old = atomic_load(&holders[omh_self.id].counts);
+	if (!old || old->capacity <= id) {
+		while (capacity <= id)
+			capacity *= 2;
+		counts = omh_arena_take(sizeof(*counts) + capacity * sizeof(counts->of[0]));
+		if (!counts)
+			return false;
+		counts->capacity = capacity;
+		for (size_t i = 0; old && i < old->capacity; i++) {
+			const uint32_t count =
+				atomic_load_explicit(&old->of[i], memory_order_relaxed);
+
+			if (count)
+				atomic_store_explicit(&counts->of[i], count, memory_order_relaxed);
+		}
+		atomic_store(&holders[omh_self.id].counts, counts);
+	}
+	omh_self.counts = counts->of;
+	omh_self.capacity = counts->capacity;
+	return true;
+}
+
+/* The caller holds a reference, so the region cannot be recycled between the two writes. */
+static bool join(struct omh_region *region)
+{
+	uint64_t gate;
+
+	if (!make_room_for(region->id))
+		return false;
+	if (!(atomic_load(&region->users) & omh_self.bit))
+		atomic_fetch_or(&region->users, omh_self.bit);
+	gate = atomic_load(&region->gate);
+	while (gate && !atomic_compare_exchange_weak(&region->gate, &gate, gate | omh_self.bit))
+		;
+	return gate;
+}
+
+static bool is_live(const struct omh_region *region)
+{
+	return atomic_load(&region->gate) & OMH_GATE_LIVE;
+}
+
+static bool counts_itself(const struct omh_region *region)
+{
+	return region->id < omh_self.capacity && omh_has_joined(region);
+}
+
+void omh_hold_undone(struct omh_region *region)
+{
+	struct omh_tracker *tracker;
+
+	/* A full fence after the count was taken back. */
+	if (atomic_fetch_or(&region->gate, 0) & OMH_GATE_LIVE)
+		return;
+	tracker = atomic_load(&region->tracker);
+	if (tracker)
+		atomic_store(&tracker->recheck, true);
+}
+
+bool omh_hold(struct omh_region *region)
+{
+	if (counts_itself(region)) {
+		atomic_fetch_add(&omh_self.counts[region->id], 1);
+		if (atomic_load(&region->gate) & omh_self.bit)
+			return true;
+		atomic_fetch_sub(&omh_self.counts[region->id], 1);
+		omh_hold_undone(region);
+	}
+	if (!is_live(region))
+		return false;
+	atomic_fetch_add(&region->shared_count, 1);
+	if (!is_live(region)) {
+		atomic_fetch_sub(&region->shared_count, 1);
+		omh_hold_undone(region);
+		return false;
+	}
+	if (join(region)) {
+		/* omh_is_idle() reads in the other order, so it sees the reference at least once.
+		 */
+		atomic_fetch_add(&omh_self.counts[region->id], 1);
+		atomic_fetch_sub(&region->shared_count, 1);
+	}
+	return true;
+}
+
+bool omh_drop(struct omh_region *region)
+{
+	/* A thread that only puts joins too, but not for the put that follows a miss. */
+	if (counts_itself(region) ||
+	    ((atomic_load(&region->gate) & ~OMH_GATE_LIVE) && join(region)))
+		atomic_fetch_sub(&omh_self.counts[region->id], 1);
+	else
+		atomic_fetch_sub(&region->shared_count, 1);
+	return is_live(region);
+}
+
+struct tally {
+	uint32_t sum, any;
+};
+
+static struct tally tally_users(const struct omh_region *region)
+{
+	struct tally tally = { 0, 0 };
+
+	for (uint64_t bits = atomic_load(&region->users); bits; bits &= bits - 1)
+		for (unsigned id = (unsigned)__builtin_ctzll(bits); id < atomic_load(&holders_used);
+		     id += OMH_GATE_THREADS) {
+			const struct counts *counts = atomic_load(&holders[id].counts);
+
+			if (counts && region->id < counts->capacity) {
+				const uint32_t count = atomic_load(&counts->of[region->id]);
+
+				tally.sum += count;
+				tally.any |= count;
+			}
+		}
+	return tally;
+}
+
+bool omh_is_idle(const struct omh_region *region)
+{
+	const uint32_t shared = atomic_load(&region->shared_count);
+
+	return shared + tally_users(region).sum == 0;
+}
+
+bool omh_is_private(const struct omh_region *region)
+{
+	const uint64_t users = atomic_load(&region->users);
+
+	return !users ||
+	       (users == omh_self.bit &&
+		omh_self.id % OMH_GATE_THREADS + OMH_GATE_THREADS >= atomic_load(&holders_used));
+}
+
+void omh_forget_users(struct omh_region *region)
+{
+	if (!atomic_load(&region->shared_count) && !tally_users(region).any)
+		atomic_store_explicit(&region->users, 0, memory_order_relaxed);
+}
+
+void omh_count_hit(const struct omh_tracker *tracker)
+{
+	if (omh_self.hits)
+		omh_count_own_hit(tracker);
+	else
+		atomic_fetch_add_explicit(&shared_hits[tracker->id], 1, memory_order_relaxed);
+}
+
+uint64_t omh_sum_hits(const struct omh_tracker *tracker)
+{
+	uint64_t sum = atomic_load(&shared_hits[tracker->id]);
+
+	for (unsigned id = atomic_load(&holders_used); id--;) {
+		const _Atomic uint64_t *hits = atomic_load(&holders[id].hits);
+
+		if (hits)
+			sum += atomic_load_explicit(&hits[tracker->id], memory_order_relaxed);
+	}
+	return sum;
+}

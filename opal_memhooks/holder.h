@@ -1,0 +1,73 @@
+/*
+ * References. Each thread counts its own gets and puts of a region, so a hit writes nothing that
+ * another thread writes; the references that are out are the sum over the region's users.
+ */
+#ifndef OMH_HOLDER_H
+#define OMH_HOLDER_H
+
+#include "tracker.h"
+
+/* All zero until the thread first joins a region. */
+struct omh_self {
+	uint64_t bit;		  /* in gates; threads share bits past OMH_GATE_THREADS */
+	_Atomic uint32_t *counts; /* by region id, modulo 2^32 */
+	size_t capacity;
+	_Atomic uint64_t *hits; /* by tracker id */
+	unsigned id;
+};
+extern OMH_TLS struct omh_self omh_self;
+
+static inline bool omh_has_joined(const struct omh_region *region)
+{
+	/* Pairs with the opening of the gate in omh_tracker_commit(). */
+	return atomic_load_explicit(&region->gate, memory_order_acquire) & omh_self.bit;
+}
+
+/*
+ * Changes this thread's count, and says whether the gate was still open to it afterwards. No fence
+ * orders the two: whoever shuts the gate calls omh_os_barrier() before it trusts the count.
+ */
+static inline bool omh_count_unfenced(const struct omh_region *region, int32_t change)
+{
+	_Atomic uint32_t *count = &omh_self.counts[region->id];
+	const uint32_t value = atomic_load_explicit(count, memory_order_relaxed) + (uint32_t)change;
+
+	if (change > 0)
+		atomic_store_explicit(count, value, memory_order_relaxed);
+	else /* pairs with omh_is_idle() */
+		atomic_store_explicit(count, value, memory_order_release);
+	atomic_signal_fence(memory_order_seq_cst);
+	return omh_has_joined(region);
+}
+
+static inline void omh_count_own_hit(const struct omh_tracker *tracker)
+{
+	_Atomic uint64_t *hits = &omh_self.hits[tracker->id];
+
+	atomic_store_explicit(hits, atomic_load_explicit(hits, memory_order_relaxed) + 1,
+			      memory_order_relaxed);
+}
+
+/* Fenced, for any thread. hold fails unless the region is live; drop says whether it still is. */
+bool omh_hold(struct omh_region *region);
+bool omh_drop(struct omh_region *region);
+/* After taking back a count that a failed hit made. */
+void omh_hold_undone(struct omh_region *region);
+
+/* Exact once the gate is shut and the barrier is made; until then a guess. */
+bool omh_is_idle(const struct omh_region *region);
+/* Whether no other thread can have an unfenced count on this shut region. */
+bool omh_is_private(const struct omh_region *region);
+/* Of an idle, shut region: forgets its users, if none of their counts is needed to make the zero.
+ */
+void omh_forget_users(struct omh_region *region);
+
+/* Hits since the process began, of every tracker that has had this id. */
+void omh_count_hit(const struct omh_tracker *tracker);
+uint64_t omh_sum_hits(const struct omh_tracker *tracker);
+
+/* Once, before any hit. */
+void omh_holders_open(void);
+void omh_holders_forked(void);
+
+#endif

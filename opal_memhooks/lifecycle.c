@@ -1,0 +1,169 @@
+#include "lifecycle.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dispatcher.h"
+#include "flight.h"
+#include "framework.h"
+#include "holder.h"
+#include "os.h"
+#include "settings.h"
+#include "trace.h"
+
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
+
+/* The least that any platform has, until omh_init knows better. */
+size_t omh_page_size = 4096;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int cancel_state;
+static size_t inits;
+static bool has_barrier;
+static omh_ticket fork_ticket;
+
+/* Components read files, and a thread that was cancelled there would keep the lock. */
+void omh_lock(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	pthread_mutex_lock(&lock);
+	cancel_state = state;
+}
+
+void omh_unlock(void)
+{
+	const int state = cancel_state;
+
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(state, NULL);
+}
+
+static int refuse_callback(const char *function)
+{
+	return omh_set_error(-EDEADLK, "%s cannot be called from inside an event callback",
+			     function);
+}
+
+int omh_enter(const char *function)
+{
+	if (omh_in_callback())
+		return refuse_callback(function);
+	omh_lock();
+	if (inits)
+		return 0;
+	omh_unlock();
+	return omh_set_error(-EINVAL, "%s: the library is not initialised: call omh_init first",
+			     function);
+}
+
+bool omh_has_barrier(void)
+{
+	return has_barrier;
+}
+
+unsigned omh_version(void)
+{
+	return OMH_VERSION;
+}
+
+/* No cache's lock is taken: the child abandons whatever those guard. */
+static void before_fork(void)
+{
+	omh_lock();
+	if (inits && !omh_os_fork_keeps_pins())
+		fork_ticket = omh_hook_release_begin(NULL, 0, SIZE_MAX,
+						     OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION);
+}
+
+static void after_fork(void)
+{
+	omh_hook_release_end(fork_ticket);
+	fork_ticket = OMH_NO_TICKET;
+	omh_unlock();
+}
+
+static void after_fork_in_child(void)
+{
+	omh_flight_forked();
+	omh_arena_forked();
+	omh_holders_forked();
+	omh_trackers_forked();
+	omh_dispatcher_forked();
+	omh_trace_forked();
+	omh_update_audience();
+	omh_components_forked();
+	after_fork();
+}
+
+static int once_error;
+
+/* Before the lock is first taken, or a fork could copy it locked. */
+static void prepare_once(void)
+{
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+
+	if (omh_page_size != page_size)
+		omh_page_size = page_size;
+	omh_holders_open();
+	once_error = pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+static int start(void)
+{
+	int error;
+
+	if ((error = omh_settings_read(omh_os_is_privileged() ? NULL : environ)) ||
+	    (error = omh_components_choose(omh_settings.memory)))
+		return error;
+	omh_arena_set_cap(omh_settings.arena_max);
+	error = omh_os_barrier_open();
+	has_barrier = !error;
+	omh_components_open();
+	/* A platform that has none is not worth a warning, nor a cache that will have no hits. */
+	if (error && error != -ENOSYS && omh_support() & OMH_SUPPORT_RELEASE)
+		omh_warn("hits are slower, because membarrier is denied", strerror(-error));
+	if (*omh_settings.trace && omh_trace_open(omh_settings.trace))
+		omh_warn("there will be no trace", omh_last_error());
+	omh_update_audience();
+	return 0;
+}
+
+int omh_init(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const int saved_errno = errno;
+	int error;
+
+	if (omh_in_callback())
+		return refuse_callback(__func__);
+	pthread_once(&once, prepare_once);
+	if (once_error)
+		return omh_set_error(-once_error, "omh_init: no memory for the fork handlers");
+	omh_lock();
+	error = inits ? 0 : start();
+	inits += !error;
+	omh_unlock();
+	errno = saved_errno;
+	return error;
+}
+
+int omh_finalize(void)
+{
+	int error = omh_enter(__func__);
+
+	if (error)
+		return error;
+	if (inits == 1 && atomic_load(&omh_trackers_used)) {
+		error = omh_set_error(-EBUSY, "omh_finalize: a cache or a watcher still exists");
+	} else if (!--inits) {
+		omh_unsubscribe_all();
+		omh_components_close();
+		omh_trace_close();
+		omh_update_audience();
+	}
+	omh_unlock();
+	return error;
+}

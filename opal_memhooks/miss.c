@@ -1,0 +1,269 @@
+/* Registering: what to merge, whether to keep it, and what to do when reg fails. */
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+
+#include "cache.h"
+#include "error.h"
+#include "framework.h"
+
+/*
+ * A merge registers old pages again, so a sliding window would cost quadratic time. Each miss
+ * therefore earns credit, in bytes, and each merge spends its length: all merging costs at most
+ * MERGE_FACTOR times what having no cache would. A registration's fixed cost is about that of
+ * pinning FIXED_COST bytes.
+ */
+#define MERGE_FACTOR 4
+#define FIXED_COST ((size_t)256 << 10)
+
+#define RETRIES_MAX 48
+
+struct plan {
+	uintptr_t start, end;
+	size_t credit;
+	bool keep;
+};
+
+static OMH_TLS void *argument;
+
+void *omh_get_argument(void)
+{
+	return argument;
+}
+
+static bool is_live(const struct omh_region *region)
+{
+	return atomic_load_explicit(&region->gate, memory_order_relaxed) & OMH_GATE_LIVE;
+}
+
+static struct plan make_plan(const struct omh_cache *cache, const struct omh_request *request,
+			     bool may_merge)
+{
+	const size_t length = request->end - request->start,
+		     earned = MERGE_FACTOR * (length + FIXED_COST);
+	const uintptr_t last = omh_key_last(request->start, request->end);
+	const struct omh_index *index = &cache->tracker.layers[request->access];
+	struct plan exact = { request->start, request->end, earned,
+			      !request->uncached && length <= cache->max_bytes &&
+				      omh_support() & OMH_SUPPORT_RELEASE };
+	struct plan merged = exact;
+	struct omh_region *old, *saver = NULL;
+
+	if (!exact.keep || !may_merge)
+		return exact;
+	for (uintptr_t next = request->start; (old = omh_index_next(index, &next, last));) {
+		if (!is_live(old))
+			continue;
+		if (omh_region_start(old) < merged.start)
+			merged.start = omh_region_start(old);
+		if (omh_region_end(old) > merged.end)
+			merged.end = omh_region_end(old);
+		merged.credit += old->credit;
+		saver = old;
+	}
+	if (!saver || merged.end - merged.start > cache->max_bytes)
+		return exact;
+	if (merged.end - merged.start <= merged.credit) {
+		merged.credit -= merged.end - merged.start;
+		return merged;
+	}
+	saver->credit += earned;
+	exact.keep = false;
+	return exact;
+}
+
+/* Retires what is in the way of the region, and what has fewer rights on fewer pages. */
+static void supersede(struct omh_cache *cache, const struct omh_region *region)
+{
+	const uintptr_t start = omh_region_start(region), end = omh_region_end(region);
+
+	for (uint64_t bits =
+		     atomic_load_explicit(&cache->tracker.layers_used, memory_order_relaxed);
+	     bits; bits &= bits - 1) {
+		const unsigned rights = (unsigned)__builtin_ctzll(bits);
+		struct omh_region *old;
+
+		if (rights & ~(unsigned)region->access)
+			continue;
+		for (uintptr_t next = start;
+		     (old = omh_index_next(&cache->tracker.layers[rights], &next,
+					   omh_key_last(start, end)));)
+			if (rights == region->access ||
+			    (omh_region_start(old) >= start && omh_region_end(old) <= end))
+				omh_cache_retire(cache, old);
+	}
+}
+
+/* A region that will not be kept has no reason to cover more than was asked. */
+static void give_up_keeping(struct omh_region *region, const struct omh_request *request)
+{
+	omh_region_move(region, NULL);
+	atomic_store_explicit(&region->start, request->start, memory_order_relaxed);
+	atomic_store_explicit(&region->end, request->end, memory_order_relaxed);
+}
+
+/* Called and returns with the lock held, but drops it to ask the components. */
+static bool reserve(struct omh_cache *cache, struct omh_region *region)
+{
+	bool admitted;
+
+	if (!omh_tracker_begin(&cache->tracker, region))
+		return false;
+	omh_cache_unlock(cache);
+	admitted = omh_components_admit(omh_region_start(region), omh_region_length(region));
+	omh_cache_lock(cache);
+	if (admitted) {
+		omh_region_move(region, &cache->state.reserved);
+		if (omh_cache_is_over_limit(cache))
+			supersede(cache, region);
+		if (omh_cache_make_room(cache))
+			return true;
+	}
+	omh_tracker_abort(&cache->tracker, region);
+	return false;
+}
+
+static int call_reg(const struct omh_cache *cache, struct omh_region *region,
+		    const struct omh_request *request)
+{
+	const unsigned serial = omh_error_serial();
+	void *const outer_argument = argument;
+	int error;
+
+	argument = request->argument;
+	region->key = NULL;
+	error = cache->registrar.reg(cache->registrar.context, (void *)omh_region_start(region),
+				     omh_region_length(region), region->access, &region->key);
+	argument = outer_argument;
+	if (!error) {
+		omh_trace_region(OMH_TRACE_REGISTER, region);
+		return 0;
+	}
+	error = error < 0 ? error : -error;
+	if (omh_error_serial() != serial)
+		return error; /* the registrar knows the cause better */
+	return omh_set_error(error, "%s: the registrar refused %zu bytes at %p: %s",
+			     request->function, omh_region_length(region),
+			     (void *)omh_region_start(region), strerror(-error));
+}
+
+static void finish(struct omh_cache *cache, struct omh_region *region, bool keep)
+{
+	struct omh_cache_state *state = &cache->state;
+
+	state->misses++;
+	state->regions++;
+	state->bytes += omh_region_length(region);
+	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
+	if (keep && atomic_load_explicit(&region->gate, memory_order_relaxed)) {
+		supersede(cache, region);
+		keep = !omh_tracker_commit(&cache->tracker, region, region->access);
+	} else if (keep) {
+		omh_tracker_abort(&cache->tracker, region);
+		keep = false;
+	}
+	omh_region_move(region, keep ? &state->cached : &state->parked);
+}
+
+/* Called with the lock held, and returns without it. *merge says whether it may, and then did. */
+static int try_register(struct omh_cache *cache, const struct omh_request *request, bool *merge,
+			struct omh_region **result)
+{
+	const struct plan plan = make_plan(cache, request, *merge);
+	struct omh_region *region = omh_region_new(&cache->tracker, plan.start, plan.end);
+	bool keep;
+	int error;
+
+	if (!region) {
+		*merge = false;
+		omh_cache_unlock(cache);
+		return omh_arena_error();
+	}
+	region->access = (uint8_t)request->access;
+	region->credit = plan.credit;
+	cache->state.registering++;
+	keep = plan.keep && reserve(cache, region);
+	if (!keep)
+		give_up_keeping(region, request);
+	*merge = omh_region_length(region) != request->end - request->start;
+	omh_cache_unlock(cache);
+
+	error = call_reg(cache, region, request);
+	*result = region;
+	if (region->generation != omh_generation)
+		return error; /* reg forked, and this is the child */
+
+	omh_cache_lock(cache);
+	cache->state.registering--;
+	if (!error) {
+		finish(cache, region, keep);
+	} else {
+		if (keep)
+			omh_tracker_abort(&cache->tracker, region);
+		omh_region_free(&cache->tracker, region);
+	}
+	omh_cache_unlock(cache);
+	return error;
+}
+
+/* Whether a retry has better chances: regions have gone, or another thread's are going. */
+static bool free_resources(struct omh_cache *cache, size_t bytes, uint64_t *gone)
+{
+	const uint64_t gone_before = *gone;
+	bool waiting;
+
+	omh_cache_lock(cache);
+	omh_cache_shed(cache, bytes);
+	*gone = cache->state.misses - cache->state.regions + cache->state.leaving.count;
+	waiting = cache->state.deregistering;
+	omh_cache_unlock(cache);
+	if (waiting && *gone <= gone_before)
+		nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
+	return waiting || *gone != gone_before;
+}
+
+static int serve(struct omh_cache *cache, const struct omh_request *request,
+		 struct omh_region **region, bool *registered)
+{
+	size_t to_shed = request->end - request->start;
+	uint64_t gone = UINT64_MAX;
+	bool merge = true;
+
+	for (unsigned retries = 0;; retries++) {
+		int error;
+
+		omh_cache_lock(cache);
+		*region = request->uncached ? NULL : omh_cache_find(cache, request);
+		*registered = !*region;
+		if (*region) {
+			omh_cache_unlock(cache);
+			return 0;
+		}
+		error = try_register(cache, request, &merge, region);
+		if (!error)
+			return 0;
+		if (merge) {
+			merge = false;
+			continue;
+		}
+		if ((error != -ENOMEM && error != -ENOSPC && error != -EAGAIN) ||
+		    retries == RETRIES_MAX || !free_resources(cache, to_shed, &gone))
+			return error;
+		to_shed = to_shed < SIZE_MAX / 2 ? 2 * to_shed : to_shed;
+	}
+}
+
+int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
+		   struct omh_region **region, bool *registered)
+{
+	int cancel_state, error = omh_tracker_check_mapped(&cache->tracker, request->function,
+							   request->start, request->end);
+
+	if (error)
+		return error;
+	/* reg may block, and a thread that was cancelled there would leave its region pending. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	error = serve(cache, request, region, registered);
+	pthread_setcancelstate(cancel_state, NULL);
+	return error;
+}

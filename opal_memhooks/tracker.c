@@ -1,0 +1,253 @@
+#include "tracker.h"
+
+#include <errno.h>
+
+#include "error.h"
+#include "flight.h"
+#include "lifecycle.h"
+#include "os.h"
+
+/* Further apart than this, two buffers are not likely to be in one stretch of mappings. */
+#define MAPPED_GAP_MAX ((uintptr_t)16 << 20)
+
+unsigned omh_generation;
+_Atomic(struct omh_tracker *) omh_trackers[OMH_TRACKERS];
+_Atomic unsigned omh_trackers_used;
+
+/* Whatever it held is abandoned: after a fork that may be half changed. */
+static void empty(struct omh_tracker *tracker)
+{
+	atomic_store(&tracker->layers_used, 0);
+	atomic_store(&tracker->pending_used, 0);
+	for (unsigned i = 0; i < OMH_LAYERS; i++)
+		atomic_store_explicit(&tracker->layers[i].root, 0, memory_order_relaxed);
+	atomic_store(&tracker->mapped_end, 0);
+	atomic_store(&tracker->stale, NULL);
+	atomic_store(&tracker->invalidations, 0);
+	tracker->regions = (struct omh_pool){ OMH_BLOCK_REGION, sizeof(struct omh_region), NULL };
+	tracker->nodes = (struct omh_pool){ OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
+	tracker->reset(tracker);
+}
+
+static int claim(const char *function, struct omh_tracker **claimed)
+{
+	for (unsigned id = 0; id < OMH_TRACKERS; id++) {
+		struct omh_tracker *tracker = atomic_load(&omh_trackers[id]);
+
+		if (!tracker) {
+			tracker = omh_arena_take(OMH_TRACKER_BLOCK);
+			if (!tracker)
+				return omh_arena_error();
+			tracker->id = id;
+			pthread_mutex_init(&tracker->lock, NULL);
+			atomic_store(&omh_trackers[id], tracker);
+		}
+		if (tracker->reset)
+			continue;
+		if (atomic_load(&omh_trackers_used) <= id)
+			atomic_store(&omh_trackers_used, id + 1);
+		*claimed = tracker;
+		return 0;
+	}
+	return omh_set_error(-ENOSPC, "%s: there are %d caches and watchers already", function,
+			     OMH_TRACKERS);
+}
+
+int omh_tracker_open(const char *function, void (*reset)(struct omh_tracker *),
+		     struct omh_tracker **tracker)
+{
+	int error = omh_enter(function);
+
+	if (error)
+		return error;
+	error = claim(function, tracker);
+	if (!error) {
+		(*tracker)->reset = reset;
+		empty(*tracker);
+	}
+	omh_unlock();
+	return error;
+}
+
+void omh_tracker_close(struct omh_tracker *tracker)
+{
+	unsigned used;
+
+	omh_lock();
+	omh_pool_close(&tracker->regions);
+	omh_pool_close(&tracker->nodes);
+	tracker->reset = NULL;
+	used = atomic_load(&omh_trackers_used);
+	while (used && !atomic_load(&omh_trackers[used - 1])->reset)
+		used--;
+	atomic_store(&omh_trackers_used, used);
+	omh_unlock();
+}
+
+void omh_trackers_forked(void)
+{
+	struct omh_tracker *tracker;
+
+	omh_generation++;
+	for (unsigned id = 0; id < OMH_TRACKERS && (tracker = atomic_load(&omh_trackers[id]));
+	     id++) {
+		tracker->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+		if (tracker->reset)
+			empty(tracker);
+	}
+}
+
+int omh_tracker_check(const char *function, const void *tracker, enum omh_tracker_kind kind)
+{
+	const char *const name = kind == OMH_TRACKER_CACHE ? "cache" : "watcher";
+
+	if (!tracker)
+		return omh_error_null(function, name);
+	if (atomic_load(&((const struct omh_tracker *)tracker)->kind) != kind)
+		return omh_set_error(-EINVAL, "%s: the %s has been destroyed", function, name);
+	return 0;
+}
+
+/* The known range is only a hint: a race on it costs a system call, or leaves the error to reg. */
+int omh_tracker_check_mapped(struct omh_tracker *tracker, const char *function, uintptr_t start,
+			     uintptr_t end)
+{
+	uintptr_t low = atomic_load_explicit(&tracker->mapped_start, memory_order_relaxed);
+	uintptr_t high = atomic_load_explicit(&tracker->mapped_end, memory_order_relaxed);
+	const bool near = low < high && start < high + MAPPED_GAP_MAX && low < end + MAPPED_GAP_MAX;
+
+	if (low <= start && end <= high)
+		return 0;
+	low = low < start ? low : start;
+	high = high > end ? high : end;
+	if (!near || !omh_os_is_mapped(low, high - low)) {
+		if (!omh_os_is_mapped(start, end - start))
+			return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped",
+					     function, (void *)start, (void *)end);
+		low = start;
+		high = end;
+	}
+	if (omh_support() & OMH_SUPPORT_RELEASE) {
+		atomic_store_explicit(&tracker->mapped_start, low, memory_order_relaxed);
+		atomic_store_explicit(&tracker->mapped_end, high, memory_order_relaxed);
+	}
+	return 0;
+}
+
+struct omh_region *omh_region_new(struct omh_tracker *tracker, uintptr_t start, uintptr_t end)
+{
+	static _Atomic uint32_t last_id;
+	struct omh_region *region = omh_pool_take(&tracker->regions);
+
+	if (!region)
+		return NULL;
+	if (!region->id)
+		region->id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
+	atomic_store_explicit(&region->start, start, memory_order_relaxed);
+	atomic_store_explicit(&region->end, end, memory_order_relaxed);
+	atomic_store_explicit(&region->tracker, tracker, memory_order_relaxed);
+	region->generation = omh_generation;
+	return region;
+}
+
+void omh_region_free(struct omh_tracker *tracker, struct omh_region *region)
+{
+	omh_region_move(region, NULL);
+	atomic_store_explicit(&region->tracker, NULL, memory_order_relaxed);
+	omh_pool_give(&tracker->regions, region);
+}
+
+static void end_pending(struct omh_tracker *tracker, const struct omh_region *region)
+{
+	const uint64_t used = atomic_load_explicit(&tracker->pending_used, memory_order_relaxed);
+
+	/* Pairs with omh_invalidate_in(): a hook that no longer finds it here finds it in a layer.
+	 */
+	atomic_store_explicit(&tracker->pending_used, used & ~((uint64_t)1 << region->pending_slot),
+			      memory_order_release);
+}
+
+void omh_tracker_abort(struct omh_tracker *tracker, struct omh_region *region)
+{
+	atomic_store_explicit(&region->gate, 0, memory_order_relaxed);
+	end_pending(tracker, region);
+}
+
+bool omh_tracker_begin(struct omh_tracker *tracker, struct omh_region *region)
+{
+	const uint64_t used = atomic_load_explicit(&tracker->pending_used, memory_order_relaxed);
+
+	if (used == UINT64_MAX || omh_region_end(region) > OMH_ADDRESS_LIMIT)
+		return false;
+	region->pending_slot = (uint8_t)__builtin_ctzll(~used);
+	atomic_store_explicit(&region->gate, OMH_GATE_PENDING, memory_order_relaxed);
+	/* These pair with omh_invalidate_in(); the second also with omh_flight_begin(). */
+	atomic_store_explicit(&tracker->pending[region->pending_slot], region,
+			      memory_order_release);
+	atomic_store(&tracker->pending_used, used | (uint64_t)1 << region->pending_slot);
+	if (!omh_flight_overlaps(omh_region_start(region), omh_region_end(region)))
+		return true;
+	omh_tracker_abort(tracker, region);
+	return false;
+}
+
+/* Hits read the bits, so they are written only when they change. */
+static void note_layer(struct omh_tracker *tracker, const struct omh_index *index)
+{
+	const uint64_t used = atomic_load_explicit(&tracker->layers_used, memory_order_relaxed);
+	const uint64_t bit = (uint64_t)1 << (index - tracker->layers);
+
+	if (!atomic_load_explicit(&index->root, memory_order_relaxed) != !(used & bit))
+		/* Published by end_pending(). */
+		atomic_store_explicit(&tracker->layers_used, used ^ bit, memory_order_relaxed);
+}
+
+static void unindex(struct omh_tracker *tracker, struct omh_region *region)
+{
+	struct omh_index *index = atomic_load_explicit(&region->index, memory_order_relaxed);
+
+	if (!index)
+		return;
+	omh_index_remove(index, region, &tracker->nodes);
+	atomic_store_explicit(&region->index, NULL, memory_order_relaxed);
+	note_layer(tracker, index);
+}
+
+int omh_tracker_commit(struct omh_tracker *tracker, struct omh_region *region, unsigned layer)
+{
+	struct omh_index *index = &tracker->layers[layer];
+	uint64_t gate = OMH_GATE_PENDING;
+
+	if (!omh_index_insert(index, region, &tracker->nodes)) {
+		omh_tracker_abort(tracker, region);
+		return -ENOMEM;
+	}
+	atomic_store_explicit(&region->index, index, memory_order_relaxed);
+	note_layer(tracker, index);
+	/* Publishes the region to hits, which acquire the gate. */
+	if (!atomic_compare_exchange_strong(&region->gate, &gate, OMH_GATE_LIVE))
+		unindex(tracker, region);
+	end_pending(tracker, region);
+	return gate ? 0 : -EAGAIN;
+}
+
+bool omh_tracker_withdraw(struct omh_tracker *tracker, struct omh_region *region)
+{
+	/* The gate first: once it is out of its layer, no hook would shut it. */
+	const bool first = atomic_exchange(&region->gate, 0);
+
+	unindex(tracker, region);
+	return first;
+}
+
+struct omh_region *omh_tracker_take_stale(struct omh_tracker *tracker)
+{
+	struct omh_region *stale = NULL;
+
+	if (atomic_load_explicit(&tracker->stale, memory_order_relaxed))
+		/* Pairs with the push in mark() in invalidate.c. */
+		stale = atomic_exchange_explicit(&tracker->stale, NULL, memory_order_acquire);
+	for (struct omh_region *region = stale; region; region = region->next_stale)
+		unindex(tracker, region);
+	return stale;
+}
