@@ -1,0 +1,50 @@
+/* All that the patcher knows of an instruction set. Nothing here reads outside the spans given. */
+#ifndef OMH_CODE_H
+#define OMH_CODE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define OMH_STUB_SIZE 64
+#define OMH_ANY_NUMBER (-1)
+
+struct omh_span {
+	uint8_t *start, *end;
+};
+
+static inline bool omh_span_has(struct omh_span span, const void *address)
+{
+	return (uintptr_t)address >= (uintptr_t)span.start &&
+	       (uintptr_t)address < (uintptr_t)span.end;
+}
+
+struct omh_site {
+	uint8_t *call; /* the system-call instruction */
+	uint8_t *at;   /* the instruction that a jump can replace, or NULL */
+	long number;   /* OMH_ANY_NUMBER if it is not a constant */
+};
+
+/* How far a jump from a site reaches. */
+extern const size_t omh_code_reach;
+
+void omh_code_open(void);
+
+/* The first bytes that look like a system call, or NULL. */
+uint8_t *omh_code_find_call(struct omh_span text);
+/* A quick look: false if no hooked number is loaded just before them. */
+bool omh_code_may_be_hooked(struct omh_span text, const uint8_t *call);
+/* Fills in the site around its call. Gives 1 for a live system call, 0 for part of another
+ * instruction or one that is redirected already, and -1 if the function cannot be read. */
+int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_site *site);
+
+/* Where the code leads if it begins with a jump of a kind that hook libraries write, or NULL. */
+uint8_t *omh_code_jump_target(struct omh_span code);
+
+void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *site);
+/* Safe while other threads run the site, which must be writable. Between the steps of a patch
+ * that needs several, it calls sync, which must make every core fetch the code anew. */
+void omh_code_redirect(const struct omh_site *site, const uint8_t *stub,
+		       void (*sync)(const struct omh_site *site));
+
+#endif

@@ -1,0 +1,117 @@
+/* From the return address in a stub: see omh_code_write_stub(). */
+#define STUB_PASS 8
+#define STUB_RESUME 28
+
+#define FRAME 192
+#define CALL 32 /* struct omh_call: the number, then x0 to x5 */
+#define VECTORS 544
+
+.macro bti_c
+	hint #34
+.endm
+
+.macro general one, two
+	\two x0, x1, [sp, #CALL + 8]
+	\two x2, x3, [sp, #CALL + 24]
+	\two x4, x5, [sp, #CALL + 40]
+	\two x6, x7, [sp, #CALL + 56]
+	\two x8, x9, [sp, #CALL + 72]
+	\two x10, x11, [sp, #CALL + 88]
+	\two x12, x13, [sp, #CALL + 104]
+	\two x14, x15, [sp, #CALL + 120]
+	\two x17, x18, [sp, #CALL + 136]
+	\one x30, [sp, #16]
+.endm
+
+.macro vectors move
+	add x9, sp, #32
+	\move {v0.2d - v3.2d}, [x9], #64
+	\move {v4.2d - v7.2d}, [x9], #64
+	\move {v8.2d - v11.2d}, [x9], #64
+	\move {v12.2d - v15.2d}, [x9], #64
+	\move {v16.2d - v19.2d}, [x9], #64
+	\move {v20.2d - v23.2d}, [x9], #64
+	\move {v24.2d - v27.2d}, [x9], #64
+	\move {v28.2d - v31.2d}, [x9]
+.endm
+
+	.text
+
+/* Stands for an svc. The stub has pushed x16 and x30. To an unwinder, the site called it; the
+ * return address goes by x16, since the site's own is still in x30. */
+	.globl omh_patcher_entry
+	.hidden omh_patcher_entry
+	.type omh_patcher_entry, %function
+omh_patcher_entry:
+	.cfi_startproc
+	.cfi_return_column x16
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -8
+	.cfi_undefined x16
+	bti_c
+	and w16, w8, #~511
+	cbnz w16, 1f
+	adrp x16, omh_patcher_numbers
+	add x16, x16, :lo12:omh_patcher_numbers
+	ldrb w16, [x16, w8, uxtw]
+	cbnz w16, 2f
+1:	add x30, x30, #STUB_PASS
+	ret
+
+2:	ldur x16, [x30, #STUB_RESUME]
+	stp x29, x16, [sp, #-FRAME]!
+	.cfi_adjust_cfa_offset FRAME
+	.cfi_rel_offset x29, 0
+	.cfi_rel_offset x16, 8
+	mov x29, sp
+	general str, stp
+	mrs x0, nzcv
+	mov w1, w8
+	stp x0, x1, [sp, #CALL - 8]
+	add x0, sp, #CALL
+	mov x1, x16
+	bl omh_patcher_call
+	str x0, [sp, #CALL + 8]
+	ldr x0, [sp, #CALL - 8]
+	msr nzcv, x0
+	general ldr, ldp
+	ldp x29, x16, [sp], #FRAME
+	.cfi_adjust_cfa_offset -FRAME
+	.cfi_restore x29
+	.cfi_same_value x16
+	ret
+	.cfi_endproc
+	.size omh_patcher_entry, . - omh_patcher_entry
+
+/* A system call keeps only the low 128 bits of an SVE register. */
+	.globl omh_patcher_keeping_vectors
+	.hidden omh_patcher_keeping_vectors
+	.type omh_patcher_keeping_vectors, %function
+omh_patcher_keeping_vectors:
+	.cfi_startproc
+	bti_c
+	sub sp, sp, #VECTORS
+	.cfi_adjust_cfa_offset VECTORS
+	stp x29, x30, [sp]
+	.cfi_rel_offset x29, 0
+	.cfi_rel_offset x30, 8
+	mov x29, sp
+	vectors st1
+	mrs x9, fpsr
+	mrs x10, fpcr
+	stp x9, x10, [sp, #16]
+	blr x1
+	ldp x9, x10, [sp, #16]
+	msr fpsr, x9
+	msr fpcr, x10
+	vectors ld1
+	ldp x29, x30, [sp]
+	.cfi_restore x29
+	.cfi_restore x30
+	add sp, sp, #VECTORS
+	.cfi_adjust_cfa_offset -VECTORS
+	ret
+	.cfi_endproc
+	.size omh_patcher_keeping_vectors, . - omh_patcher_keeping_vectors
+
+	.section .note.GNU-stack, "", %progbits

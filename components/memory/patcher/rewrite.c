@@ -1,0 +1,202 @@
+#include "rewrite.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hook.h"
+#include "syscall.h"
+
+#define BATCH 64
+#define STUBS_SIZE ((size_t)BATCH * OMH_STUB_SIZE)
+#define MAX_PATCHES 1024
+#define SYNC_CORE (1 << 5)
+#define REGISTER_SYNC_CORE (1 << 6)
+#ifndef SYS_membarrier
+#define SYS_membarrier 324 /* x86-64 headers from before Linux 4.3 */
+#endif
+
+static struct patch {
+	uint8_t *at, *stub;
+	long number;
+} patches[MAX_PATCHES];
+static size_t patch_count;
+
+static bool protect(const uint8_t *first, const uint8_t *last, int more)
+{
+	uintptr_t start = (uintptr_t)first & -(uintptr_t)getpagesize();
+
+	return !omh_syscall(SYS_mprotect, start, (uintptr_t)last + 1 - start,
+			    (uintptr_t)(PROT_READ | PROT_EXEC | more), 0, 0, 0);
+}
+
+static long barrier(unsigned command)
+{
+	return omh_syscall(SYS_membarrier, command, 0, 0, 0, 0, 0);
+}
+
+static void sync_cores(const struct omh_site *site)
+{
+	if (!barrier(SYNC_CORE) || (!barrier(REGISTER_SYNC_CORE) && !barrier(SYNC_CORE)))
+		return;
+	/* Without membarrier, taking a right away interrupts the other cores to flush their TLBs.
+	 */
+	protect(site->at, site->call + 1, 0);
+	protect(site->at, site->call + 1, PROT_WRITE);
+}
+
+static bool is_in_reach(uintptr_t stubs, const uint8_t *site)
+{
+	uintptr_t at = (uintptr_t)site;
+
+	return (stubs > at ? stubs - at : at - stubs) < omh_code_reach - 2 * STUBS_SIZE;
+}
+
+static void unmap_stubs(uintptr_t stubs)
+{
+	omh_syscall(SYS_munmap, stubs, STUBS_SIZE, 0, 0, 0, 0);
+}
+
+/* The kernel's own choice is mostly near enough. Otherwise hint, ever further below and above. */
+static uint8_t *map_stubs(const uint8_t *first, const uint8_t *last)
+{
+	uintptr_t hint = 0;
+
+	for (size_t distance = 1 << 20, i = 0; distance < omh_code_reach; i++) {
+		long stubs = omh_syscall(SYS_mmap, hint, STUBS_SIZE, PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS, (uintptr_t)-1, 0);
+
+		if (stubs < 0)
+			return NULL;
+		if (is_in_reach((uintptr_t)stubs, first) && is_in_reach((uintptr_t)stubs, last))
+			return (uint8_t *)stubs;
+		unmap_stubs((uintptr_t)stubs);
+		hint = i % 2 ? (uintptr_t)last + distance : (uintptr_t)first - distance;
+		distance += i % 2 * distance / 4;
+	}
+	return NULL;
+}
+
+static void record(const struct omh_site *site, uint8_t *stub)
+{
+	size_t i = 0;
+
+	/* A library that is loaded again mostly gets its old address. */
+	while (i < patch_count && patches[i].at != site->at)
+		i++;
+	patches[i] = (struct patch){ site->at, stub, site->number };
+	patch_count += i == patch_count;
+}
+
+const char *omh_rewrite_sites(const struct omh_site *sites, size_t count)
+{
+	uint64_t all = UINT64_MAX, signals;
+
+	if (!count)
+		return NULL;
+	if (count > BATCH || patch_count + count > MAX_PATCHES)
+		return "has more system calls than can be patched";
+
+	const struct omh_site *last = &sites[count - 1];
+	uint8_t *stubs = map_stubs(sites->at, last->at), *end;
+
+	if (!stubs)
+		return "has no free page near its code";
+	for (size_t i = 0; i < count; i++)
+		omh_code_write_stub(stubs + i * OMH_STUB_SIZE, &sites[i]);
+	end = stubs + count * OMH_STUB_SIZE;
+	__builtin___clear_cache((char *)stubs, (char *)end);
+	if (!protect(stubs, end - 1, 0) || !protect(sites->at, last->call + 1, PROT_WRITE)) {
+		unmap_stubs((uintptr_t)stubs);
+		return "cannot be patched: the system denies writable or new executable memory";
+	}
+
+	/* A handler in this thread would wait for ever at a site that is half written. */
+	omh_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t)&all, (uintptr_t)&signals,
+		    sizeof(all), 0, 0);
+	for (size_t i = 0; i < count; i++) {
+		omh_code_redirect(&sites[i], stubs + i * OMH_STUB_SIZE, sync_cores);
+		record(&sites[i], stubs + i * OMH_STUB_SIZE);
+	}
+	sync_cores(last);
+	protect(sites->at, last->call + 1, 0);
+	omh_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t)&signals, 0, sizeof(all), 0, 0);
+	return NULL;
+}
+
+/* As omh_code_examine. */
+static int examine(const struct omh_object *object, struct omh_span text, struct omh_site *site)
+{
+	struct omh_span function = omh_object_function(object, site->call);
+	const uint8_t *target;
+
+	if (!omh_span_has(text, function.start) || function.end > text.end)
+		return -1;
+	if (function.start == (uint8_t *)omh_syscall) /* where this library is part of the object */
+		return 0;
+	/* Behind another hook library's jump lie the ends of the instructions that it overwrote. */
+	target = omh_code_jump_target(function);
+	if (target && !omh_span_has(text, target) && !omh_rewrite_is_stub(target))
+		return 0;
+	return omh_code_examine(text, function, site);
+}
+
+static const char *rewrite_text(const struct omh_object *object, struct omh_span text,
+				const struct omh_span *suspects, size_t suspect_count)
+{
+	struct omh_site sites[BATCH], site;
+	size_t count = 0;
+
+	for (struct omh_span rest = text; (site.call = omh_code_find_call(rest));
+	     rest.start = site.call + 1) {
+		bool is_suspect = false;
+
+		for (size_t i = 0; i < suspect_count; i++)
+			is_suspect |= omh_span_has(suspects[i], site.call);
+		if (!is_suspect && !omh_code_may_be_hooked(text, site.call))
+			continue;
+
+		int found = examine(object, text, &site);
+
+		if (found < 0)
+			return "may make memory system calls in code that cannot be read";
+		if (!found ||
+		    !(site.number == OMH_ANY_NUMBER ? is_suspect : omh_patcher_hooks(site.number)))
+			continue;
+		if (!site.at)
+			return "makes system calls of its own that cannot be patched";
+		if (count == BATCH)
+			return "has more system calls than can be patched";
+		sites[count++] = site;
+	}
+	return omh_rewrite_sites(sites, count);
+}
+
+const char *omh_rewrite(const struct omh_object *object, const struct omh_span *suspects,
+			size_t suspect_count)
+{
+	const char *why = NULL;
+	struct omh_span text;
+
+	for (size_t i = 0; !why && (text = omh_object_text(object, i)).start; i++)
+		why = rewrite_text(object, text, suspects, suspect_count);
+	return why;
+}
+
+bool omh_rewrite_holds(struct omh_span code, long number)
+{
+	for (const struct patch *patch = patches; patch < patches + patch_count; patch++)
+		if (omh_span_has(code, patch->at) &&
+		    (number == OMH_ANY_NUMBER || number == patch->number) &&
+		    omh_code_jump_target((struct omh_span){ patch->at, code.end }) == patch->stub)
+			return true;
+	return false;
+}
+
+bool omh_rewrite_is_stub(const uint8_t *address)
+{
+	for (size_t i = 0; i < patch_count; i++)
+		if (patches[i].stub == address)
+			return true;
+	return false;
+}

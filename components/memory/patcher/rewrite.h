@@ -1,0 +1,18 @@
+/* Redirects the memory system calls of an object, for good. Callers must exclude one another. */
+#ifndef OMH_REWRITE_H
+#define OMH_REWRITE_H
+
+#include "object.h"
+
+/* Both give NULL, or what is wrong with the object. A call whose number is not a constant is taken
+ * for a memory call only inside the suspects. */
+const char *omh_rewrite(const struct omh_object *object, const struct omh_span *suspects,
+			size_t suspect_count);
+/* For sites that lie in one stretch of text, in order. */
+const char *omh_rewrite_sites(const struct omh_site *sites, size_t count);
+
+/* Whether this code holds a site, for this number or any, that still leads to its stub. */
+bool omh_rewrite_holds(struct omh_span code, long number);
+bool omh_rewrite_is_stub(const uint8_t *address);
+
+#endif
