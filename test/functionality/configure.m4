@@ -1,0 +1,2 @@
+OMH_PART([functionality], [the omh-functionality acceptance test], [
+	AS_IF([test "$have_MPI" = no], [why_not="MPI is not installed"])])
