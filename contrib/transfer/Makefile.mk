@@ -1,0 +1,49 @@
+EXTRA_DIST += contrib/transfer/packages.txt contrib/transfer/lint-flags
+.PHONY: run
+
+if BUILD_TRANSFER
+bin_PROGRAMS += omh-transfer
+dist_man_MANS += contrib/transfer/omh-transfer.1
+
+omh_transfer_SOURCES = \
+	components/registrar/refusal.h \
+	contrib/transfer/buffers.c contrib/transfer/buffers.h \
+	contrib/transfer/job.c contrib/transfer/job.h \
+	contrib/transfer/main.c \
+	contrib/transfer/mode.c contrib/transfer/mode.h \
+	contrib/transfer/options.c contrib/transfer/options.h \
+	contrib/transfer/pattern.h \
+	contrib/transfer/rendezvous.c \
+	contrib/transfer/report.c contrib/transfer/report.h \
+	contrib/transfer/socket.c \
+	contrib/transfer/traffic.c contrib/transfer/traffic.h \
+	contrib/transfer/transport.h
+omh_transfer_CPPFLAGS = $(AM_CPPFLAGS) $(NULL_CPPFLAGS) $(MPI_CFLAGS)
+omh_transfer_LDADD = libopal_memhooks_null.la
+
+if BUILD_URING
+omh_transfer_CPPFLAGS += -DTRANSFER_URING $(URING_CPPFLAGS)
+omh_transfer_LDADD += libopal_memhooks_uring.la
+endif
+if BUILD_OFI
+omh_transfer_SOURCES += contrib/transfer/ofi.c
+omh_transfer_CPPFLAGS += -DTRANSFER_OFI $(OFI_CPPFLAGS) $(OFI_CFLAGS)
+omh_transfer_LDADD += libopal_memhooks_ofi.la $(OFI_LIBS)
+endif
+if BUILD_VERBS
+omh_transfer_SOURCES += contrib/transfer/verbs.c
+omh_transfer_CPPFLAGS += -DTRANSFER_VERBS $(VERBS_CPPFLAGS) $(VERBS_CFLAGS)
+omh_transfer_LDADD += libopal_memhooks_verbs.la $(VERBS_LIBS)
+endif
+omh_transfer_LDADD += $(CORE) $(MPI_LIBS)
+
+# The main job, on this host alone. make run ARGS=--reuse passes options.
+run: omh-transfer$(EXEEXT)
+	@top_srcdir='$(abs_top_srcdir)' top_builddir=. MPIRUN='$(MPIRUN)' OMPI_MCA_pml=ob1 \
+		OMPI_MCA_btl=self,vader bash -c '. "$$top_srcdir/test/common.sh" && mpi "$$@"' mpi \
+		-np 2 ./omh-transfer$(EXEEXT) $(ARGS)
+else
+run:
+	@echo "The main job is left out of this build: install Open MPI and configure again." >&2
+	@exit 1
+endif
