@@ -1,0 +1,13 @@
+#ifndef OMH_DOOR_H
+#define OMH_DOOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * For each of glibc's functions, a door: a way in that finds its hook variable unset. All or none:
+ * false where the code is unfamiliar or a page cannot be made executable. count is at most 16.
+ */
+bool omh_doors_make(size_t count, void *const entries[], void *const variables[], void *doors[]);
+
+#endif

@@ -1,0 +1,146 @@
+/*
+ * __malloc_hook and its kin, before glibc 2.34. They see what symbols cannot: a process that loaded
+ * this library late, and code that calls __libc_malloc. The usual way from a hook to the allocator
+ * unsets the hook meanwhile, and so loses other threads' calls; these use a side door instead.
+ */
+#include <gnu/libc-version.h>
+#include <string.h>
+
+#include "blocks.h"
+#include "door.h"
+
+enum {
+	MALLOC,
+	FREE,
+	REALLOC,
+	MEMALIGN,
+	HOOKS
+};
+
+/* Each hook takes its function's arguments and then the caller's address: at most three words. */
+typedef void *hook_fn(uintptr_t, uintptr_t, uintptr_t);
+
+static struct hook {
+	hook_fn *_Atomic *variable;
+	hook_fn *ours, *earlier, *door;
+} hooks[HOOKS];
+
+static _Atomic bool is_pending;
+static OMH_TLS bool is_chaining;
+static OMH_TLS uintptr_t caller;
+
+static void *pass_on(int which, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+	void *result;
+
+	if (!hooks[which].earlier || is_chaining)
+		return hooks[which].door(a, b, c);
+	is_chaining = true;
+	result = hooks[which].earlier(a, b, c);
+	is_chaining = false;
+	/* A hook written the usual way ends by putting itself back, over ours. */
+	for (struct hook *hook = hooks; hook < hooks + HOOKS; hook++) {
+		hook_fn *earlier = hook->earlier;
+
+		atomic_compare_exchange_strong(hook->variable, &earlier, hook->ours);
+	}
+	return result;
+}
+
+static void *malloc_hook(uintptr_t size, uintptr_t from, uintptr_t unused)
+{
+	const enum omh_context outer = omh_block_enter();
+
+	return omh_block_leave(outer, pass_on(MALLOC, size, from, unused), size);
+}
+
+static void *memalign_hook(uintptr_t alignment, uintptr_t size, uintptr_t from)
+{
+	const enum omh_context outer = omh_block_enter();
+
+	return omh_block_leave(outer, pass_on(MEMALIGN, alignment, size, from), size);
+}
+
+static void pass_free(void *block)
+{
+	pass_on(FREE, (uintptr_t)block, caller, 0);
+}
+
+static void *free_hook(uintptr_t block, uintptr_t from, uintptr_t unused)
+{
+	(void)unused;
+	caller = from;
+	omh_block_free(pass_free, (void *)block);
+	return NULL;
+}
+
+static void *pass_realloc(void *block, size_t size)
+{
+	return pass_on(REALLOC, (uintptr_t)block, size, caller);
+}
+
+static void *realloc_hook(uintptr_t block, uintptr_t size, uintptr_t from)
+{
+	caller = from;
+	return omh_block_realloc(pass_realloc, (void *)block, size);
+}
+
+/* glibc starts with hooks that unset themselves, and the malloc hook too, at their first call. */
+static void spend_initial_hooks(void *const entries[HOOKS])
+{
+	hook_fn *const allocate = entries[MALLOC], *const release = entries[FREE];
+	hook_fn *earlier;
+
+	release((uintptr_t)allocate(1, 0, 0), 0, 0);
+	earlier = *hooks[MALLOC].variable;
+	release((uintptr_t)((hook_fn *)entries[REALLOC])(0, 1, 0), 0, 0);
+	release((uintptr_t)((hook_fn *)entries[MEMALIGN])(1, 1, 0), 0, 0);
+	if (earlier)
+		*hooks[MALLOC].variable = earlier;
+}
+
+bool omh_hooks_prepare(void)
+{
+	static const struct {
+		const char *function, *variable;
+		hook_fn *ours;
+	} names[HOOKS] = {
+		[MALLOC] = { "malloc", "__malloc_hook", malloc_hook },
+		[FREE] = { "free", "__free_hook", free_hook },
+		[REALLOC] = { "realloc", "__realloc_hook", realloc_hook },
+		[MEMALIGN] = { "memalign", "__memalign_hook", memalign_hook },
+	};
+	void *entries[HOOKS], *variables[HOOKS], *doors[HOOKS];
+
+	if (hooks[0].door)
+		return true;
+	if (strverscmp(gnu_get_libc_version(), "2.34") >= 0)
+		return false;
+	for (size_t i = 0; i < HOOKS; i++) {
+		entries[i] = dlsym(RTLD_NEXT, names[i].function);
+		variables[i] = omh_global_symbol(names[i].variable);
+		if (!entries[i] || !variables[i])
+			return false;
+	}
+	if (!omh_doors_make(HOOKS, entries, variables, doors))
+		return false;
+	for (size_t i = 0; i < HOOKS; i++)
+		hooks[i] = (struct hook){ variables[i], names[i].ours, NULL, doors[i] };
+	spend_initial_hooks(entries);
+	is_pending = true;
+	return true;
+}
+
+void omh_hooks_install(void)
+{
+	if (!atomic_load_explicit(&is_pending, memory_order_relaxed) ||
+	    !atomic_exchange(&is_pending, false))
+		return;
+	for (struct hook *hook = hooks; hook < hooks + HOOKS; hook++) {
+		hook_fn *earlier = *hook->variable;
+
+		do
+			hook->earlier = earlier;
+		while (!atomic_compare_exchange_weak(hook->variable, &earlier, hook->ours));
+	}
+}
