@@ -1,0 +1,4 @@
+EXTRA_DIST += test/compat/classic.sh test/compat/classic.c test/compat/classic_cxx.cc
+if BUILD_COMPAT
+TESTS += test/compat/classic.sh
+endif

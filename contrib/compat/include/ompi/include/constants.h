@@ -1,0 +1,2 @@
+/* Its place in 2005. */
+#include "../constants.h"
