@@ -3,8 +3,7 @@ include_HEADERS += opal_memhooks/opal_memhooks.h
 pkgconfig_DATA += opal_memhooks/opal_memhooks.pc
 EXTRA_DIST += opal_memhooks/exports.map
 
-# Built-in components add to the sources and to LIBADD.
-libopal_memhooks_la_SOURCES = \
+core_sources = \
 	opal_memhooks/arena.c opal_memhooks/arena.h \
 	opal_memhooks/cache.c opal_memhooks/cache.h \
 	opal_memhooks/component.h \
@@ -22,6 +21,8 @@ libopal_memhooks_la_SOURCES = \
 	opal_memhooks/trace.c opal_memhooks/trace.h \
 	opal_memhooks/tracker.c opal_memhooks/tracker.h \
 	opal_memhooks/watch.c
+# Built-in components add to the sources and to LIBADD.
+libopal_memhooks_la_SOURCES = $(core_sources)
 libopal_memhooks_la_LIBADD = liblean.la $(DL_LIBS)
 libopal_memhooks_la_LDFLAGS = -version-info 0:0:0
 EXTRA_libopal_memhooks_la_DEPENDENCIES = opal_memhooks/exports.map
@@ -29,7 +30,8 @@ EXTRA_libopal_memhooks_la_DEPENDENCIES = opal_memhooks/exports.map
 # What a hook runs when nobody subscribes: general registers only.
 noinst_LTLIBRARIES += liblean.la
 liblean_la_CFLAGS = $(AM_CFLAGS) $(LEAN_CFLAGS)
-liblean_la_SOURCES = \
+liblean_la_SOURCES = $(lean_sources)
+lean_sources = \
 	opal_memhooks/flight.c opal_memhooks/flight.h \
 	opal_memhooks/index.c opal_memhooks/index.h \
 	opal_memhooks/invalidate.c opal_memhooks/invalidate.h
@@ -39,14 +41,14 @@ if OS_LINUX
 HOOK_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
 libopal_memhooks_la_LDFLAGS += $(HOOK_LDFLAGS) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(top_srcdir)/opal_memhooks/exports.map
-libopal_memhooks_la_SOURCES += opal_memhooks/os_linux.c opal_memhooks/syscall.h
+core_sources += opal_memhooks/os_linux.c opal_memhooks/syscall.h
 if CPU_X86_64
-libopal_memhooks_la_SOURCES += opal_memhooks/syscall_x86_64.S
+core_sources += opal_memhooks/syscall_x86_64.S
 else
 if CPU_AARCH64
-libopal_memhooks_la_SOURCES += opal_memhooks/syscall_aarch64.S
+core_sources += opal_memhooks/syscall_aarch64.S
 else
-libopal_memhooks_la_SOURCES += opal_memhooks/syscall_libc.c
+core_sources += opal_memhooks/syscall_libc.c
 endif
 endif
 endif

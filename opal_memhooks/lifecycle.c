@@ -118,6 +118,12 @@ static int start(void)
 	if ((error = omh_settings_read(omh_os_is_privileged() ? NULL : environ)) ||
 	    (error = omh_components_choose(omh_settings.memory)))
 		return error;
+	error = *omh_settings.trace ? omh_trace_open(omh_settings.trace) : 0;
+	if (error == -EINVAL || error == -ENAMETOOLONG)
+		return error; /* a malformed setting; a file that cannot be written is no reason to
+				 stop */
+	if (error)
+		omh_warn("there will be no trace", omh_last_error());
 	omh_arena_set_cap(omh_settings.arena_max);
 	error = omh_os_barrier_open();
 	has_barrier = !error;
@@ -125,8 +131,6 @@ static int start(void)
 	/* A platform that has none is not worth a warning, nor a cache that will have no hits. */
 	if (error && error != -ENOSYS && omh_support() & OMH_SUPPORT_RELEASE)
 		omh_warn("hits are slower, because membarrier is denied", strerror(-error));
-	if (*omh_settings.trace && omh_trace_open(omh_settings.trace))
-		omh_warn("there will be no trace", omh_last_error());
 	omh_update_audience();
 	return 0;
 }

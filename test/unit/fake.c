@@ -1,0 +1,96 @@
+#include "fake.h"
+
+struct fake fake;
+
+static const char *open_any(void)
+{
+	fake.opens++;
+	return NULL;
+}
+
+static const char *open_full(void)
+{
+	return fake.full_declines ? fake.full_declines : open_any();
+}
+
+static void close_any(void)
+{
+	fake.closes++;
+}
+
+static const char *pass(void)
+{
+	return NULL;
+}
+
+static const char *test_full(void)
+{
+	omh_probe_arm(4096, 4096);
+	/* Another component's event proves nothing about this one. */
+	omh_hook_release(fake.full_is_silent ? &fake_calls : &fake_full, 4096, 4096, 0);
+	return omh_probe_seen() ? NULL : "it stayed silent";
+}
+
+static bool admit(uintptr_t start, size_t length)
+{
+	return start && length && !fake.refuses;
+}
+
+static void settle(void)
+{
+	if (fake.on_settle)
+		fake.on_settle();
+}
+
+#define BEFORE (OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE)
+#define LIBC (OMH_SEES_CALLS | OMH_SEES_ALLOCATOR)
+
+struct omh_memory_component fake_full = {
+	.name = "full",
+	.version = "1.2",
+	.priority = 40,
+	.support = BEFORE | OMH_SUPPORT_ALLOC,
+	.sees = LIBC,
+	.checkpointable = true,
+	.open = open_full,
+	.close = close_any,
+	.self_test = test_full,
+	.admit = admit,
+};
+
+struct omh_memory_component fake_calls = {
+	.name = "calls",
+	.priority = 30,
+	.support = BEFORE,
+	.sees = OMH_SEES_CALLS,
+	.open = open_any,
+	.close = close_any,
+	.self_test = pass,
+};
+
+struct omh_memory_component fake_heap = {
+	.name = "heap",
+	.priority = 25,
+	.support = BEFORE,
+	.sees = OMH_SEES_ALLOCATOR,
+	.open = open_any,
+	.close = close_any,
+	.self_test = pass,
+};
+
+struct omh_memory_component fake_kernel = {
+	.name = "kernel",
+	.priority = 20,
+	.support = OMH_SUPPORT_RELEASE,
+	.sees = LIBC | OMH_SEES_KERNEL,
+	.opt_in = true,
+	.open = open_any,
+	.close = close_any,
+	.self_test = pass,
+	.settle = settle,
+};
+
+const struct omh_component_entry omh_component_table[] = {
+	{ "calls", &fake_calls }, { "absent", NULL },	      { "full", &fake_full },
+	{ "heap", &fake_heap },	  { "kernel", &fake_kernel }, { NULL, NULL },
+};

@@ -1,0 +1,16 @@
+/* The unit tests' component table: components that see nothing and do as they are told. */
+#ifndef FAKE_H
+#define FAKE_H
+
+#include "framework.h"
+
+extern struct omh_memory_component fake_full, fake_calls, fake_heap, fake_kernel;
+
+extern struct fake {
+	const char *full_declines;
+	bool full_is_silent, refuses;
+	int opens, closes;
+	void (*on_settle)(void);
+} fake;
+
+#endif
