@@ -184,7 +184,8 @@ START_TEST(watches_agree_with_page_versions)
 			all[i].watch = watch(first, count, &all[i].seen);
 			all[i].first = first;
 			all[i].count = count;
-			all[i].released = all[i].seen.calls = 0;
+			all[i].released = false;
+			all[i].seen.calls = 0;
 			continue;
 		}
 		release(first, count);
