@@ -48,6 +48,8 @@ struct omh_memory_component {
 	/* Before each hit: returns once past releases are reported. Its presence slows every hit.
 	 */
 	void (*settle)(void);
+	/* Told omh_hook_audience once open, and when it may have changed. Never concurrently. */
+	void (*listen)(unsigned audience);
 	/* In the child of a fork, whose caches are empty. Async-signal-safe. */
 	void (*forked)(void);
 };

@@ -5,6 +5,7 @@
 
 #include "error.h"
 #include "flight.h"
+#include "framework.h"
 #include "invalidate.h"
 #include "lifecycle.h"
 #include "os.h"
@@ -154,6 +155,7 @@ void omh_update_audience(void)
 	if (tracing || atomic_load(&allocations.active))
 		audience |= OMH_AUDIENCE_ALLOC;
 	atomic_store(&omh_hook_audience, audience);
+	omh_components_listen(audience);
 }
 
 void omh_probe_select(const struct omh_memory_component *component)

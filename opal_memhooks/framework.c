@@ -226,6 +226,13 @@ void omh_components_forked(void)
 			lowest(set)->forked();
 }
 
+void omh_components_listen(unsigned audience)
+{
+	for (uint32_t set = opened; set; set &= set - 1)
+		if (lowest(set)->listen)
+			lowest(set)->listen(audience);
+}
+
 void omh_hook_lost(const struct omh_memory_component *from, const char *why)
 {
 	for (uint32_t set = atomic_load(&active); set; set &= set - 1) {

@@ -16,6 +16,7 @@ int omh_components_choose(const char *list);
 void omh_components_open(void);
 void omh_components_close(void);
 void omh_components_forked(void);
+void omh_components_listen(unsigned audience);
 
 /* Whether releases of these pages will be seen. The region must be pending already. */
 bool omh_components_admit(uintptr_t start, size_t length);

@@ -34,7 +34,7 @@ static int mock_reg(void *context, void *addr, size_t length, unsigned access, v
 		key->versions[i] = version_of((size_t)((char *)addr - pool) / PAGE + i);
 	mock.regs++;
 	mock.total_bytes += (long)length;
-	bytes = mock.bytes += (long)length;
+	bytes = atomic_fetch_add(&mock.bytes, (long)length) + (long)length;
 	if (bytes > mock.peak_bytes)
 		mock.peak_bytes = bytes;
 	*result = key;
