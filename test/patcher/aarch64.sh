@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Cross-compiled, and run in QEMU's user-mode emulator.
+# shellcheck source=test/patcher/common.sh
+. "${top_srcdir:?}/test/patcher/common.sh"
+need_x86_64
+need aarch64-linux-gnu-gcc qemu-aarch64
+
+cc=aarch64-linux-gnu-gcc
+QEMU_LD_PREFIX=$(realpath "$(dirname "$($cc -print-file-name=libc.so.6)")/..")
+export QEMU_LD_PREFIX
+compile aarch64 $cc
+compile_tests $cc
+link_tests $cc
+steps=(qemu-aarch64 "$scratch/steps")
+story 0 init calls free trim threads listen calls load-apart=libc.so.6 unmap-by=munmap
+rogue_stories "$scratch/rogue.so"
+
+$cc -shared "$here/registers_aarch64.S" -o "$scratch/registers.so"
+$cc -D_GNU_SOURCE -fexceptions -I"$top_srcdir/opal_memhooks" "$here/stubs.c" \
+	"$scratch"/{registers,library}.so -pthread -o "$scratch/stubs"
+qemu-aarch64 "$scratch/stubs"
+for _ in {1..10}; do
+	qemu-aarch64 "$scratch/starts" child
+done
+ROUTES_PLUGIN=$scratch/plugin.so timeout 600 qemu-aarch64 "$scratch/routes" | grep -v '^ok'

@@ -1,0 +1,1 @@
+AM_CONDITIONAL([PATCHER_TEST_MODULES], [test "$enable_shared" = yes])
