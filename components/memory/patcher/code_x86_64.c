@@ -26,6 +26,9 @@ void omh_code_open(void)
 {
 	unsigned a, b, c, d;
 
+	/* A thread may be reading it, and the question is slow in a virtual machine. */
+	if (omh_code_has_xsave)
+		return;
 	__cpuid(1, a, b, c, d);
 	omh_code_has_xsave = c & bit_OSXSAVE;
 }

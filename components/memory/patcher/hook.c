@@ -3,7 +3,10 @@
 
 #include <sys/mman.h>
 
+#include "sanitizer.h"
 #include "syscall.h"
+
+#define STACK_KEPT ((size_t)256 << 10)
 
 const bool omh_patcher_numbers[512] = {
 	[SYS_brk] = true,
@@ -19,8 +22,9 @@ const bool omh_patcher_numbers[512] = {
 };
 _Atomic bool omh_patcher_is_open;
 struct omh_span omh_patcher_libc, omh_patcher_loader;
+bool omh_patcher_has_tsan;
 
-long omh_patcher_pass(const struct omh_call *call)
+OMH_UNINSTRUMENTED long omh_patcher_pass(const struct omh_call *call)
 {
 	const uintptr_t *args = call->args;
 
@@ -71,11 +75,25 @@ static long protect(const struct omh_call *call, const uint8_t *site)
 	return omh_patcher_pass(call);
 }
 
-long omh_patcher_call(const struct omh_call *call, const uint8_t *site)
+/* The first that glibc releases in an exiting thread is the stack just below its own frame. */
+OMH_UNINSTRUMENTED static bool is_exiting(const struct omh_call *call)
+{
+	static OMH_TLS bool has_dropped_stack;
+
+	if (call->number == SYS_madvise &&
+	    (uintptr_t)call - (call->args[0] + call->args[1]) < STACK_KEPT)
+		has_dropped_stack = true;
+	return has_dropped_stack;
+}
+
+OMH_UNINSTRUMENTED long omh_patcher_call(const struct omh_call *call, const uint8_t *site)
 {
 	/* Pairs with the store in patcher_open(). */
 	if (!atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire))
 		return omh_patcher_pass(call);
+	/* ThreadSanitizer has let go of such a thread, and instrumented code would crash in it. */
+	if (omh_patcher_has_tsan && is_exiting(call))
+		return OMH_IS_INSTRUMENTED ? omh_patcher_pass(call) : bracket(call, false);
 	if (call->number == SYS_mprotect)
 		return protect(call, site);
 	if (atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))

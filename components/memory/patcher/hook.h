@@ -9,9 +9,10 @@
 
 /* The entry code has this size too. */
 extern const bool omh_patcher_numbers[512];
-/* While this is false the stubs only pass calls on. The two spans are set before, and for good. */
+/* While this is false the stubs only pass calls on. The rest is set before, and for good. */
 extern _Atomic bool omh_patcher_is_open;
 extern struct omh_span omh_patcher_libc, omh_patcher_loader;
+extern bool omh_patcher_has_tsan;
 
 static inline bool omh_patcher_hooks(long number)
 {

@@ -5,13 +5,13 @@
 #include "config.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "hook.h"
 #include "os.h"
+#include "sanitizer.h"
 #include "survey.h"
 
 #define PATIENCE_SECONDS 2
@@ -19,34 +19,6 @@
 /* Odd from when someone makes libc's code writable until it has been surveyed again. */
 static _Atomic unsigned rewrites;
 static _Atomic time_t rewrite_began;
-
-__attribute__((weak)) int
-__sanitizer_install_malloc_and_free_hooks(void (*malloc_hook)(const volatile void *, size_t),
-					  void (*free_hook)(const volatile void *));
-__attribute__((weak)) int __sanitizer_get_ownership(const volatile void *block);
-__attribute__((weak)) size_t __sanitizer_get_allocated_size(const volatile void *block);
-
-static void ignore_malloc(const volatile void *block, size_t size)
-{
-	(void)block;
-	(void)size;
-}
-
-/* A sanitizer gives pages back unseen, but only once every block in them has been freed. */
-static void report_free(const volatile void *block)
-{
-	if (atomic_load_explicit(&omh_patcher_is_open, memory_order_relaxed) &&
-	    __sanitizer_get_ownership(block))
-		omh_hook_release(&omh_memory_patcher, (uintptr_t)block,
-				 __sanitizer_get_allocated_size(block),
-				 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION);
-}
-
-static bool is_sanitized(void)
-{
-	return __sanitizer_install_malloc_and_free_hooks && __sanitizer_get_ownership &&
-	       __sanitizer_get_allocated_size;
-}
 
 static void lose_if(const char *why)
 {
@@ -92,8 +64,6 @@ static bool patcher_admit(uintptr_t start, size_t length)
 {
 	unsigned seen = atomic_load(&rewrites);
 
-	(void)start;
-	(void)length;
 	if (seen & 1) {
 		if (time(NULL) - atomic_load(&rewrite_began) > PATIENCE_SECONDS)
 			omh_warn("registrations are not cached for now",
@@ -101,8 +71,8 @@ static bool patcher_admit(uintptr_t start, size_t length)
 		return false;
 	}
 	if (omh_survey_is_current())
-		return true;
-	atomic_thread_fence(memory_order_acquire);
+		return omh_sanitizer_admit(start, length);
+	/* Unless an announced rewrite began meanwhile, whose mprotect is a barrier. */
 	if (atomic_load(&rewrites) == seen)
 		lose_if("libc's memory functions were rewritten unannounced, by a debugger or a hook library");
 	return false;
@@ -110,16 +80,11 @@ static bool patcher_admit(uintptr_t start, size_t length)
 
 static const char *patcher_open(void)
 {
-	static bool is_prepared;
-	const char *why;
+	const char *why = omh_sanitizer_open();
 
-	if (!is_prepared) {
-		omh_code_open();
-		if (is_sanitized() &&
-		    !__sanitizer_install_malloc_and_free_hooks(ignore_malloc, report_free))
-			return "the sanitizer has no room for another free hook";
-		is_prepared = true;
-	}
+	if (why)
+		return why;
+	omh_code_open();
 	why = omh_survey_all();
 	atomic_store(&rewrites, 0);
 	/* Pairs with the acquire in omh_patcher_call(). */
@@ -151,15 +116,6 @@ static const char *probe_calls(char *pages, size_t page)
 	return NULL;
 }
 
-static const char *probe_free(void)
-{
-	void *volatile block = malloc(1);
-
-	omh_probe_arm((uintptr_t)block, 1);
-	free(block);
-	return omh_probe_seen() ? NULL : "the sanitizer's allocator does not report its frees";
-}
-
 static const char *patcher_self_test(void)
 {
 	size_t page = (size_t)getpagesize(), length = 2 * page;
@@ -176,7 +132,7 @@ static const char *patcher_self_test(void)
 	munmap(pages, length);
 	if (!why && !omh_probe_seen())
 		why = "munmap bypasses the patches";
-	return !why && is_sanitized() ? probe_free() : why;
+	return why ? why : omh_sanitizer_self_test();
 }
 
 const struct omh_memory_component omh_memory_patcher = {

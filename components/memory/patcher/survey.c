@@ -62,7 +62,7 @@ static void find_functions(const struct omh_object *object, struct omh_span span
 /* An allocator or an interposer. UCX moves the break by itself however it is hooked in. */
 static bool replaces_libc(const struct omh_object *object)
 {
-	/* A sanitizer makes its calls where no hook may run; patcher.c hears of its frees. */
+	/* A sanitizer makes its calls where no hook may run; sanitizer.c hears of its frees. */
 	if (defines(object, "__sanitizer_get_allocated_size"))
 		return false;
 	for (size_t i = 0; i < COUNT(names); i++)
