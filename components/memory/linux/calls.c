@@ -30,6 +30,8 @@
 #define CERTAIN OMH_EVENT_IN_ALLOCATOR
 #define POSSIBLE (OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION)
 
+void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
+
 static OMH_TLS uintptr_t old_break;
 
 static size_t page_size(void)
@@ -117,9 +119,12 @@ static size_t mremap_releases(const uintptr_t *args, struct omh_range *ranges)
 	uintptr_t start = args[0], flags = args[3];
 	size_t size = page_size_at(start), count;
 	size_t old_length = round_up(args[1], size), new_length = round_up(args[2], size);
+	void (*lift)(uintptr_t, size_t) = omh_call_lift;
 
 	if (!new_length)
 		return 0;
+	if (lift && (new_length > old_length || flags & (MREMAP_FIXED | REMAP_DONTUNMAP)))
+		lift(start, old_length);
 	if (flags & (MREMAP_FIXED | REMAP_DONTUNMAP)) {
 		count = pages(ranges, start, old_length, CERTAIN);
 		if (flags & MREMAP_FIXED)

@@ -23,6 +23,9 @@ struct omh_range {
 
 #define OMH_CALL_RANGES 8
 
+/* Set by uffd, whose watches can make an mremap fail. omh_call_releases calls it on the source. */
+extern void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
+
 /* Before the call: the ranges whose pages it may release. Returns how many. */
 size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OMH_CALL_RANGES]);
 /* After it, with the kernel's result: whether it allocated, and what. For brk, the same thread

@@ -1,0 +1,215 @@
+/*
+ * A thread that releases watched memory sleeps, perhaps under malloc's locks, until its event is
+ * read. So the reader waits for nothing else: it only marks the caches. Subscribers, which might
+ * block or release memory themselves, are called by a second thread, the teller.
+ */
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "monitor.h"
+#include "os.h"
+#include "syscall.h"
+#include "watches.h"
+
+enum {
+	CALL_CLOSE_RANGE = 436,
+	CLOSE_UNSHARE = 2
+}; /* older headers lack them */
+enum {
+	QUEUE_SIZE = 1024,
+	BATCH = 16,
+	DRAIN_MS = 5000
+};
+
+static pthread_t reader, teller;
+static bool has_reader, has_teller, reader_is_isolated;
+static sem_t started, news;
+static _Atomic bool finished;
+
+/* A watched page. Unmapping it stops the reader, whatever the host has done to descriptors. */
+static uintptr_t doorbell;
+static _Atomic bool rung;
+
+/* Odd from before a read until its events have marked the caches. */
+static _Atomic unsigned long reading;
+
+static struct uffdio_range queue[QUEUE_SIZE];
+static _Atomic size_t queued, told;
+static _Atomic bool overflowed;
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void unmap_doorbell(void)
+{
+	omh_syscall(SYS_munmap, doorbell, page_size(), 0, 0, 0, 0);
+}
+
+static void report(uintptr_t start, size_t length)
+{
+	omh_hook_release_end(omh_hook_release_begin_lean(start, length, OMH_EVENT_LATE));
+	if (!(atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) &
+	      OMH_AUDIENCE_RELEASE))
+		return;
+	if (queued - told == QUEUE_SIZE) {
+		if (atomic_exchange(&overflowed, true))
+			return;
+	} else {
+		queue[queued % QUEUE_SIZE] = (struct uffdio_range){ start, length };
+		queued++;
+	}
+	sem_post(&news);
+}
+
+/* False once the doorbell has rung. */
+static bool read_events(int fd)
+{
+	struct uffd_msg events[BATCH] = { 0 };
+	bool carry_on = true;
+
+	/* Pairs with omh_monitor_catch_up, through the kernel's count of unread events. */
+	reading++;
+	long bytes =
+		omh_syscall(SYS_read, (uintptr_t)fd, (uintptr_t)events, sizeof(events), 0, 0, 0);
+
+	for (long i = 0; i < bytes / (long)sizeof(*events); i++) {
+		const struct uffd_msg *event = &events[i];
+
+		if (event->event == UFFD_EVENT_REMAP)
+			report(event->arg.remap.from, event->arg.remap.len);
+		else if (event->arg.remove.start == doorbell && rung)
+			carry_on = false;
+		else
+			report(event->arg.remove.start,
+			       event->arg.remove.end - event->arg.remove.start);
+	}
+	reading++;
+	return carry_on;
+}
+
+static void *run_reader(void *arg)
+{
+	uintptr_t fd = (uintptr_t)arg;
+	struct pollfd wanted = { (int)fd, POLLIN, 0 };
+
+	prctl(PR_SET_NAME, "omh-uffd");
+	/* With a table of its own, it never reads a file that the host opened at the same number.
+	 */
+	bool isolated = !omh_syscall(CALL_CLOSE_RANGE, fd + 1, ~0u, CLOSE_UNSHARE, 0, 0, 0) &&
+			(!fd || !omh_syscall(CALL_CLOSE_RANGE, 0, fd - 1, 0, 0, 0, 0));
+
+	reader_is_isolated = isolated;
+	sem_post(&started);
+	if (!isolated)
+		return NULL;
+	do
+		omh_syscall(SYS_ppoll, (uintptr_t)&wanted, 1, 0, 0, 0, 0);
+	while (read_events(wanted.fd));
+
+	/* Closing is not enough: a copy of the descriptor in a child would keep the watches. */
+	omh_uffd_unwatch(wanted.fd, 0, SIZE_MAX);
+	/* Releases that began before that are still to send their events. */
+	for (int ms = 0; ms < DRAIN_MS && omh_uffd_state(wanted.fd) == OMH_UFFD_PENDING; ms++) {
+		poll(&wanted, 1, 1);
+		read_events(wanted.fd);
+	}
+	omh_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
+	return NULL;
+}
+
+static void *run_teller(void *arg)
+{
+	prctl(PR_SET_NAME, "omh-uffd-tell");
+	for (bool last = false; !last;) {
+		sem_wait(&news);
+		last = finished;
+		for (; told != queued; told++)
+			omh_hook_release(&omh_memory_uffd, queue[told % QUEUE_SIZE].start,
+					 queue[told % QUEUE_SIZE].len, OMH_EVENT_LATE);
+		if (atomic_exchange(&overflowed, false))
+			omh_hook_release(&omh_memory_uffd, 0, SIZE_MAX,
+					 OMH_EVENT_LATE | OMH_EVENT_PRECAUTION);
+	}
+	return arg;
+}
+
+const char *omh_monitor_start(int fd)
+{
+	sigset_t all, before;
+
+	queued = told = reading = 0;
+	finished = overflowed = rung = false;
+	sem_init(&started, 0, 0);
+	sem_init(&news, 0, 0);
+	doorbell = (uintptr_t)omh_os_map(page_size());
+	if (!doorbell || !omh_uffd_watch(fd, doorbell, page_size())) {
+		if (doorbell)
+			unmap_doorbell();
+		return "userfaultfd refuses to watch anonymous memory";
+	}
+
+	/* The host's signals are not ours to take. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	has_teller = !pthread_create(&teller, NULL, run_teller, NULL);
+	has_reader =
+		has_teller && !pthread_create(&reader, NULL, run_reader, (void *)(uintptr_t)fd);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	while (has_reader && sem_wait(&started))
+		continue;
+	if (has_reader && reader_is_isolated)
+		return NULL;
+
+	const char *why = has_reader ? "close_range is denied (allow it in the seccomp profile)"
+				     : "cannot start a thread";
+
+	omh_uffd_unwatch(fd, doorbell, page_size());
+	omh_monitor_join();
+	return why;
+}
+
+void omh_monitor_stop(void)
+{
+	if (atomic_exchange(&rung, true))
+		return;
+	/* A wild mremap may have lifted its watch. */
+	if (has_reader && reader_is_isolated)
+		omh_uffd_watch(omh_uffd_descriptor(), doorbell, page_size());
+	unmap_doorbell();
+}
+
+void omh_monitor_join(void)
+{
+	omh_monitor_stop();
+	if (has_reader)
+		pthread_join(reader, NULL);
+	finished = true;
+	if (has_teller) {
+		sem_post(&news);
+		pthread_join(teller, NULL);
+	}
+	has_reader = has_teller = false;
+}
+
+void omh_monitor_forget(void)
+{
+	has_reader = has_teller = false;
+	reading = 0;
+}
+
+void omh_monitor_catch_up(void)
+{
+	unsigned long seen = reading;
+
+	for (int spins = 0; seen % 2 && reading == seen; spins++)
+		if (spins > 1000)
+			omh_uffd_pause();
+}

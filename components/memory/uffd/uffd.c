@@ -1,0 +1,148 @@
+/*
+ * userfaultfd's events on the mappings that hold cached regions. It sees what bypasses libc, but
+ * late, and only in anonymous private memory, so it declines the rest. The kernel sends no event
+ * for MADV_GUARD_INSTALL or shmat(SHM_REMAP), and none when an madvise has ended.
+ */
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "components/memory/linux/calls.h"
+#include "monitor.h"
+#include "os.h"
+#include "syscall.h"
+#include "watches.h"
+
+enum {
+	SETTLE_SPINS = 20,
+	SETTLE_TRIES = 200,
+	SELF_TEST_TRIES = 200000
+};
+
+static _Atomic bool lost, is_child;
+
+static void lose(void)
+{
+	if (atomic_exchange(&lost, true))
+		return;
+	omh_hook_lost(&omh_memory_uffd,
+		      is_child
+			      ? "userfaultfd's watches do not survive fork (to cache in the child, "
+				"call omh_finalize and omh_init there)"
+			      : "the program closed the library's userfaultfd");
+	omh_monitor_stop();
+}
+
+static void uffd_settle(void)
+{
+	for (int tries = 0; tries < SETTLE_TRIES; tries++) {
+		enum omh_uffd_state state = omh_uffd_state(omh_uffd_number());
+
+		if (state == OMH_UFFD_QUIET) {
+			omh_monitor_catch_up();
+			return;
+		}
+		if (state == OMH_UFFD_GONE) {
+			lose();
+			break;
+		}
+		if (tries >= SETTLE_SPINS)
+			omh_uffd_pause();
+	}
+	/* Other threads can keep an event pending for ever. A miss is better than no answer. */
+	omh_hook_doubt();
+}
+
+static bool uffd_admit(uintptr_t start, size_t length)
+{
+	int fd = omh_uffd_descriptor();
+
+	if (fd < 0)
+		lose();
+	return !lost && omh_uffd_watch_mappings(fd, start, length);
+}
+
+/* Before 5.15 the kernel kept a flag in place of a count, and any one event's reading cleared it.
+ */
+static bool counts_pending_events(void)
+{
+	struct utsname system;
+	char *rest;
+
+	if (uname(&system))
+		return false;
+	long major = strtol(system.release, &rest, 10);
+
+	return major > 5 || (major == 5 && *rest && strtol(rest + 1, NULL, 10) >= 15);
+}
+
+static const char *uffd_open(void)
+{
+	const char *why = counts_pending_events() ? omh_uffd_open() : "it needs Linux 5.15";
+
+	if (why)
+		return why;
+	lost = is_child = false;
+	if (omh_uffd_state(omh_uffd_number()) != OMH_UFFD_QUIET)
+		why = "userfaultfd cannot tell whether an event is pending";
+	else
+		why = omh_monitor_start(omh_uffd_number());
+	if (why)
+		omh_uffd_close();
+	else
+		omh_call_lift = omh_uffd_lift;
+	return why;
+}
+
+static void uffd_close(void)
+{
+	omh_call_lift = NULL;
+	omh_monitor_stop();
+	omh_uffd_close();
+	omh_monitor_join();
+}
+
+static const char *uffd_self_test(void)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	void *probe = omh_os_map(page);
+
+	if (!probe)
+		return "there is no memory for the self-test";
+	bool watched = uffd_admit((uintptr_t)probe, page);
+
+	omh_probe_arm((uintptr_t)probe, page);
+	omh_syscall(SYS_munmap, (uintptr_t)probe, page, 0, 0, 0, 0);
+	if (!watched)
+		return "cannot find mappings to watch (is /proc mounted?)";
+	for (int tries = 0; tries < SELF_TEST_TRIES; tries++) {
+		if (omh_probe_seen())
+			return NULL;
+		omh_uffd_pause();
+	}
+	return "userfaultfd sent no event for an munmap";
+}
+
+/* The descriptor still names the parent's memory. The loss is told only if the child caches. */
+static void uffd_forked(void)
+{
+	is_child = true;
+	omh_uffd_close();
+	omh_monitor_forget();
+}
+
+const struct omh_memory_component omh_memory_uffd = {
+	.name = "uffd",
+	.version = "1.0",
+	.priority = 20,
+	.support = OMH_SUPPORT_RELEASE,
+	.sees = OMH_SEES_CALLS | OMH_SEES_ALLOCATOR | OMH_SEES_KERNEL,
+	.opt_in = true,
+	.open = uffd_open,
+	.close = uffd_close,
+	.self_test = uffd_self_test,
+	.admit = uffd_admit,
+	.settle = uffd_settle,
+	.forked = uffd_forked,
+};

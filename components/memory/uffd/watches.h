@@ -1,0 +1,36 @@
+/* The userfaultfd and the mappings that it watches. Hook context, general registers. */
+#ifndef OMH_WATCHES_H
+#define OMH_WATCHES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* NULL, or why there is no descriptor. */
+const char *omh_uffd_open(void);
+void omh_uffd_close(void);
+/* The descriptor, or -1 if it is closed, or if the host has put another file at its number. */
+int omh_uffd_descriptor(void);
+/* The same, unchecked, which saves a system call. */
+int omh_uffd_number(void);
+
+/* Exactly these pages. */
+bool omh_uffd_watch(int fd, uintptr_t start, size_t length);
+/* The mappings that hold the range, whole. False unless all of it is anonymous and private. */
+bool omh_uffd_watch_mappings(int fd, uintptr_t start, size_t length);
+/* Leaves alone what another userfaultfd watches. */
+void omh_uffd_unwatch(int fd, uintptr_t start, size_t length);
+/* For omh_call_lift. */
+void omh_uffd_lift(uintptr_t start, size_t length);
+
+enum omh_uffd_state {
+	OMH_UFFD_QUIET,
+	OMH_UFFD_PENDING, /* a release has begun whose event is unread, or was only just read */
+	OMH_UFFD_GONE,	  /* the descriptor is no userfaultfd */
+};
+/* One system call. */
+enum omh_uffd_state omh_uffd_state(int fd);
+/* Sleeps for the shortest time: a yield would not let in a reader of lower priority. */
+void omh_uffd_pause(void);
+
+#endif
