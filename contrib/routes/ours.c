@@ -1,0 +1,94 @@
+/* This library's cache, as the subject of a trial. */
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "routes.h"
+
+static struct omh_cache *cache;
+
+static void on_release(void *addr, size_t length, unsigned flags, void *arg)
+{
+	(void)arg;
+	route_heard(addr, length, flags & OMH_EVENT_LATE);
+}
+
+static const char *start(const void *listening)
+{
+	const struct omh_cache_attr attr = { sizeof(attr), route_pins_registrar(), 0, 0 };
+
+	if (omh_init() || omh_cache_create(&attr, &cache) ||
+	    (listening && omh_release_subscribe(on_release, NULL)))
+		return omh_last_error();
+	return NULL;
+}
+
+static int trusts(struct route_span buffer)
+{
+	struct omh_ref *ref;
+	int error =
+		omh_cache_lookup(cache, buffer.start, buffer.length, OMH_ACCESS_LOCAL_WRITE, &ref);
+
+	if (error)
+		return error == -ENOENT ? 0 : error;
+	omh_cache_put(cache, ref);
+	return 1;
+}
+
+static int check(struct route_span buffer)
+{
+	struct omh_ref *ref;
+	int error = omh_cache_get(cache, buffer.start, buffer.length, OMH_ACCESS_LOCAL_WRITE, &ref);
+
+	if (error)
+		return error;
+	error = route_pins_check(omh_ref_key(ref), buffer);
+	omh_cache_put(cache, ref);
+	return error;
+}
+
+static int remember(struct route_span buffer)
+{
+	int error = check(buffer);
+
+	return error && error != -ENOTSUP ? error : trusts(buffer);
+}
+
+static void stop(void)
+{
+	omh_release_unsubscribe(on_release, NULL);
+	omh_cache_destroy(cache);
+	omh_finalize();
+}
+
+struct route_subject route_our_cache(bool listening)
+{
+	return (struct route_subject){ .start = start,
+				       .remember = remember,
+				       .trusts = trusts,
+				       .check = check,
+				       .stop = stop,
+				       .arg = listening ? "" : NULL,
+				       .patience_ms = listening ? 10000 : 0 };
+}
+
+/* Only a running library reads its settings, and the caller must stay free of hooks. */
+bool route_is_strict(void)
+{
+	int status = 0;
+	pid_t child = fork();
+
+	if (child == 0) {
+		struct omh_setting_info setting = { .size = sizeof(setting) };
+
+		close(STDERR_FILENO);
+		omh_init();
+		for (size_t i = 0; !omh_setting_read(i, &setting); i++)
+			if (!strcmp(setting.name, "OMH_STRICT"))
+				_exit(!strcmp(setting.value, "on"));
+		_exit(0);
+	}
+	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
+	       WEXITSTATUS(status);
+}
