@@ -1,0 +1,42 @@
+route_tests = test/routes/routes.sh test/routes/unpinned.sh test/routes/soak.sh \
+	test/routes/strict.sh test/routes/denied.sh test/routes/doctor.sh
+EXTRA_DIST += $(route_tests) test/routes/common.sh test/routes/fuzz_maps.c \
+	test/routes/near-device.xml test/routes/packages.txt test/routes/route-table
+
+if OS_LINUX
+TESTS += $(route_tests)
+check_PROGRAMS += test/routes/column test/routes/deny test/routes/routes test/routes/soak
+test_routes_column_LDADD = libroutes.la
+test_routes_routes_LDADD = libroutes.la
+test_routes_soak_LDADD = libroutes.la
+
+if HAVE_CHECK
+TESTS += test/routes/awkward
+check_PROGRAMS += test/routes/awkward
+test_routes_awkward_SOURCES = test/routes/awkward.c test/routes/fixture.c test/routes/fixture.h
+test_routes_awkward_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+test_routes_awkward_LDADD = libroutes.la $(CHECK_LIBS)
+
+if BUILD_UFFD
+TESTS += test/routes/uffd test/routes/maps
+check_PROGRAMS += test/routes/uffd test/routes/maps
+test_routes_uffd_SOURCES = test/routes/uffd.c test/routes/fixture.c test/routes/fixture.h
+test_routes_uffd_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+test_routes_uffd_LDADD = libroutes.la $(CHECK_LIBS)
+test_routes_maps_SOURCES = test/routes/maps.c components/memory/uffd/maps.c \
+	opal_memhooks/syscall_libc.c
+test_routes_maps_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+test_routes_maps_LDADD = $(CHECK_LIBS)
+endif
+endif
+
+# In each of two modes.
+SOAK_SECONDS = 600
+soak: test/routes/routes$(EXEEXT) test/routes/soak$(EXEEXT) routes_plugin.la
+	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/routes/soak.sh $(SOAK_SECONDS) $$(date +%s)
+
+route-table: test/routes/column$(EXEEXT) routes_plugin.la $(BENCH_MODULES)
+	@$(AM_TESTS_ENVIRONMENT) $(top_srcdir)/test/routes/route-table
+endif
+
+.PHONY: route-table soak

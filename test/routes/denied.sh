@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Strict mode without what it needs caches nothing, and says why once.
+# shellcheck source=test/routes/common.sh
+. "${top_srcdir:?}/test/routes/common.sh"
+
+need_caching OMH_STRICT=1
+"$built/deny" userfaultfd true || skip "seccomp filters are not available"
+export OMH_STRICT=1
+for call in userfaultfd close_range; do
+	! "$built/deny" $call "$built/routes" --can-cache 2>"$scratch/warning" ||
+		fail "strict mode caches without $call"
+	cat "$scratch/warning"
+	[ "$(wc -l <"$scratch/warning")" = 1 ] || fail "there is not one warning"
+	grep -q "uffd: $call is denied" "$scratch/warning" || fail "the warning does not name $call"
+	"$built/deny" $call "$built/column" munmap 2>/dev/null | cut -f 4 | sort -u >"$scratch/outcomes"
+	[ "$(cat "$scratch/outcomes")" = uncached ] || fail "without $call: $(cat "$scratch/outcomes")"
+done
+
+# Kernels before 6.11 have only the text of /proc/self/maps.
+"$built/deny" procmap_query "$built/routes" 'outside libc'
+for suite in uffd maps awkward; do
+	[ ! -x "$built/$suite" ] || "$built/deny" procmap_query "$built/$suite"
+done

@@ -1,0 +1,112 @@
+/* The reader of /proc's list of mappings. */
+#include <check.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "components/memory/uffd/maps.h"
+
+enum {
+	REFUSED,
+	OTHER,
+	ANONYMOUS
+};
+
+static const struct {
+	const char *line;
+	int kind;
+} lines[] = {
+	{ "1000-3000 rw-p 00000000 00:00 0 ", ANONYMOUS },
+	{ "1000-3000 rw-p 00000000 00:00 0          [heap]", ANONYMOUS },
+	{ "1000-3000 rw-p 00000000 00:10 4711       /anon_hugepage (deleted)", ANONYMOUS },
+	{ "1000-3000 rw-s 00000000 00:10 4711       /anon_hugepage (deleted)", OTHER },
+	{ "1000-3000 rw-p 00000000 00:10 4711       /anon_hugepage (deleted) too", OTHER },
+	{ "1000-3000 rw-p 00000000 00:10 4711       /anon_hugepage", OTHER },
+	{ "1000-3000 rw-s 00000000 00:01 0          /SYSV00000000 (deleted)", OTHER },
+	{ "1000-3000 rw-p 00000000 00:01 0          /memfd:x (deleted)", OTHER },
+	{ "1000-3000 r--p 00002000 103:02 18446744073709551615 /a b", OTHER },
+	{ "1000-3000 rw-p 00000000 00:00 10000000000000000 /x", OTHER },
+	{ "", REFUSED },
+	{ "1000-3000", REFUSED },
+	{ "1000-3000 rw-", REFUSED },
+	{ "1000-3000 rw-p 00000000 00:00", REFUSED },
+	{ "1000-3000 rw-p 00000000 00:00 0x1 ", REFUSED },
+	{ "3000-1000 rw-p 00000000 00:00 0 ", REFUSED },
+	{ "1000-10000000000003000 rw-p 00000000 00:00 0 ", REFUSED },
+};
+
+static int parse(struct omh_maps_parser *parser, const char *line)
+{
+	struct omh_mapping mapping;
+
+	for (; *line; line++)
+		ck_assert(!omh_maps_feed(parser, *line, &mapping));
+	if (!omh_maps_feed(parser, '\n', &mapping))
+		return REFUSED;
+	ck_assert(mapping.start == 0x1000 && mapping.end == 0x3000);
+	return mapping.anonymous ? ANONYMOUS : OTHER;
+}
+
+START_TEST(each_line_is_read_and_spoils_no_other)
+{
+	struct omh_maps_parser parser = { 0 };
+
+	ck_assert_int_eq(parse(&parser, lines[_i].line), lines[_i].kind);
+	ck_assert_int_eq(parse(&parser, lines[0].line), ANONYMOUS);
+}
+END_TEST
+
+START_TEST(a_name_cut_short_is_not_taken_for_a_huge_page)
+{
+	struct omh_maps_parser parser = { 0 };
+	char line[5000];
+
+	for (int width = 1; width < 200; width++) {
+		snprintf(line, sizeof(line),
+			 "1000-3000 rw-p 0 08:01 5%*s/anon_hugepage (deleted)%4000d", width, "", 0);
+		ck_assert_int_eq(parse(&parser, line), OTHER);
+	}
+}
+END_TEST
+
+static bool keep_first(const struct omh_mapping *mapping, void *first)
+{
+	*(struct omh_mapping *)first = *mapping;
+	return false;
+}
+
+START_TEST(the_walk_finds_this_processs_mappings)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	char *start = mmap(NULL, 4 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct omh_mapping found;
+
+	ck_assert_int_eq(mprotect(start + page, 2 * page, PROT_READ), 0);
+	ck_assert(omh_maps_walk((uintptr_t)start + 2 * page, keep_first, &found));
+	ck_assert_uint_eq(found.start, (uintptr_t)start + page);
+	ck_assert_uint_eq(found.end, (uintptr_t)start + 3 * page);
+	ck_assert(found.anonymous);
+	ck_assert(omh_maps_walk((uintptr_t)lines, keep_first, &found));
+	ck_assert(found.start <= (uintptr_t)lines && !found.anonymous);
+}
+END_TEST
+
+int main(void)
+{
+	Suite *suite = suite_create("maps");
+	TCase *tests = tcase_create("maps");
+	SRunner *runner = srunner_create(suite);
+
+	tcase_set_timeout(tests, 60);
+	tcase_add_loop_test(tests, each_line_is_read_and_spoils_no_other, 0,
+			    sizeof(lines) / sizeof(*lines));
+	tcase_add_test(tests, a_name_cut_short_is_not_taken_for_a_huge_page);
+	tcase_add_test(tests, the_walk_finds_this_processs_mappings);
+	suite_add_tcase(suite, tests);
+	srunner_run_all(runner, CK_ENV);
+	int failures = srunner_ntests_failed(runner);
+
+	srunner_free(runner);
+	return failures > 0;
+}

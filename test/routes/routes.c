@@ -1,0 +1,139 @@
+/*
+ * Every route against the cache that the OMH_* variables set up:
+ *
+ *	routes [--late] [PART | ^PART]...
+ *
+ * runs the rows whose "group: label" contains any PART, and no ^PART. --late accepts events that
+ * come after the pages have gone, for components that can do no better.
+ * It needs only contrib/routes and the core: without -DROUTES_WITH_URING it asserts invalidation.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "contrib/routes/routes.h"
+
+static bool strict, late;
+
+static bool is_chosen(const char *title, char **parts)
+{
+	bool any = false, found = false;
+
+	for (; *parts; parts++) {
+		if (**parts != '^') {
+			any = true;
+			found |= strstr(title, *parts) != NULL;
+		} else if (strstr(title, *parts + 1)) {
+			return false;
+		}
+	}
+	return found || !any;
+}
+
+/* NULL, or the promise that the verdict breaks. plain is the same route with no library. */
+static const char *fault_in(const struct route *route, const struct route_verdict *verdict,
+			    const struct route_verdict *plain, bool listening)
+{
+	bool declined = strict && route->flags & ROUTE_SHARED;
+
+	if (verdict->outcome == ROUTE_BROKEN || verdict->outcome == ROUTE_ABSENT)
+		return verdict->why;
+	if (verdict->result != plain->result || verdict->error != plain->error)
+		return "the call's result or errno changed";
+	if (!route_is_promised(route, strict))
+		return NULL;
+	if (verdict->outcome == ROUTE_STALE)
+		return "the cache served the old pages";
+	if (verdict->outcome == ROUTE_MISSED)
+		return "the region was not invalidated";
+	if (verdict->outcome == ROUTE_UNCACHED && !declined &&
+	    !(late && route->flags & ROUTE_SHARED))
+		return "the buffer was not cached, so the row proves nothing";
+	if (verdict->outcome == ROUTE_DROPPED && declined)
+		return "strict mode cached a shared mapping";
+	if (plain->goes_stale && !verdict->goes_stale)
+		return "the route no longer replaces the pages";
+	if (!listening ||
+	    (verdict->outcome == ROUTE_UNCACHED && (late || route->way == ROUTE_BY_KERNEL)))
+		return NULL;
+	if (!verdict->heard_all)
+		return "the subscriber was not told of every page";
+	if (!verdict->heard_first && !late && route->way != ROUTE_BY_KERNEL)
+		return "the subscriber was not told before the pages went";
+	return NULL;
+}
+
+enum result {
+	PASSED,
+	SKIPPED,
+	FAILED,
+	RESULTS
+};
+
+static enum result run(const struct route *route, const char *title)
+{
+	struct route_verdict plain, verdict;
+
+	route_try(route, &(struct route_subject){ 0 }, &plain);
+	if (plain.outcome == ROUTE_ABSENT || plain.outcome == ROUTE_BROKEN) {
+		bool absent = plain.outcome == ROUTE_ABSENT;
+
+		printf("%s %s: %s\n", absent ? "skip" : "FAIL", title, plain.why);
+		return absent ? SKIPPED : FAILED;
+	}
+	/* Hooks take another path when somebody subscribes. */
+	for (int listening = 0; listening < 2; listening++) {
+		const struct route_subject ours = route_our_cache(listening);
+
+		route_try(route, &ours, &verdict);
+		const char *fault = fault_in(route, &verdict, &plain, listening);
+
+		if (fault) {
+			printf("FAIL %s, %s a subscriber: %s\n", title,
+			       listening ? "with" : "without", fault);
+			return FAILED;
+		}
+	}
+	printf("ok   %s: %s%s; %s\n", title, route_outcome_name(verdict.outcome),
+	       route_is_promised(route, strict) ? "" : ", and not promised",
+	       plain.goes_stale ? "a deaf cache goes stale"
+	       : plain.pinned	? "pins stay fresh on this kernel"
+				: "mock registrar");
+	return PASSED;
+}
+
+static int can_cache(void)
+{
+	if (omh_init()) {
+		puts(omh_last_error());
+		return 1;
+	}
+	/* If not, the library has said why. */
+	return omh_support() & OMH_SUPPORT_RELEASE ? 0 : 77;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], "--can-cache"))
+		return can_cache();
+
+	const char *why_mock = route_pins_open();
+	unsigned counts[RESULTS] = { 0 };
+	const struct route *route;
+
+	route_pins_close();
+	if (why_mock)
+		printf("SKIP: the staleness checks, so only invalidation is asserted: %s\n",
+		       why_mock);
+	late = argc > 1 && !strcmp(argv[1], "--late");
+	strict = route_is_strict();
+	for (size_t i = 0; (route = route_at(i)); i++) {
+		char label[ROUTE_LABEL_SIZE], title[2 * ROUTE_LABEL_SIZE];
+
+		snprintf(title, sizeof(title), "%s: %s", route->group, route_label(route, label));
+		if (is_chosen(title, argv + 1 + late))
+			counts[run(route, title)]++;
+	}
+	printf("%u passed, %u skipped, %u failed\n", counts[PASSED], counts[SKIPPED],
+	       counts[FAILED]);
+	return counts[FAILED] ? 1 : counts[PASSED] ? 0 : 77;
+}

@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+# Default mode is fresh on every route through libc, under each allocator.
+# shellcheck source=test/routes/common.sh
+. "${top_srcdir:?}/test/routes/common.sh"
+
+need_caching OMH_STRICT=0
+check_routes

@@ -1,0 +1,414 @@
+/* The uffd component in strict mode: it closes its windows, and is a good guest. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fixture.h"
+
+enum {
+	RIGHTS = PROT_READ | PROT_WRITE,
+	ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS
+};
+
+static size_t page;
+
+static void set_up(void)
+{
+	page = scene_page();
+	open_cache(true);
+	ck_assert(is_active("uffd"));
+}
+
+static char *cached_pages(size_t count)
+{
+	char *start = map_pages(count);
+
+	memset(start, 1, count * page);
+	use(start, count * page);
+	ck_assert(is_cached(start, count * page));
+	return start;
+}
+
+static int find_descriptor(void)
+{
+	for (int fd = 0; fd < 1024; fd++) {
+		char path[32], target[64] = "";
+
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+		if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "userfaultfd"))
+			return fd;
+	}
+	return -1;
+}
+
+/* How many lines of the file start with key and contain word. */
+static unsigned count_lines(const char *path, const char *key, const char *word)
+{
+	FILE *file = fopen(path, "r");
+	unsigned count = 0;
+	char line[512];
+
+	while (fgets(line, sizeof(line), file))
+		count += !strncmp(line, key, strlen(key)) && strstr(line, word);
+	fclose(file);
+	return count;
+}
+
+static unsigned count_watched(void)
+{
+	return count_lines("/proc/self/smaps", "VmFlags:", " uw");
+}
+
+static void expect_success(pid_t child)
+{
+	int status;
+
+	ck_assert_int_eq(waitpid(child, &status, 0), child);
+	ck_assert_int_eq(status, 0);
+}
+
+enum {
+	REUSES = 2000
+};
+static sem_t unmap_now, unmapped;
+
+static void *unmap_on_request(void *start)
+{
+	for (int i = 0; i < REUSES; i++) {
+		sem_wait(&unmap_now);
+		unmap_inline(start, page);
+		sem_post(&unmapped);
+	}
+	return NULL;
+}
+
+START_TEST(an_address_reused_while_its_event_is_unread_does_not_hit)
+{
+	char *start = cached_pages(1);
+	pthread_t thread;
+
+	sem_init(&unmap_now, 0, 0);
+	sem_init(&unmapped, 0, 0);
+	ck_assert_int_eq(pthread_create(&thread, NULL, unmap_on_request, start), 0);
+	for (int i = 0; i < REUSES; i++) {
+		sem_post(&unmap_now);
+		while (mmap(start, page, RIGHTS, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != start)
+			sched_yield();
+		if (is_cached(start, page))
+			ck_abort_msg("a hit on a new mapping, in round %d", i);
+		sem_wait(&unmapped);
+		use(start, page);
+	}
+	pthread_join(thread, NULL);
+}
+END_TEST
+
+START_TEST(a_release_that_has_returned_is_known)
+{
+	char *start = cached_pages(1);
+
+	for (int i = 0; i < 5000; i++) {
+		drop_inline(start, page);
+		if (is_cached(start, page))
+			ck_abort_msg("a hit on dropped pages, in round %d", i);
+		use(start, page);
+	}
+}
+END_TEST
+
+START_TEST(faults_and_system_calls_on_watched_memory_are_unchanged)
+{
+	char *start = map_pages(4), *untouched = start + page, *dropped = start + 3 * page;
+	int ends[2];
+
+	*dropped = 1;
+	use(start, page);
+	ck_assert_uint_ge(count_watched(), 2);
+	ck_assert_int_eq(madvise(dropped, page, MADV_DONTNEED), 0);
+	ck_assert_int_eq(*dropped, 0);
+	ck_assert_int_eq(pipe(ends), 0);
+	ck_assert_int_eq(write(ends[1], "ab", 2), 2);
+	ck_assert_int_eq(read(ends[0], untouched + page - 1, 2), 2);
+	ck_assert_mem_eq(untouched + page - 1, "ab", 2);
+	ck_assert_int_eq(mprotect(start, page, PROT_READ), 0);
+	ck_assert_int_eq(mprotect(start, page, RIGHTS), 0);
+	*start = 2;
+	use(start, page);
+}
+END_TEST
+
+START_TEST(watching_splits_no_mapping)
+{
+	char *start = map_pages(64);
+
+	use(start, page);
+	unsigned watched = count_watched();
+
+	for (size_t i = 2; i < 64; i += 2)
+		use(start + i * page, page);
+	ck_assert_uint_eq(count_watched(), watched);
+	ck_assert_int_ne(scene_inline_call(SYS_mremap, (long)start, (long)(64 * page),
+					   (long)(128 * page), MREMAP_MAYMOVE, 0, 0),
+			 -1);
+}
+END_TEST
+
+/* A mapping that grew after it was watched, as two that the kernel would have merged. */
+static char *partly_watched(void)
+{
+	char *start = map_pages(4);
+
+	ck_assert_int_eq(mprotect(start, 2 * page, PROT_NONE), 0);
+	start[2 * page] = 7;
+	use(start + 2 * page, page);
+	ck_assert_int_eq(mprotect(start, 2 * page, RIGHTS), 0);
+	return start;
+}
+
+START_TEST(mremap_of_a_partly_watched_mapping_works)
+{
+	char *start = partly_watched(), *to = map_pages(4);
+
+	if (!is_active("patcher")) {
+		fputs("SKIP: only the patcher can lift a watch before mremap\n", stderr);
+		return;
+	}
+	char *moved = _i ? mremap(start, 4 * page, 4 * page, MREMAP_MAYMOVE | MREMAP_FIXED, to)
+			 : mremap(start, 4 * page, 8 * page, MREMAP_MAYMOVE);
+
+	ck_assert_ptr_ne(moved, MAP_FAILED);
+	ck_assert_int_eq(moved[2 * page], 7);
+}
+END_TEST
+
+START_TEST(a_failed_mremap_leaves_nothing_cached_and_unwatched)
+{
+	char *start = cached_pages(2);
+
+	ck_assert_ptr_eq(mremap(start, 2 * page, 4 * page, 0), MAP_FAILED);
+	ck_assert_int_eq(errno, ENOMEM);
+	drop_inline(start, page);
+	ck_assert(!is_cached(start, page));
+}
+END_TEST
+
+START_TEST(a_range_with_any_shared_page_is_not_cached)
+{
+	char *start = map_pages(3);
+
+	ck_assert_ptr_ne(mmap(start + _i * page, page, RIGHTS,
+			      MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+			 MAP_FAILED);
+	use(start, 3 * page);
+	ck_assert(!is_cached(start, 3 * page));
+}
+END_TEST
+
+START_TEST(the_hosts_own_userfaultfd_keeps_its_memory)
+{
+	int fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC | 1 /* user mode only */);
+	char *start = map_pages(2);
+	struct uffdio_register request = { { (uintptr_t)start, 2 * page },
+					   2 /* write-protect */,
+					   0 };
+
+	ck_assert_int_eq(ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
+	ck_assert_int_eq(ioctl(fd, UFFDIO_REGISTER, &request), 0);
+	use(start, page);
+	ck_assert(!is_cached(start, page));
+	ck_assert_ptr_eq(mremap(start, 2 * page, 4 * page, 0), MAP_FAILED);
+	close_cache();
+	ck_assert_uint_eq(count_watched(), 1);
+	open_cache(false);
+}
+END_TEST
+
+START_TEST(a_child_is_never_stale_and_leaves_the_parent_alone)
+{
+	char *start = cached_pages(2);
+	pid_t child = fork();
+
+	if (child == 0) {
+		bool clean = find_descriptor() < 0;
+
+		use(start, page);
+		drop_inline(start, page);
+		clean &= !is_cached(start, page) && !(omh_support() & OMH_SUPPORT_RELEASE);
+		close_cache();
+		open_cache(true);
+		use(start, page);
+		clean &= is_cached(start, page);
+		drop_inline(start, page);
+		_exit(!clean || is_cached(start, page));
+	}
+	expect_success(child);
+	use(start, 2 * page);
+	ck_assert(is_cached(start, 2 * page));
+	drop_inline(start, page);
+	ck_assert(!is_cached(start, 2 * page));
+}
+END_TEST
+
+START_TEST(finalize_leaves_no_thread_descriptor_or_watch)
+{
+	char *start = cached_pages(1);
+	int ends[2];
+
+	/* A child that no fork handler runs in keeps a copy of the descriptor. */
+	ck_assert_int_eq(pipe(ends), 0);
+	pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+	if (child == 0) {
+		close(ends[1]);
+		_exit(read(ends[0], start, 1) != 0);
+	}
+	close_cache();
+	ck_assert_int_eq(find_descriptor(), -1);
+	ck_assert_uint_eq(count_watched(), 0);
+	unmap_inline(start, page);
+	/* A joined thread can linger in the count. */
+	while (!count_lines("/proc/self/status", "Threads:\t1\n", ""))
+		usleep(1000);
+	close(ends[1]);
+	expect_success(child);
+	open_cache(false);
+}
+END_TEST
+
+static _Atomic bool stopping;
+
+static void *churn(void *arg)
+{
+	for (char *start = arg; !stopping; *start = 1)
+		drop_inline(start, page);
+	return NULL;
+}
+
+START_TEST(hits_and_finalize_end_while_others_release_without_pause)
+{
+	pthread_t threads[3];
+	char *busy = map_pages(4);
+
+	for (size_t i = 0; i < 3; i++)
+		ck_assert_int_eq(pthread_create(&threads[i], NULL, churn, busy + i * page), 0);
+	for (int i = 0; i < 20; i++) {
+		use(busy + 3 * page, page);
+		use(busy + 3 * page, page);
+		close_cache();
+		open_cache(false);
+	}
+	stopping = true;
+	for (size_t i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+}
+END_TEST
+
+START_TEST(our_threads_take_no_signal)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	ck_assert_int_eq(pthread_sigmask(SIG_BLOCK, &set, NULL), 0);
+	/* Any thread that took it would end the process. */
+	ck_assert_int_eq(kill(getpid(), SIGUSR1), 0);
+	unmap_inline(cached_pages(1), page);
+	ck_assert_int_eq(sigwaitinfo(&set, NULL), SIGUSR1);
+}
+END_TEST
+
+START_TEST(a_host_that_takes_our_descriptor_loses_only_caching)
+{
+	char *start = cached_pages(2), text[64] = "";
+	int fd = find_descriptor(), ends[2];
+
+	ck_assert_int_eq(pipe(ends), 0);
+	ck_assert_int_eq(write(ends[1], text, sizeof(text)), sizeof(text));
+	ck_assert_int_eq(_i ? dup2(ends[0], fd) : close(fd) + fd, fd);
+	drop_inline(start, page);
+	*start = 2;
+	use(start, 2 * page);
+	ck_assert(!is_cached(start, 2 * page));
+	ck_assert(!(omh_support() & OMH_SUPPORT_RELEASE));
+	unmap_inline(start, 2 * page);
+	close_cache();
+	ck_assert_int_eq(read(_i ? fd : ends[0], text, sizeof(text)), sizeof(text));
+	open_cache(false);
+	ck_assert(omh_support() & OMH_SUPPORT_RELEASE);
+}
+END_TEST
+
+static sem_t entered, resume;
+static char *_Atomic to_release;
+static _Atomic bool told_of_everything;
+
+static void release_and_block(void *addr, size_t length, unsigned flags, void *arg)
+{
+	char *start = flags & OMH_EVENT_LATE ? atomic_exchange(&to_release, NULL) : NULL;
+
+	(void)arg;
+	if (start) {
+		unmap_inline(start, page);
+		sem_post(&entered);
+		sem_wait(&resume);
+	}
+	if (!addr && length == SIZE_MAX && flags & OMH_EVENT_PRECAUTION)
+		told_of_everything = true;
+}
+
+START_TEST(a_subscriber_that_releases_and_blocks_holds_nobody_up)
+{
+	char *start = cached_pages(1);
+
+	sem_init(&entered, 0, 0);
+	sem_init(&resume, 0, 0);
+	to_release = cached_pages(1);
+	ck_assert_int_eq(omh_release_subscribe(release_and_block, NULL), 0);
+	drop_inline(start, page);
+	sem_wait(&entered);
+	use(start, page);
+	/* More than the queue holds. */
+	for (int i = 0; i < 2000; i++)
+		drop_inline(start, page);
+	ck_assert(!is_cached(start, page));
+	sem_post(&resume);
+	while (!told_of_everything)
+		usleep(1000);
+}
+END_TEST
+
+int main(void)
+{
+	Suite *suite = suite_create("uffd");
+	TCase *tests = tcase_create("strict");
+
+	setenv("OMH_STRICT", "1", 1);
+	tcase_set_timeout(tests, 90);
+	tcase_add_checked_fixture(tests, set_up, close_cache);
+	tcase_add_test(tests, an_address_reused_while_its_event_is_unread_does_not_hit);
+	tcase_add_test(tests, a_release_that_has_returned_is_known);
+	tcase_add_test(tests, faults_and_system_calls_on_watched_memory_are_unchanged);
+	tcase_add_test(tests, watching_splits_no_mapping);
+	tcase_add_loop_test(tests, mremap_of_a_partly_watched_mapping_works, 0, 2);
+	tcase_add_test(tests, a_failed_mremap_leaves_nothing_cached_and_unwatched);
+	tcase_add_loop_test(tests, a_range_with_any_shared_page_is_not_cached, 0, 3);
+	tcase_add_test(tests, the_hosts_own_userfaultfd_keeps_its_memory);
+	tcase_add_test(tests, a_child_is_never_stale_and_leaves_the_parent_alone);
+	tcase_add_test(tests, finalize_leaves_no_thread_descriptor_or_watch);
+	tcase_add_test(tests, hits_and_finalize_end_while_others_release_without_pause);
+	tcase_add_test(tests, our_threads_take_no_signal);
+	tcase_add_loop_test(tests, a_host_that_takes_our_descriptor_loses_only_caching, 0, 2);
+	tcase_add_test(tests, a_subscriber_that_releases_and_blocks_holds_nobody_up);
+	suite_add_tcase(suite, tests);
+	return run_suite(suite);
+}
