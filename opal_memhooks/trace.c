@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "component.h"
+#include "os.h"
 
 #define RING_SIZE 8192u
 #define FRESH_NS 100000000u	/* an event this long after the last write causes the next */
@@ -37,7 +38,6 @@ static struct record {
 } ring[RING_SIZE];
 static _Atomic uint64_t head, tail, stuck_at, dropped, written_ns;
 static atomic_bool on, pen;
-static OMH_TLS bool inside;
 
 /* The pen guards these. */
 static struct {
@@ -210,7 +210,7 @@ static void create_file(void)
 	put_number(OMH_TRACE_MAGIC "1\nprocess => # pid:", (uint64_t)file.pid, 10);
 	if (*file.rank)
 		put_name(", rank:", file.rank);
-	put_number(", page:", (uint64_t)sysconf(_SC_PAGESIZE), 10);
+	put_number(", page:", omh_page_size, 10);
 	put_name(", host:", host);
 	put_name(", program:", __progname);
 	put("\n");
@@ -343,10 +343,10 @@ void omh_trace(enum omh_trace_kind kind, uintptr_t start, size_t length, unsigne
 		return;
 
 	int saved_errno = errno;
-	bool nested = inside;
+	bool nested = omh_os_word(OMH_WORD_IN_TRACE);
 	uint64_t ns = now_ns(), at;
 
-	inside = true;
+	omh_os_set_word(OMH_WORD_IN_TRACE, true);
 	if (reserve(&at, ns, nested)) {
 		struct record *record = &ring[at % RING_SIZE];
 
@@ -362,7 +362,7 @@ void omh_trace(enum omh_trace_kind kind, uintptr_t start, size_t length, unsigne
 	}
 	if (!nested && (at % (RING_SIZE / 2) == 0 || ns > atomic_load(&written_ns) + FRESH_NS))
 		with_pen(drain);
-	inside = nested;
+	omh_os_set_word(OMH_WORD_IN_TRACE, nested);
 	errno = saved_errno;
 }
 
