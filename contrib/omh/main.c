@@ -7,7 +7,6 @@
 #include "tool.h"
 
 #pragma weak omh_doctor_main
-#pragma weak omh_report_main
 
 static const struct {
 	const char *name, *summary;

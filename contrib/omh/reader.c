@@ -228,8 +228,8 @@ static int parse_process(struct reader *reader, const char *at)
 	reader->rank = (int64_t)values[RANK];
 	if (values[PAGE] == ABSENT)
 		return 0;
-	if (!values[PAGE] || values[PAGE] & (values[PAGE] - 1))
-		return refuse(reader, "the page size is not a power of two");
+	if (values[PAGE] < 512 || values[PAGE] & (values[PAGE] - 1))
+		return refuse(reader, "the page size is not a power of two from 512 up");
 	reader->page_size = values[PAGE];
 	return 0;
 }
@@ -302,21 +302,25 @@ int reader_next(struct reader *reader, struct reader_event *event)
 	int result = 0, line;
 
 	while (!result && (line = read_line(reader)) != NO_LINE) {
-		const char *at = reader->text, *ending;
+		const char *at = reader->text;
 
 		if (line < 0)
 			return -1;
 		if (!reader->has_magic)
 			take(&at, "\xef\xbb\xbf");
-		ending = at += strspn(at, BLANKS);
+		at += strspn(at, BLANKS);
 		if (!*at)
 			continue;
 		if (!reader->has_magic)
 			result = parse_magic(reader, at);
-		else if (line == CUT_LINE) /* half a number is another number: trust none of it */
-			reader->complete = take(&ending, "end =>");
-		else if (*at != '#')
+		else if (*at == '#')
+			continue;
+		else if (line == WHOLE_LINE)
 			result = parse_line(reader, at, event);
+		/* Half a number is another number, so a cut line is ignored. Only the end is safe:
+		 * half a time is an earlier one. */
+		else if ((reader->complete = take(&at, "end =>")))
+			parse_fields(reader, at, false, (uint64_t[FIELDS]){ 0 });
 	}
 	if (!result && !reader->has_magic)
 		return refuse(reader, "not a trace: the file is empty");

@@ -29,9 +29,10 @@ struct reader {
 	bool complete;	  /* false at the end of a trace that was cut short */
 	char error[4608]; /* "FILE:LINE: why" */
 
-	/* Private. */
 	FILE *stream;
 	const char *name;
+
+	/* Private. */
 	bool has_magic, has_events, after_cr;
 	char text[READER_MAX_LINE + 1];
 };

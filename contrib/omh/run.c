@@ -1,8 +1,11 @@
 /* omh run: becomes the program, so that its output, signals and exit status are its own. */
 #include <dlfcn.h>
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +13,11 @@
 
 #include "preload.h"
 #include "tool.h"
+
+/* Without the patcher, only the interposers see releases. */
+#ifndef NEEDS_SYMBOLS
+#define NEEDS_SYMBOLS false
+#endif
 
 /* As env and timeout have them. */
 enum {
@@ -19,11 +27,12 @@ enum {
 };
 
 static const char usage[] =
-	"Usage: [mpirun ...] omh run [-o FILE] [--] PROGRAM [ARGUMENT...]\n\n"
+	"Usage: [mpirun ...] omh run [OPTION...] [--] PROGRAM [ARGUMENT...]\n\n"
 	"Runs PROGRAM, and records the memory that it releases and the buffers that it gives\n"
 	"to MPI, for omh report.\n\n"
 	"  -o, --output FILE  the trace (default: $OMH_TRACE, or omh-%n.%r.trace), where\n"
-	"                     %n is the program's name, %r its rank and %p its pid\n\n"
+	"                     %n is the program's name, %r its rank and %p its pid\n"
+	"  --malloc           also record every malloc and free, which makes a large trace\n\n"
 	"The exit status is the program's; or 125 if omh fails, 126 if the program cannot be\n"
 	"run, and 127 if it is not found.\n";
 
@@ -43,29 +52,36 @@ static int append(const char *variable, const char *item)
 	return result;
 }
 
-/* The library lies beside the core, whether in the build tree or wherever that was installed. */
-static int set_preload(void)
+static int preload(const char *folder, const char *library)
 {
-	void *core = dlsym(RTLD_NEXT, "omh_version");
-	char folder[PATH_MAX] = LIBDIR, path[PATH_MAX + sizeof(PRELOAD_LIBRARY)];
-	Dl_info info;
+	char path[PATH_MAX + NAME_MAX];
 
-	if (core && dladdr(core, &info) && realpath(info.dli_fname, folder))
-		*strrchr(folder, '/') = '\0';
-	snprintf(path, sizeof(path), "%s/" PRELOAD_LIBRARY, folder);
+	snprintf(path, sizeof(path), "%s/%s", folder, library);
 	if (access(path, R_OK))
-		return tool_fail(-1,
-				 "cannot read %s: %s (omh run needs a build with shared libraries)",
-				 path, strerror(errno));
+		return tool_fail(-1, "cannot preload %s: %s (was it left out of the build?)", path,
+				 strerror(errno));
 	if (strchr(folder, ':'))
 		return tool_fail(-1, "cannot preload %s: the loader takes no colon in a path",
 				 path);
 	/* LD_PRELOAD is split at spaces; LD_LIBRARY_PATH is not. */
-	if (strchr(folder, ' ')
-		    ? append("LD_LIBRARY_PATH", folder) || append("LD_PRELOAD", PRELOAD_LIBRARY)
-		    : append("LD_PRELOAD", path))
+	if (strchr(folder, ' ') ? append("LD_LIBRARY_PATH", folder) || append("LD_PRELOAD", library)
+				: append("LD_PRELOAD", path))
 		return tool_fail(-1, "%s", strerror(errno));
 	return 0;
+}
+
+/* The libraries lie beside the core, whether in the build tree or wherever that was installed. */
+static int set_preload(bool symbols)
+{
+	void *core = dlsym(RTLD_NEXT, "omh_version");
+	char folder[PATH_MAX] = LIBDIR;
+	Dl_info info;
+
+	if (core && dladdr(core, &info) && realpath(info.dli_fname, folder))
+		*strrchr(folder, '/') = '\0';
+	return preload(folder, PRELOAD_LIBRARY) ||
+	       (symbols && (preload(folder, "libopal_memhooks_ptmalloc.so") ||
+			    preload(folder, "libopal_memhooks_interpose.so")));
 }
 
 /* Better to stop now than to find no trace after a long job. */
@@ -115,24 +131,67 @@ static int set_trace(const char *pattern)
 	return 0;
 }
 
+/* Whether the file is a program that names no loader, and so takes no preload. */
+static bool is_static(const char *path)
+{
+	int fd = open(path, O_RDONLY);
+	Elf64_Ehdr file;
+	Elf64_Phdr segment;
+	bool result;
+
+	if (fd < 0)
+		return false;
+	result = read(fd, &file, sizeof(file)) == sizeof(file) &&
+		 !memcmp(file.e_ident, ELFMAG, SELFMAG) && file.e_ident[EI_CLASS] == ELFCLASS64 &&
+		 file.e_type == ET_EXEC;
+	for (size_t i = 0; result && i < file.e_phnum; i++)
+		result = pread(fd, &segment, sizeof(segment),
+			       (off_t)(file.e_phoff + i * sizeof(segment))) == sizeof(segment) &&
+			 segment.p_type != PT_INTERP;
+	close(fd);
+	return result;
+}
+
+static int check_program(const char *name)
+{
+	const char *folders = strchr(name, '/') ? NULL : getenv("PATH");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s", name);
+	for (int length; folders; folders = folders[length] ? folders + length + 1 : NULL) {
+		length = (int)strcspn(folders, ":");
+		snprintf(path, sizeof(path), "%.*s%s%s", length, folders, length ? "/" : "", name);
+		if (!access(path, X_OK))
+			break;
+	}
+	return is_static(path) ? tool_fail(-1, "cannot trace %s: it is statically linked", path)
+			       : 0;
+}
+
 int omh_run_main(int argc, char **argv)
 {
 	static const struct option options[] = { { "help", no_argument, NULL, 'h' },
+						 { "malloc", no_argument, NULL, 'm' },
 						 { "output", required_argument, NULL, 'o' },
 						 { 0 } };
 	const char *pattern = getenv("OMH_TRACE");
+	bool symbols = NEEDS_SYMBOLS;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1) {
 		if (option == 'h')
 			return fputs(usage, stdout) < 0;
-		if (option != 'o')
+		if (option == 'm')
+			symbols = true;
+		else if (option == 'o')
+			pattern = optarg;
+		else
 			return tool_bad_option(option, argv);
-		pattern = optarg;
 	}
 	if (optind == argc)
 		return tool_fail(EXIT_USAGE, "run needs a program, as in: omh run -- ./program");
-	if (set_trace(pattern && *pattern ? pattern : "omh-%n.%r.trace") || set_preload())
+	if (check_program(argv[optind]) ||
+	    set_trace(pattern && *pattern ? pattern : "omh-%n.%r.trace") || set_preload(symbols))
 		return EXIT_NOT_STARTED;
 	/* Or a program built with AddressSanitizer refuses to start under any preload. */
 	append("ASAN_OPTIONS", "verify_asan_link_order=0");

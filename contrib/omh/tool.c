@@ -1,6 +1,7 @@
 #include "tool.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,52 @@ void tool_print(FILE *stream, const char *text)
 		else
 			fwrite(c, 1, length, stream);
 	}
+}
+
+json_t *tool_integer(uint64_t value)
+{
+	return json_integer(value > INT64_MAX ? INT64_MAX : (json_int_t)value);
+}
+
+double tool_number(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+/* Three digits or so, and the first unit that keeps the value under step. */
+static struct words scaled(double value, double step, const char *const *units)
+{
+	struct words words;
+
+	for (; fabs(value) >= step && units[1]; units++)
+		value /= step;
+	snprintf(words.text, sizeof(words.text), fabs(value) < 999 ? "%.3g %s" : "%.0f %s", value,
+		 *units);
+	return words;
+}
+
+struct words tool_bytes(double bytes)
+{
+	return scaled(bytes, 1024,
+		      (const char *[]){ "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL });
+}
+
+struct words tool_seconds(double seconds)
+{
+	return scaled(seconds * 1e6, 1000, (const char *[]){ "us", "ms", "s", NULL });
+}
+
+/* Neither 0% nor 100% unless it is. */
+struct words tool_percent(double part, double whole)
+{
+	double percent = whole > 0 ? 100 * part / whole : 0;
+	struct words words = { "<0.1%" };
+
+	if (percent > 99.9 && percent < 100)
+		percent = 99.9;
+	if (percent <= 0 || percent >= 0.1)
+		snprintf(words.text, sizeof(words.text), "%.1f%%", percent);
+	return words;
 }
 
 void tool_print_json(json_t *document)

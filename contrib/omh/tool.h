@@ -23,8 +23,20 @@ int tool_bad_option(int option, char **argv);
 json_t *tool_string(const char *text);
 /* Any bytes for a terminal: what is not UTF-8, or is a control character, becomes '?'. */
 void tool_print(FILE *stream, const char *text);
+/* Stops at INT64_MAX. */
+json_t *tool_integer(uint64_t value);
+/* A member of an object, or 0. */
+double tool_number(const json_t *object, const char *key);
 /* Prints the document and drops it. */
 void tool_print_json(json_t *document);
+
+/* Quantities for people, as in printf("%s", tool_bytes(n).text). */
+struct words {
+	char text[32];
+};
+struct words tool_bytes(double bytes);
+struct words tool_seconds(double seconds);
+struct words tool_percent(double part, double whole);
 
 /* calloc that exits on failure. */
 void *tool_allocate(size_t count, size_t size);
