@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# omh run under mpirun: one file a rank, with exactly the buffers of each call.
+# MPICC, MPICXX and MPIRUN choose another MPI.
+# shellcheck source=test/common.sh
+. "${top_srcdir:?}/test/common.sh"
+need "${MPICC:=mpicc}" "${MPIRUN:-mpirun}"
+omh=$top_builddir/omh source=$top_srcdir/test/tool
+cd "$scratch"
+
+# check PROGRAM_NAME: compares each rank's trace with what the program expected.
+check() {
+	local rank
+	for rank in 0 1; do
+		awk -F '[][, :]+' '$1 == "buffer" { print $3, $7, $13 ? $13 : 0 }' "omh-$1.$rank.trace" |
+			diff "expected.$rank" - || fail "rank $rank of $1 recorded other buffers"
+		[ -s "expected.$rank" ] || fail "$1 expected nothing"
+		tail -n 1 "omh-$1.$rank.trace" | grep -q '^end' || fail "the trace has no end"
+		rm "expected.$rank" "omh-$1.$rank.trace"
+	done
+	echo "$1: as expected"
+}
+
+"$MPICC" -std=c11 -o calls "$source/mpi_calls.c"
+mpi -np 2 "$omh" run -- env A=1 ./calls
+check calls
+[ -z "$(find . -name 'omh-*')" ] || fail "more than one file a rank: $(ls)"
+
+echo "The launcher may be inside, and a script between."
+"$omh" run -o 'omh-%n.%r.trace' -- bash -c "$(declare -f mpi); mpi -np 2 sh -c './calls; true'"
+check calls
+
+"$MPICC" -std=c11 -shared -fPIC -o calls.so "$source/mpi_calls.c"
+$CC -o late_host "$source/late_host.c" -ldl
+mpi -np 2 "$omh" run ./late_host ./calls.so
+check late_host
+
+if command -v "${MPICXX:=mpicxx}" >/dev/null; then
+	"$MPICXX" -x c++ -DOMPI_SKIP_MPICXX -o calls++ "$source/mpi_calls.c"
+	mpi -np 2 "$omh" run ./calls++
+	check calls++
+else
+	echo "SKIP: C++, since $MPICXX is not installed"
+fi
+
+if [ "$MPICC" = mpicc ] && /usr/bin/python3 -c 'import mpi4py' 2>/dev/null; then
+	mpi -np 2 "$omh" run /usr/bin/python3 -c '
+from mpi4py import MPI
+rank, data = MPI.COMM_WORLD.rank, bytearray(100000)
+MPI.COMM_WORLD.Bcast(data)
+with open(f"expected.{rank}", "w") as out:
+    print(hex(MPI.Get_address(data)), 100000, "0x1" if rank else 0, file=out)'
+	check python3
+else
+	echo "SKIP: Python, since mpi4py is not installed for this MPI"
+fi
