@@ -53,11 +53,6 @@ static void *register_pages(struct region pages)
 	return pages.key;
 }
 
-static void keep_registered(const struct piece *piece)
-{
-	(void)piece;
-}
-
 static void add_tally(struct counts *counts)
 {
 	counts->hits += tally.hits;
@@ -86,10 +81,14 @@ static struct omh_ref *ref;
 
 static void cached_get(struct piece *piece)
 {
+	static const struct omh_get_attr uncached = { sizeof(uncached), OMH_GET_UNCACHED, NULL };
 	int error, attempts = 0;
 
 	do
-		error = omh_cache_get(cache, piece->data, piece->length, ACCESS, &ref);
+		error = piece->one_off
+				? omh_cache_get_with(cache, piece->data, piece->length, ACCESS,
+						     &uncached, &ref)
+				: omh_cache_get(cache, piece->data, piece->length, ACCESS, &ref);
 	while (worth_retrying(error, &attempts));
 	job_require(error);
 	piece->key = omh_ref_key(ref);
@@ -140,6 +139,10 @@ static void deaf_get(struct piece *piece)
 	struct region region = pages_of(piece);
 	size_t found = 0;
 
+	if (piece->one_off) {
+		uncached_get(piece);
+		return;
+	}
 	while (found < deaf_count && !covers(&deaf_regions[found], &region))
 		found++;
 	if (found < deaf_count) {
@@ -158,6 +161,12 @@ static void deaf_get(struct piece *piece)
 	piece->key = region.key;
 }
 
+static void deaf_put(const struct piece *piece)
+{
+	if (piece->one_off)
+		uncached_put(piece);
+}
+
 static void deaf_reset(struct counts *counts)
 {
 	while (deaf_count)
@@ -165,7 +174,7 @@ static void deaf_reset(struct counts *counts)
 	add_tally(counts);
 }
 
-const struct mode deaf_mode = { "deaf cache", deaf_get, keep_registered, deaf_reset };
+const struct mode deaf_mode = { "deaf cache", deaf_get, deaf_put, deaf_reset };
 
 /* ---- By hand: a key kept for each buffer, whose first use must be its longest ---- */
 
@@ -182,6 +191,11 @@ static void by_hand_get(struct piece *piece)
 	piece->key = *key;
 }
 
+static void by_hand_put(const struct piece *piece)
+{
+	(void)piece;
+}
+
 static void by_hand_reset(struct counts *counts)
 {
 	for (size_t i = 0; i < sizeof(hand_keys) / sizeof(*hand_keys); i++) {
@@ -192,7 +206,7 @@ static void by_hand_reset(struct counts *counts)
 	add_tally(counts);
 }
 
-const struct mode by_hand_mode = { "by hand", by_hand_get, keep_registered, by_hand_reset };
+const struct mode by_hand_mode = { "by hand", by_hand_get, by_hand_put, by_hand_reset };
 
 void modes_open(const struct omh_registrar *chosen, size_t bytes)
 {

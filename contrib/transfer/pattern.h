@@ -16,24 +16,40 @@ static inline uint64_t scramble(uint64_t value)
 	return value ^ value >> 32;
 }
 
+/* Two words at a time, so that filling and checking take little of the measured time. */
+typedef uint64_t pattern_block __attribute__((vector_size(16)));
+
+static inline pattern_block pattern_start(uint64_t serial)
+{
+	return scramble(serial) + (pattern_block){ 0, PATTERN_STEP };
+}
+
 static inline void pattern_fill(char *data, size_t length, uint64_t serial)
 {
-	uint64_t word = scramble(serial);
+	pattern_block block = pattern_start(serial), tail;
 
-	for (; length >= 8; data += 8, length -= 8, word += PATTERN_STEP)
-		memcpy(data, &word, 8);
-	memcpy(data, &(uint64_t){ word }, length);
+#pragma GCC unroll 4
+	for (; length >= sizeof(block); data += sizeof(block), length -= sizeof(block)) {
+		memcpy(data, &block, sizeof(block));
+		block += 2 * PATTERN_STEP;
+	}
+	tail = block;
+	memcpy(data, &tail, length);
 }
 
 static inline bool pattern_matches(const char *data, size_t length, uint64_t serial)
 {
-	uint64_t word = scramble(serial), found, difference = 0;
+	pattern_block block = pattern_start(serial), found, difference = { 0 };
 
-	for (; length >= 8; data += 8, length -= 8, word += PATTERN_STEP) {
-		memcpy(&found, data, 8);
-		difference |= found ^ word;
+#pragma GCC unroll 4
+	for (; length >= sizeof(block); data += sizeof(block), length -= sizeof(block)) {
+		memcpy(&found, data, sizeof(block));
+		difference |= found ^ block;
+		block += 2 * PATTERN_STEP;
 	}
-	return !difference && !memcmp(data, &(uint64_t){ word }, length);
+	pattern_block tail = block;
+
+	return !(difference[0] | difference[1]) && !memcmp(data, &tail, length);
 }
 
 #endif

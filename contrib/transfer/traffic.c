@@ -37,7 +37,7 @@ static char *take_buffer(struct round *round, size_t length)
 static void move_message(struct round *round, char *data, size_t length, bool sending)
 {
 	struct volume *volume = round->volume;
-	struct piece piece;
+	struct piece piece = { .one_off = length > round->traffic->piece_size };
 
 	for (size_t done = 0; done < length; done += piece.length) {
 		piece.data = data + done;

@@ -10,6 +10,7 @@ struct piece {
 	char *data;
 	size_t length;
 	void *key;
+	bool one_off; /* its message is so large that keeping it would push all else out */
 };
 
 /* Both ranks make each call together. A failure ends the job. */
