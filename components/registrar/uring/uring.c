@@ -25,8 +25,10 @@ struct process {
 	struct io_uring ring;
 	_Atomic uintptr_t first_key; /* that of slot 0; zero until there is a ring */
 	bool reaping;		     /* a thread is reading completions for everyone */
-	unsigned used, free_count;
+	unsigned used, free_count, in_flight;
+	size_t lingering, lingering_max; /* see hurry_unpinning; no maximum until it is needed */
 	uint16_t free_slots[SLOTS];
+	uint32_t lengths[SLOTS];
 };
 
 struct omh_uring {
@@ -80,7 +82,34 @@ static int slot_of(const struct process *process, const void *key)
 	return first && slot < SLOTS ? (int)slot : -1;
 }
 
-static int take_slot(struct process *process)
+/*
+ * Before Linux 6.4 an emptied slot stays pinned, and charged to the user's limit, for a second.
+ * Unregistering any table waits for that, so an empty one of files serves. It would wait for
+ * reads and writes too. Called with the lock held.
+ */
+static bool hurry_unpinning(struct process *process)
+{
+	if (!process->lingering || process->in_flight)
+		return false;
+	io_uring_register_files(&process->ring, &(int){ -1 }, 1);
+	while (io_uring_unregister_files(&process->ring) == -EINTR)
+		;
+	process->lingering = 0;
+	return true;
+}
+
+/* Whether a retry can succeed. From now on, what lingers leaves room for other processes too. */
+static bool meet_limit(struct process *process)
+{
+	pthread_mutex_lock(&process->lock);
+	process->lingering_max = locked_memory_limit() / 4;
+	bool released = hurry_unpinning(process);
+
+	pthread_mutex_unlock(&process->lock);
+	return released;
+}
+
+static int take_slot(struct process *process, size_t length)
 {
 	pthread_mutex_lock(&process->lock);
 	int slot = process->first_key ? 0 : open_ring(process);
@@ -92,14 +121,19 @@ static int take_slot(struct process *process)
 	else if (!slot)
 		slot = omh_set_error(-ENOSPC, "all %d fixed buffers of the io_uring are in use",
 				     SLOTS);
+	if (slot >= 0)
+		process->lengths[slot] = (uint32_t)length;
 	pthread_mutex_unlock(&process->lock);
 	return slot;
 }
 
-static void return_slot(struct process *process, int slot)
+static void return_slot(struct process *process, int slot, bool was_pinned)
 {
 	pthread_mutex_lock(&process->lock);
 	process->free_slots[process->free_count++] = (uint16_t)slot;
+	process->lingering += was_pinned ? process->lengths[slot] : 0;
+	if (process->lingering_max && process->lingering > process->lingering_max)
+		hurry_unpinning(process);
 	pthread_mutex_unlock(&process->lock);
 }
 
@@ -127,14 +161,16 @@ static int uring_reg(void *context, void *addr, size_t length, unsigned access, 
 				     "io_uring cannot pin %zu KiB at once: its limit is "
 				     "1 GiB (send it in parts)",
 				     length / 1024);
-	int slot = take_slot(process);
+	int slot = take_slot(process, length);
 
 	if (slot < 0)
 		return slot;
 	int error = set_slot(process, slot, addr, length);
 
+	if (error == -ENOMEM && meet_limit(process))
+		error = set_slot(process, slot, addr, length);
 	if (error) {
-		return_slot(process, slot);
+		return_slot(process, slot, false);
 		/* Before Linux 6.5, file mappings have an errno of their own. */
 		return refuse_pin(error == -EOPNOTSUPP ? -EFAULT : error, "io_uring", addr, length);
 	}
@@ -151,7 +187,7 @@ static void uring_dereg(void *context, void *key)
 		return;
 	/* Should this fail, the slot's next use unpins the pages. */
 	set_slot(process, slot, NULL, 0);
-	return_slot(process, slot);
+	return_slot(process, slot, true);
 }
 
 /* Drops the lock while it waits, so that a read never holds up the write that it waits for. */
@@ -201,12 +237,14 @@ static int move_some(struct process *process, int opcode, int slot, int fd, cons
 			io_uring_sqe_set_data(entry, NULL);
 		}
 	}
+	process->in_flight++;
 	while (!request.done) {
 		if (process->reaping)
 			pthread_cond_wait(&process->reaped, &process->lock);
 		else
 			reap_one(process);
 	}
+	process->in_flight--;
 	pthread_mutex_unlock(&process->lock);
 	pthread_setcancelstate(cancel_state, NULL);
 	return request.result;
