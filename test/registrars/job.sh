@@ -13,9 +13,10 @@ attempt() {
 	mpi "$@" 2>&1 | tee "$output"
 }
 
-# job OPTIONS...
+# job OPTIONS...: it sleeps by itself, and on a busy host each yield in MPI costs a time slice.
 job() {
-	attempt -np 2 "$transfer" "$@" || fail "the job ended with status $?"
+	attempt -np 2 env OMPI_MCA_mpi_yield_when_idle=0 "$transfer" "$@" ||
+		fail "the job ended with status $?"
 }
 
 said() {

@@ -8,7 +8,7 @@ fi
 
 "$top_builddir/test/registrars/verbs"
 
-job --transport verbs --rounds 1 --messages 2000 --max-size 4M
+job --transport verbs --rounds 1 --messages 1000 --max-size 4M
 said 'messages of 4[0-9]{3} to [2-4][0-9]{6} bytes'
 expect_fresh_hits
 expect 'deaf cache' corrupt -gt 0

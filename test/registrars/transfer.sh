@@ -22,6 +22,10 @@ job --rounds 2 --max-size '2 MiB' "$scratch"/files/*
 said '20 messages of 1 to 2097152 bytes, 11.7 MiB'
 expect 'this cache' corrupt -eq 0
 
+job --rounds 2 --max-size 16k "$scratch"/files/*
+expect_fresh_hits
+expect 'deaf cache' corrupt -gt 0
+
 OMH_MEMORY=none job --rounds 1 --messages 500
 said 'kept nothing'
 expect 'this cache' hits -eq 0
