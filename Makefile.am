@@ -37,7 +37,6 @@ include contrib/compat/Makefile.mk
 include contrib/guard/Makefile.mk
 include contrib/routes/Makefile.mk
 include contrib/transfer/Makefile.mk
-include contrib/examples/Makefile.mk
 include contrib/softroce/Makefile.mk
 include contrib/bridges/Makefile.mk
 include contrib/bench/Makefile.mk
