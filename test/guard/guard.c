@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "opal_memhooks_null.h"
-#include "test/guard/expect.h"
+#include "test/guard/info.h"
 
 #define PAGE ((size_t)sysconf(_SC_PAGESIZE))
 
@@ -107,8 +107,8 @@ START_TEST(only_a_write_past_the_end_is_damage)
 
 		buffer[length + past[round % 3]] ^= 1u << round % 8;
 		snprintf(cause, sizeof(cause), "offset %zu, in 1 byte", length + past[round % 3]);
-		expect_error(omh_guard_check(buffer), EBADMSG, cause);
-		expect_error(omh_guard_free(buffer), EBADMSG, cause);
+		ck_refused(omh_guard_check(buffer), -EBADMSG, cause);
+		ck_refused(omh_guard_free(buffer), -EBADMSG, cause);
 		ck_assert(!is_mapped(buffer));
 	}
 }
@@ -140,9 +140,9 @@ START_TEST(unprotected_guards_warn_once_and_are_poisoned)
 	memset(under, 1, PAGE);
 	ck_assert_int_eq(omh_guard_check(under), 0);
 	under[-1] = 0;
-	expect_error(omh_guard_free(under), EBADMSG, "offset -1,");
+	ck_refused(omh_guard_free(under), -EBADMSG, "offset -1,");
 	memset(over + 2 * PAGE - 2, 0, 2);
-	expect_error(omh_guard_free(over), EBADMSG, "in 2 bytes");
+	ck_refused(omh_guard_free(over), -EBADMSG, "in 2 bytes");
 	fclose(errors);
 }
 END_TEST
@@ -157,9 +157,9 @@ START_TEST(foreign_pointers_are_refused_unread)
 
 	ck_assert_int_eq(omh_guard_free(freed), 0);
 	for (size_t i = 0; i < sizeof(foreign) / sizeof(*foreign); i++) {
-		expect_error(omh_guard_free(foreign[i]), EINVAL, "not from omh_guard_alloc");
-		expect_error(omh_guard_check(foreign[i]), EINVAL, "not from omh_guard_alloc");
-		expect_error(omh_guard_read_info(foreign[i], &info), EINVAL, "not from");
+		ck_refused(omh_guard_free(foreign[i]), -EINVAL, "not from omh_guard_alloc");
+		ck_refused(omh_guard_check(foreign[i]), -EINVAL, "not from omh_guard_alloc");
+		ck_refused(omh_guard_read_info(foreign[i], &info), -EINVAL, "not from");
 	}
 	free(foreign[0]);
 	ck_assert_int_eq(omh_guard_free(NULL), 0);
@@ -198,8 +198,8 @@ START_TEST(bad_requests_name_their_cause)
 {
 	void *buffer = &buffer;
 
-	expect_error(omh_guard_alloc(bad[_i].length, &bad[_i].attr, &buffer), bad[_i].error,
-		     bad[_i].cause);
+	ck_refused(omh_guard_alloc(bad[_i].length, &bad[_i].attr, &buffer), -bad[_i].error,
+		   bad[_i].cause);
 	ck_assert_ptr_eq(buffer, &buffer);
 }
 END_TEST
@@ -216,15 +216,15 @@ START_TEST(structs_may_grow)
 	} info = { { .size = sizeof(info) }, 1 };
 	void *buffer;
 
-	expect_error(omh_guard_alloc(5, NULL, NULL), EINVAL, "a place");
-	expect_error(omh_guard_alloc(5, &attr.known, &buffer), E2BIG, "does not know");
+	ck_refused(omh_guard_alloc(5, NULL, NULL), -EINVAL, "a place");
+	ck_refused(omh_guard_alloc(5, &attr.known, &buffer), -E2BIG, "does not know");
 	attr.later = 0;
 	ck_assert_int_eq(omh_guard_alloc(5, &attr.known, &buffer), 0);
 	ck_assert_int_eq(omh_guard_read_info(buffer, &info.known), 0);
 	ck_assert(info.known.length == 5 && info.known.node == -1 && info.later == 0);
 	info.known.size = 8;
-	expect_error(omh_guard_read_info(buffer, &info.known), EINVAL, "sizeof");
-	expect_error(omh_guard_read_info(buffer, NULL), EINVAL, "a place");
+	ck_refused(omh_guard_read_info(buffer, &info.known), -EINVAL, "sizeof");
+	ck_refused(omh_guard_read_info(buffer, NULL), -EINVAL, "a place");
 }
 END_TEST
 
@@ -312,5 +312,5 @@ int main(void)
 	else
 		puts("SKIP: free_invalidates_the_cache: no component enables caching here");
 	omh_finalize();
-	return run_tests(tests);
+	return run_tests("guard", tests);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "test/guard/expect.h"
+#include "test/guard/info.h"
 
 enum {
 	LENGTH = 100000
@@ -63,7 +63,7 @@ START_TEST(the_right_node_is_chosen)
 	int result = place(rows[_i].device, rows[_i].node, &buffer);
 
 	if (rows[_i].cause) {
-		expect_error(result, ENODEV, rows[_i].cause);
+		ck_refused(result, -ENODEV, rows[_i].cause);
 		return;
 	}
 	ck_assert_msg(!result, "%s", omh_last_error());
@@ -141,5 +141,5 @@ int main(void)
 		tcase_add_test(tests, the_kernel_holds_the_binding);
 	else
 		printf("SKIP: the_kernel_holds_the_binding: %s\n", strerror(errno));
-	return run_tests(tests);
+	return run_tests("guard", tests);
 }
