@@ -1,0 +1,13 @@
+EXTRA_DIST += components/memory/darwin/lint-flags opal_memhooks/lint-flags
+
+if OS_DARWIN
+libopal_memhooks_la_SOURCES += opal_memhooks/os_darwin.c
+endif
+
+if BUILD_DARWIN
+libopal_memhooks_la_SOURCES += \
+	components/memory/darwin/darwin.c components/memory/darwin/darwin.h \
+	components/memory/darwin/interpose.c \
+	components/memory/darwin/system.c \
+	components/memory/darwin/zones.c
+endif
