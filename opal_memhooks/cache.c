@@ -42,10 +42,11 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 
 	cache = (struct omh_cache *)tracker;
 	cache->registrar = registrar;
+	cache->traced = omh_trace_is_on();
 	cache->max_regions = ours.max_regions ? ours.max_regions : omh_settings.max_regions;
 	cache->max_bytes = ours.max_bytes ? ours.max_bytes : omh_settings.max_bytes;
 	atomic_store(&cache->fast_rights,
-		     omh_has_barrier() && !omh_components_must_settle() && !omh_trace_is_on()
+		     omh_has_barrier() && !omh_components_must_settle() && !cache->traced
 			     ? OMH_RIGHTS
 			     : 0);
 	atomic_store(&tracker->kind, OMH_TRACKER_CACHE);

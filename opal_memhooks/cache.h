@@ -13,6 +13,7 @@ struct omh_cache {
 
 	/* OMH_RIGHTS, or 0 where every get and put must take the slow, fenced path. */
 	alignas(OMH_CACHE_LINE) _Atomic unsigned fast_rights;
+	bool traced;
 	struct omh_registrar registrar;
 	size_t max_regions, max_bytes;
 
@@ -39,9 +40,12 @@ struct omh_request {
 	void *argument;
 };
 
-static inline void omh_trace_region(enum omh_trace_kind kind, const struct omh_region *region)
+static inline void omh_trace_region(const struct omh_cache *cache, enum omh_trace_kind kind,
+				    const struct omh_region *region)
 {
-	omh_trace(kind, omh_region_start(region), omh_region_length(region), region->access);
+	if (cache->traced)
+		omh_trace(kind, omh_region_start(region), omh_region_length(region),
+			  region->access);
 }
 
 static inline int omh_cache_check(const char *function, const struct omh_cache *cache)
@@ -60,6 +64,9 @@ int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
 extern _Atomic uint64_t omh_barriers;
 void omh_cache_lock(struct omh_cache *cache);
 void omh_cache_unlock(struct omh_cache *cache);
+/* unlock in two halves, for a caller that cannot be cancelled and will take the lock again. */
+struct omh_region *omh_cache_deregister(struct omh_cache *cache);
+void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered);
 /* After a put on a shut region. Takes the lock; the rest need it. */
 void omh_cache_reclaim(struct omh_cache *cache, struct omh_region *region);
 void omh_cache_retire(struct omh_cache *cache, struct omh_region *region);

@@ -18,6 +18,7 @@
 /* Sets of components are bits, by their place in the table. */
 static uint32_t named, excluded, opened;
 static _Atomic uint32_t active, settling;
+static _Atomic unsigned support_now;
 static _Atomic(const char *) reasons[COMPONENTS_MAX];
 
 static const struct omh_memory_component *lowest(uint32_t set)
@@ -99,10 +100,8 @@ unsigned omh_hook_others_see(const struct omh_memory_component *self)
 	return sees;
 }
 
-unsigned omh_support(void)
+static unsigned support_of(uint32_t set)
 {
-	/* Pairs with omh_hook_lost() and omh_components_open(). */
-	const uint32_t set = atomic_load(&active);
 	const unsigned needed = set && omh_strict_mode() ? SEES_LIBC | OMH_SEES_KERNEL : SEES_LIBC;
 	unsigned support = seen_by(set, OMH_SUPPORT_ALLOC) ? OMH_SUPPORT_ALLOC : 0;
 
@@ -111,6 +110,22 @@ unsigned omh_support(void)
 	if (!(SEES_LIBC & ~seen_by(set, OMH_SUPPORT_BEFORE)))
 		support |= OMH_SUPPORT_BEFORE;
 	return support | OMH_SUPPORT_RELEASE;
+}
+
+/* Two hooks may each withdraw a component at once: the last word is about the last set. */
+static void update_support(void)
+{
+	uint32_t set;
+
+	do {
+		set = atomic_load(&active);
+		atomic_store(&support_now, support_of(set));
+	} while (set != atomic_load(&active));
+}
+
+unsigned omh_support(void)
+{
+	return atomic_load(&support_now);
 }
 
 static const char *prove_by_munmap(const struct omh_memory_component *component)
@@ -203,6 +218,7 @@ void omh_components_open(void)
 			append(failures, sizeof(failures), ": ", reason);
 		}
 	}
+	update_support();
 	if (omh_support() & OMH_SUPPORT_RELEASE)
 		return;
 	if (!*failures && (named || excluded))
@@ -215,6 +231,7 @@ void omh_components_close(void)
 {
 	atomic_store(&active, 0);
 	atomic_store(&settling, 0);
+	update_support();
 	for (; opened; opened &= opened - 1)
 		lowest(opened)->close();
 }
@@ -241,6 +258,7 @@ void omh_hook_lost(const struct omh_memory_component *from, const char *why)
 		if (lowest(set) != from || !(atomic_fetch_and(&active, ~bit) & bit))
 			continue;
 		atomic_store(&reasons[__builtin_ctz(bit)], why);
+		update_support();
 		omh_hook_release(NULL, 0, SIZE_MAX,
 				 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION |
 					 OMH_EVENT_SUPPORT_LOST);
@@ -256,6 +274,7 @@ bool omh_components_admit(uintptr_t start, size_t length)
 	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
 		if (lowest(set)->admit && !lowest(set)->admit(start, length))
 			return false;
+	/* If support is lost after this is read, omh_hook_lost() shuts the pending region. */
 	return omh_support() & OMH_SUPPORT_RELEASE;
 }
 

@@ -8,22 +8,31 @@
 #include "os.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define SLOW __attribute__((noinline))
+#define INLINE inline __attribute__((always_inline))
+#define HOT __attribute__((aligned(OMH_CACHE_LINE)))
 
 static const struct omh_get_attr plain = { .size = sizeof(plain) };
 
+static inline bool is_fast(const struct omh_cache *cache, unsigned access)
+{
+	return cache && access < atomic_load_explicit(&cache->fast_rights, memory_order_relaxed);
+}
+
 /* Certain only while a reference is held. False for a length of 0 or one that wraps. */
-static inline bool covers(const struct omh_region *region, const struct omh_index *index,
+static INLINE bool covers(const struct omh_region *region, const struct omh_index *index,
 			  uintptr_t start, size_t length)
 {
 	const uintptr_t end = omh_region_end(region);
 
-	return atomic_load_explicit(&region->index, memory_order_relaxed) == index &&
-	       start >= omh_region_start(region) && start < end && length - 1 < end - start;
+	return likely(atomic_load_explicit(&region->index, memory_order_relaxed) == index) &&
+	       likely(start >= omh_region_start(region)) && likely(start < end) &&
+	       likely(length - 1 < end - start);
 }
 
-static struct omh_region *find_in(const struct omh_index *index, uintptr_t page,
-				  const struct omh_request *request)
+static inline struct omh_region *find_in(const struct omh_index *index, uintptr_t page,
+					 const struct omh_request *request)
 {
 	const size_t length = request->end - request->start;
 	struct omh_region *region = omh_index_guess(index, page);
@@ -74,8 +83,9 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 	bool registered = false;
 	int error;
 
-	if ((error = omh_cache_check(request.function, cache)) ||
-	    (error = omh_check_range(request.function, addr, length)))
+	if (!is_fast(cache, 0) && (error = omh_cache_check(request.function, cache)))
+		return error;
+	if ((error = omh_check_range(request.function, addr, length)))
 		return error;
 	if (!ref)
 		return omh_error_null(request.function, "ref");
@@ -83,7 +93,8 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 		return omh_set_error(-EINVAL, "%s: unknown access rights %#x", request.function,
 				     access & ~(OMH_RIGHTS - 1));
 
-	omh_components_settle();
+	if (!is_fast(cache, 0))
+		omh_components_settle();
 	if (!request.uncached)
 		region = omh_cache_find(cache, &request);
 	if (!region && !attr) {
@@ -97,20 +108,11 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 		return error;
 	if (!registered)
 		omh_count_hit(&cache->tracker);
-	omh_trace(registered ? OMH_TRACE_MISS : OMH_TRACE_HIT, (uintptr_t)addr, length, access);
+	if (cache->traced)
+		omh_trace(registered ? OMH_TRACE_MISS : OMH_TRACE_HIT, (uintptr_t)addr, length,
+			  access);
 	*ref = (struct omh_ref *)region;
 	return 0;
-}
-
-static SLOW void undo(struct omh_region *region)
-{
-	if (!omh_count_unfenced(region, -1))
-		omh_hold_undone(region);
-}
-
-static inline bool is_fast(const struct omh_cache *cache, unsigned access)
-{
-	return cache && access < atomic_load_explicit(&cache->fast_rights, memory_order_relaxed);
 }
 
 static inline bool counts_unfenced(const struct omh_region *region)
@@ -118,30 +120,46 @@ static inline bool counts_unfenced(const struct omh_region *region)
 	return region && omh_has_joined(region) && region->id < omh_self.capacity;
 }
 
-static inline __attribute__((always_inline)) int get(struct omh_cache *cache, const void *addr,
-						     size_t length, unsigned access,
-						     struct omh_ref **ref,
-						     const struct omh_get_attr *attr)
+static void undo(struct omh_region *region)
 {
-	if (likely(is_fast(cache, access) && ref)) {
-		const struct omh_index *index = &cache->tracker.layers[access];
-		struct omh_region *region = omh_index_guess(index, (uintptr_t)addr);
+	if (!omh_count_unfenced(region, -1))
+		omh_hold_undone(region);
+}
 
-		if (likely(counts_unfenced(region))) {
-			if (likely(omh_count_unfenced(region, 1) &&
-				   covers(region, index, (uintptr_t)addr, length))) {
-				omh_count_own_hit(&cache->tracker);
-				*ref = (struct omh_ref *)region;
-				return 0;
-			}
-			undo(region);
-		}
+static SLOW int undo_and_get(struct omh_cache *cache, const void *addr, size_t length,
+			     unsigned access, struct omh_ref **ref, struct omh_region *region)
+{
+	undo(region);
+	return get_slowly(cache, addr, length, access, ref, &plain);
+}
+
+/* For a plain get every way out is a tail call, so that a hit need not save registers. */
+static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
+		      struct omh_ref **ref, const struct omh_get_attr *attr)
+{
+	const struct omh_index *index;
+	struct omh_region *region;
+
+	if (unlikely(!is_fast(cache, access)) || unlikely(!ref))
+		return get_slowly(cache, addr, length, access, ref, attr);
+	index = &cache->tracker.layers[access];
+	region = omh_index_guess(index, (uintptr_t)addr);
+	if (unlikely(!counts_unfenced(region)))
+		return get_slowly(cache, addr, length, access, ref, attr);
+	if (likely(omh_count_unfenced(region, 1)) &&
+	    covers(region, index, (uintptr_t)addr, length)) {
+		omh_count_own_hit(&cache->tracker);
+		*ref = (struct omh_ref *)region;
+		return 0;
 	}
+	if (attr == &plain)
+		return undo_and_get(cache, addr, length, access, ref, region);
+	undo(region);
 	return get_slowly(cache, addr, length, access, ref, attr);
 }
 
-int omh_cache_get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
-		  struct omh_ref **ref)
+HOT int omh_cache_get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
+		      struct omh_ref **ref)
 {
 	return get(cache, addr, length, access, ref, &plain);
 }
@@ -182,20 +200,20 @@ static SLOW void put_slowly(struct omh_region *region)
 {
 	struct omh_tracker *tracker;
 
-	if (!region || region->generation != omh_generation)
+	if (!region || omh_is_inherited(region))
 		return;
 	tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);
 	if (tracker && !omh_drop(region))
 		after_put((struct omh_cache *)tracker, region);
 }
 
-void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
+HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 {
 	struct omh_region *region = (struct omh_region *)ref;
 
-	if (!likely(is_fast(cache, 0) && counts_unfenced(region)))
+	if (unlikely(!is_fast(cache, 0)) || unlikely(!counts_unfenced(region)))
 		put_slowly(region);
-	else if (!likely(omh_count_unfenced(region, -1)))
+	else if (unlikely(!omh_count_unfenced(region, -1)))
 		after_put(cache, region);
 }
 

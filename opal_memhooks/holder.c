@@ -179,7 +179,7 @@ struct tally {
 	uint32_t sum, any;
 };
 
-static struct tally tally_users(const struct omh_region *region)
+static inline struct tally tally_users(const struct omh_region *region)
 {
 	struct tally tally = { 0, 0 };
 

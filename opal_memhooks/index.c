@@ -1,7 +1,5 @@
 #include "index.h"
 
-#include "os.h"
-
 #define LEAF_SHIFT 12
 #define LEVEL_BITS 6
 
@@ -57,7 +55,7 @@ static struct span clip(struct span a, struct span b)
 }
 
 /* The entries of a node that the span meets, as bits. */
-static uint64_t entries_in(uintptr_t entry, struct span span)
+static inline uint64_t entries_in(uintptr_t entry, struct span span)
 {
 	span = clip(span, node_span(entry));
 	if (span.first > span.last)
@@ -82,16 +80,23 @@ static unsigned lowest(uint64_t bits)
 	return (unsigned)__builtin_ctzll(bits);
 }
 
-uintptr_t omh_key_last(uintptr_t start, uintptr_t end)
-{
-	return (end - start > omh_page_size ? end - omh_page_size : end) - 1;
-}
-
-static struct span key_of(const struct omh_region *region)
+static inline struct span key_of(const struct omh_region *region)
 {
 	const uintptr_t start = omh_region_start(region);
 
 	return (struct span){ start, omh_key_last(start, omh_region_end(region)) };
+}
+
+/* The one entry of a node that holds the whole span, or NULL. Most spans are that small. */
+static inline _Atomic uintptr_t *sole_entry(uintptr_t entry, struct span span)
+{
+	const unsigned shift = shift_of(entry);
+	uintptr_t i;
+
+	if (!shift || (span.first ^ span.last) >> shift)
+		return NULL;
+	i = (span.first ^ load(&node_of(entry)->base)) >> shift;
+	return i < OMH_INDEX_FANOUT ? &node_of(entry)->entries[i] : NULL;
 }
 
 struct walk {
@@ -151,9 +156,15 @@ static bool stop_at_match(struct omh_region *region, void *context)
 struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last)
 {
 	struct search search = { { *first, last }, NULL };
+	const struct walk walk = { search.span, stop_at_match, &search };
+	const _Atomic uintptr_t *place = &index->root, *below;
 
-	if (*first <= last)
-		omh_index_visit(index, *first, last, stop_at_match, &search);
+	if (*first > last)
+		return NULL;
+	while ((below = sole_entry(load(place), search.span)))
+		place = below;
+	if (load(place))
+		visit(place, 64, &walk);
 	if (search.found)
 		*first = key_of(search.found).last + 1;
 	return search.found;
@@ -185,6 +196,14 @@ static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_regio
 	uintptr_t entry = load(place);
 	struct omh_node *node;
 	struct span old;
+
+	for (_Atomic uintptr_t *below; (below = sole_entry(entry, key)); entry = load(place)) {
+		const unsigned i = (unsigned)(below - node_of(entry)->entries);
+
+		set_used(node_of(entry), used_of(node_of(entry)) | (uint64_t)1 << i);
+		range = entry_span(entry, i);
+		place = below;
+	}
 
 	if (!entry) {
 		store(place, (uintptr_t)region);
@@ -255,7 +274,17 @@ static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_re
 void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 		      struct omh_pool *nodes)
 {
-	erase(&index->root, key_of(region), region, nodes);
+	const struct span key = key_of(region);
+	_Atomic uintptr_t *place = &index->root, *below;
+	uintptr_t last_node;
+
+	while ((below = sole_entry(load(place), key)) && shift_of(load(below)))
+		place = below;
+	last_node = load(place);
+	erase(place, key, region, nodes);
+	/* The nodes above may now hold one region each, and a node must always hold two. */
+	if (place != &index->root && load(place) != last_node)
+		erase(&index->root, key, region, nodes);
 }
 
 bool omh_index_insert(struct omh_index *index, struct omh_region *region, struct omh_pool *nodes)

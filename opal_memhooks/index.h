@@ -8,6 +8,7 @@
 #ifndef OMH_INDEX_H
 #define OMH_INDEX_H
 
+#include "os.h"
 #include "region.h"
 
 #define OMH_INDEX_FANOUT 64
@@ -48,8 +49,13 @@ typedef bool omh_visitor(struct omh_region *region, void *context);
 void omh_index_visit(const struct omh_index *index, uintptr_t first, uintptr_t last,
 		     omh_visitor *visitor, void *context);
 
-/* For the writer. */
-uintptr_t omh_key_last(uintptr_t start, uintptr_t end);
+static inline uintptr_t omh_key_last(uintptr_t start, uintptr_t end)
+{
+	return (end - start > omh_page_size ? end - omh_page_size : end) - 1;
+}
+
+/* The rest is for the writer. */
+
 /* The lowest region whose key meets [*first, last], or NULL. Moves *first past it. */
 struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last);
 /* The key must be free. False, and nothing changes, when there is no memory. */

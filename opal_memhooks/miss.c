@@ -22,6 +22,8 @@ struct plan {
 	uintptr_t start, end;
 	size_t credit;
 	bool keep;
+	bool overlaps;	 /* a region of the same rights is in its way */
+	uint64_t misses; /* the cache's, which tell whether that may have changed */
 };
 
 static OMH_TLS void *argument;
@@ -43,16 +45,21 @@ static struct plan make_plan(const struct omh_cache *cache, const struct omh_req
 		     earned = MERGE_FACTOR * (length + FIXED_COST);
 	const uintptr_t last = omh_key_last(request->start, request->end);
 	const struct omh_index *index = &cache->tracker.layers[request->access];
-	struct plan exact = { request->start, request->end, earned,
+	struct plan exact = { request->start,
+			      request->end,
+			      earned,
 			      !request->uncached && length <= cache->max_bytes &&
-				      omh_support() & OMH_SUPPORT_RELEASE };
+				      omh_support() & OMH_SUPPORT_RELEASE,
+			      false,
+			      cache->state.misses };
 	struct plan merged = exact;
 	struct omh_region *old, *saver = NULL;
 
-	if (!exact.keep || !may_merge)
+	if (!exact.keep)
 		return exact;
 	for (uintptr_t next = request->start; (old = omh_index_next(index, &next, last));) {
-		if (!is_live(old))
+		exact.overlaps = merged.overlaps = true;
+		if (!may_merge || !is_live(old))
 			continue;
 		if (omh_region_start(old) < merged.start)
 			merged.start = omh_region_start(old);
@@ -73,13 +80,15 @@ static struct plan make_plan(const struct omh_cache *cache, const struct omh_req
 }
 
 /* Retires what is in the way of the region, and what has fewer rights on fewer pages. */
-static void supersede(struct omh_cache *cache, const struct omh_region *region)
+static inline void supersede(struct omh_cache *cache, const struct omh_region *region,
+			     bool overlaps)
 {
 	const uintptr_t start = omh_region_start(region), end = omh_region_end(region);
+	uint64_t bits = atomic_load_explicit(&cache->tracker.layers_used, memory_order_relaxed);
 
-	for (uint64_t bits =
-		     atomic_load_explicit(&cache->tracker.layers_used, memory_order_relaxed);
-	     bits; bits &= bits - 1) {
+	if (!overlaps)
+		bits &= ~((uint64_t)1 << region->access);
+	for (; bits; bits &= bits - 1) {
 		const unsigned rights = (unsigned)__builtin_ctzll(bits);
 		struct omh_region *old;
 
@@ -102,23 +111,16 @@ static void give_up_keeping(struct omh_region *region, const struct omh_request 
 	atomic_store_explicit(&region->end, request->end, memory_order_relaxed);
 }
 
-/* Called and returns with the lock held, but drops it to ask the components. */
-static bool reserve(struct omh_cache *cache, struct omh_region *region)
+static bool reserve(struct omh_cache *cache, struct omh_region *region, const struct plan *plan)
 {
-	bool admitted;
-
 	if (!omh_tracker_begin(&cache->tracker, region))
 		return false;
-	omh_cache_unlock(cache);
-	admitted = omh_components_admit(omh_region_start(region), omh_region_length(region));
-	omh_cache_lock(cache);
-	if (admitted) {
-		omh_region_move(region, &cache->state.reserved);
-		if (omh_cache_is_over_limit(cache))
-			supersede(cache, region);
-		if (omh_cache_make_room(cache))
-			return true;
-	}
+	omh_region_move(region, &cache->state.reserved);
+	if (!omh_cache_is_over_limit(cache))
+		return true;
+	supersede(cache, region, plan->overlaps);
+	if (omh_cache_make_room(cache))
+		return true;
 	omh_tracker_abort(&cache->tracker, region);
 	return false;
 }
@@ -136,7 +138,7 @@ static int call_reg(const struct omh_cache *cache, struct omh_region *region,
 				     omh_region_length(region), region->access, &region->key);
 	argument = outer_argument;
 	if (!error) {
-		omh_trace_region(OMH_TRACE_REGISTER, region);
+		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
 		return 0;
 	}
 	error = error < 0 ? error : -error;
@@ -147,58 +149,64 @@ static int call_reg(const struct omh_cache *cache, struct omh_region *region,
 			     (void *)omh_region_start(region), strerror(-error));
 }
 
-static void finish(struct omh_cache *cache, struct omh_region *region, bool keep)
+static void finish(struct omh_cache *cache, struct omh_region *region, const struct plan *plan)
 {
 	struct omh_cache_state *state = &cache->state;
+	bool kept = false;
 
+	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
+	if (plan->keep && atomic_load_explicit(&region->gate, memory_order_relaxed)) {
+		supersede(cache, region, plan->overlaps || plan->misses != state->misses);
+		kept = !omh_tracker_commit(&cache->tracker, region, region->access);
+	} else if (plan->keep) {
+		omh_tracker_abort(&cache->tracker, region);
+	}
+	omh_region_move(region, kept ? &state->cached : &state->parked);
 	state->misses++;
 	state->regions++;
 	state->bytes += omh_region_length(region);
-	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
-	if (keep && atomic_load_explicit(&region->gate, memory_order_relaxed)) {
-		supersede(cache, region);
-		keep = !omh_tracker_commit(&cache->tracker, region, region->access);
-	} else if (keep) {
-		omh_tracker_abort(&cache->tracker, region);
-		keep = false;
-	}
-	omh_region_move(region, keep ? &state->cached : &state->parked);
 }
 
-/* Called with the lock held, and returns without it. *merge says whether it may, and then did. */
-static int try_register(struct omh_cache *cache, const struct omh_request *request, bool *merge,
-			struct omh_region **result)
+/* Called with the lock held, and returns without it. */
+static int try_register(struct omh_cache *cache, const struct omh_request *request,
+			struct plan *plan, struct omh_region **result)
 {
-	const struct plan plan = make_plan(cache, request, *merge);
-	struct omh_region *region = omh_region_new(&cache->tracker, plan.start, plan.end);
-	bool keep;
+	struct omh_region *region = omh_region_new(&cache->tracker, plan->start, plan->end);
+	struct omh_region *deregistered;
 	int error;
 
 	if (!region) {
-		*merge = false;
 		omh_cache_unlock(cache);
 		return omh_arena_error();
 	}
-	region->access = (uint8_t)request->access;
-	region->credit = plan.credit;
-	cache->state.registering++;
-	keep = plan.keep && reserve(cache, region);
-	if (!keep)
-		give_up_keeping(region, request);
-	*merge = omh_region_length(region) != request->end - request->start;
-	omh_cache_unlock(cache);
-
-	error = call_reg(cache, region, request);
 	*result = region;
-	if (region->generation != omh_generation)
-		return error; /* reg forked, and this is the child */
+	region->access = (uint8_t)request->access;
+	region->credit = plan->credit;
+	cache->state.registering++;
+	plan->keep = plan->keep && reserve(cache, region, plan);
+	if (!plan->keep)
+		give_up_keeping(region, request);
+	deregistered = omh_cache_deregister(cache);
+
+	if (plan->keep && !omh_components_admit(plan->start, plan->end - plan->start) &&
+	    !omh_is_inherited(region)) {
+		plan->keep = false;
+		pthread_mutex_lock(&cache->tracker.lock);
+		omh_tracker_abort(&cache->tracker, region);
+		give_up_keeping(region, request);
+		pthread_mutex_unlock(&cache->tracker.lock);
+	}
+	error = call_reg(cache, region, request);
+	if (omh_is_inherited(region))
+		return error; /* the registrar forked, and this is the child */
 
 	omh_cache_lock(cache);
+	omh_cache_forget(cache, deregistered);
 	cache->state.registering--;
 	if (!error) {
-		finish(cache, region, keep);
+		finish(cache, region, plan);
 	} else {
-		if (keep)
+		if (plan->keep)
 			omh_tracker_abort(&cache->tracker, region);
 		omh_region_free(&cache->tracker, region);
 	}
@@ -230,19 +238,22 @@ static int serve(struct omh_cache *cache, const struct omh_request *request,
 	bool merge = true;
 
 	for (unsigned retries = 0;; retries++) {
+		struct plan plan;
 		int error;
 
 		omh_cache_lock(cache);
-		*region = request->uncached ? NULL : omh_cache_find(cache, request);
+		plan = make_plan(cache, request, merge);
+		/* Another thread may have registered it meanwhile. */
+		*region = plan.overlaps ? omh_cache_find(cache, request) : NULL;
 		*registered = !*region;
 		if (*region) {
 			omh_cache_unlock(cache);
 			return 0;
 		}
-		error = try_register(cache, request, &merge, region);
+		error = try_register(cache, request, &plan, region);
 		if (!error)
 			return 0;
-		if (merge) {
+		if (plan.keep && plan.end - plan.start != request->end - request->start) {
 			merge = false;
 			continue;
 		}

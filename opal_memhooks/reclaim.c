@@ -69,7 +69,7 @@ void omh_cache_drain(struct omh_cache *cache)
 	atomic_store_explicit(&cache->has_doomed, false, memory_order_relaxed);
 }
 
-static void collect(struct omh_cache *cache)
+static inline void collect(struct omh_cache *cache)
 {
 	struct omh_cache_state *state = &cache->state;
 
@@ -90,39 +90,46 @@ void omh_cache_lock(struct omh_cache *cache)
 	collect(cache);
 }
 
-void omh_cache_unlock(struct omh_cache *cache)
+struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 {
-	struct omh_cache_state *state = &cache->state;
-	struct omh_region *const first = state->leaving.first;
-	const unsigned generation = omh_generation;
-	int cancel_state;
+	struct omh_region *const first = cache->state.leaving.first;
 
-	if (!first) {
-		pthread_mutex_unlock(&cache->tracker.lock);
-		return;
-	}
-	state->leaving = (struct omh_list){ 0 };
-	state->deregistering++;
+	cache->state.leaving = (struct omh_list){ 0 };
+	cache->state.deregistering += first != NULL;
 	pthread_mutex_unlock(&cache->tracker.lock);
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	for (struct omh_region *region = first; region && generation == omh_generation;
+	for (const struct omh_region *region = first; region && !omh_is_inherited(region);
 	     region = region->next) {
-		omh_trace_region(OMH_TRACE_DEREGISTER, region);
+		omh_trace_region(cache, OMH_TRACE_DEREGISTER, region);
 		cache->registrar.dereg(cache->registrar.context, region->key);
 	}
-	pthread_setcancelstate(cancel_state, NULL);
-	if (generation != omh_generation)
-		return; /* dereg forked, and this is the child */
+	return first;
+}
 
-	pthread_mutex_lock(&cache->tracker.lock);
-	state->deregistering--;
-	for (struct omh_region *region = first; region; region = region->next) {
-		state->regions--;
-		state->bytes -= omh_region_length(region);
+void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
+{
+	if (!deregistered || omh_is_inherited(deregistered))
+		return;
+	cache->state.deregistering--;
+	for (struct omh_region *region = deregistered; region; region = region->next) {
+		cache->state.regions--;
+		cache->state.bytes -= omh_region_length(region);
 		region->list = NULL;
 		omh_forget_users(region);
 		omh_region_free(&cache->tracker, region);
+	}
+}
+
+void omh_cache_unlock(struct omh_cache *cache)
+{
+	if (cache->state.leaving.first) {
+		struct omh_region *deregistered;
+		int cancel_state;
+
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+		deregistered = omh_cache_deregister(cache);
+		pthread_setcancelstate(cancel_state, NULL);
+		pthread_mutex_lock(&cache->tracker.lock);
+		omh_cache_forget(cache, deregistered);
 	}
 	pthread_mutex_unlock(&cache->tracker.lock);
 }
@@ -147,7 +154,7 @@ static void evict(struct omh_cache *cache, struct omh_region *region)
 	if (!omh_tracker_withdraw(&cache->tracker, region))
 		return;
 	cache->state.evictions++;
-	omh_trace_region(OMH_TRACE_EVICT, region);
+	omh_trace_region(cache, OMH_TRACE_EVICT, region);
 	doom(cache, region);
 }
 

@@ -192,7 +192,7 @@ bool omh_tracker_begin(struct omh_tracker *tracker, struct omh_region *region)
 }
 
 /* Hits read the bits, so they are written only when they change. */
-static void note_layer(struct omh_tracker *tracker, const struct omh_index *index)
+static inline void note_layer(struct omh_tracker *tracker, const struct omh_index *index)
 {
 	const uint64_t used = atomic_load_explicit(&tracker->layers_used, memory_order_relaxed);
 	const uint64_t bit = (uint64_t)1 << (index - tracker->layers);
@@ -242,11 +242,12 @@ bool omh_tracker_withdraw(struct omh_tracker *tracker, struct omh_region *region
 
 struct omh_region *omh_tracker_take_stale(struct omh_tracker *tracker)
 {
-	struct omh_region *stale = NULL;
+	struct omh_region *stale;
 
-	if (atomic_load_explicit(&tracker->stale, memory_order_relaxed))
-		/* Pairs with the push in mark() in invalidate.c. */
-		stale = atomic_exchange_explicit(&tracker->stale, NULL, memory_order_acquire);
+	if (!atomic_load_explicit(&tracker->stale, memory_order_relaxed))
+		return NULL;
+	/* Pairs with the push in mark() in invalidate.c. */
+	stale = atomic_exchange_explicit(&tracker->stale, NULL, memory_order_acquire);
 	for (struct omh_region *region = stale; region; region = region->next_stale)
 		unindex(tracker, region);
 	return stale;

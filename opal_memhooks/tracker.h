@@ -42,6 +42,12 @@ struct omh_tracker {
 
 /* Grows in the child of a fork. Regions of an earlier generation are left alone for good. */
 extern unsigned omh_generation;
+
+static inline bool omh_is_inherited(const struct omh_region *region)
+{
+	return region->generation != omh_generation;
+}
+
 /* Blocks stay here when closed, for the next open. */
 extern _Atomic(struct omh_tracker *) omh_trackers[OMH_TRACKERS];
 extern _Atomic unsigned omh_trackers_used;

@@ -159,7 +159,7 @@ void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch)
 {
 	struct omh_region *region = (struct omh_region *)watch;
 
-	if (!watcher || !region || region->generation != omh_generation ||
+	if (!watcher || !region || omh_is_inherited(region) ||
 	    atomic_load_explicit(&region->tracker, memory_order_relaxed) != &watcher->tracker)
 		return;
 	lock(watcher);
@@ -175,7 +175,7 @@ int omh_watch_check(const struct omh_watch *watch)
 		return omh_error_null(__func__, "watch");
 	omh_components_settle();
 	/* Pairs with mark() in invalidate.c. */
-	if (atomic_load(&region->gate) && region->generation == omh_generation)
+	if (atomic_load(&region->gate) && !omh_is_inherited(region))
 		return 0;
 	return omh_set_error(-ESTALE, "omh_watch_check: pages of the range were released");
 }

@@ -119,6 +119,22 @@ static bool note_visit(struct omh_region *region, void *context)
 	return context;
 }
 
+/* As bits. Every node holds two or more, and marks just the entries that are in use. */
+static uint64_t regions_under(uintptr_t entry)
+{
+	const struct omh_node *node = (const struct omh_node *)(entry & ~OMH_INDEX_SHIFT_MASK);
+	uint64_t all = 0;
+
+	if (!(entry & OMH_INDEX_SHIFT_MASK))
+		return entry ? (uint64_t)1 << ((struct omh_region *)entry - regions) : 0;
+	for (int i = 0; i < OMH_INDEX_FANOUT; i++) {
+		REQUIRE(!node->entries[i] == !(node->used >> i & 1));
+		all |= node->entries[i] ? regions_under(node->entries[i]) : 0;
+	}
+	REQUIRE(all & (all - 1));
+	return all;
+}
+
 /* Near a few centres, at every scale, so that ranges both touch and lie far apart. */
 static uintptr_t random_address(unsigned *seed)
 {
@@ -134,7 +150,7 @@ START_TEST(the_index_agrees_with_a_list_over_the_whole_address_space)
 	struct omh_index index = { 0 };
 	unsigned seed = _i;
 
-	for (int step = 0; step < 20000; step++) {
+	for (int step = 0; step < 10000; step++) {
 		const unsigned i = next_random(&seed) % 64;
 		const uintptr_t start = random_address(&seed);
 		const uintptr_t end =
@@ -168,6 +184,7 @@ START_TEST(the_index_agrees_with_a_list_over_the_whole_address_space)
 			REQUIRE(omh_index_insert(&index, &regions[i], &nodes));
 		}
 		indexed[i] = !indexed[i] && !lowest;
+		regions_under(index.root);
 	}
 	for (int i = 0; i < 64; i++)
 		if (indexed[i])
