@@ -1,0 +1,134 @@
+#include "bridge.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+/* No address is this high, and UCX overflows when it rounds a range that ends at SIZE_MAX. */
+#define ADDRESS_LIMIT ((uintptr_t)1 << 62)
+
+struct search {
+	const char *stem;
+	char *path;
+};
+
+static int match_library(struct dl_phdr_info *info, size_t size, void *arg)
+{
+	const struct search *search = arg;
+	const char *name = basename(info->dlpi_name);
+	size_t length = strlen(search->stem);
+
+	(void)size;
+	if (strncmp(name, search->stem, length) != 0 ||
+	    (name[length] != '.' && name[length] != '-'))
+		return 0;
+	snprintf(search->path, PATH_MAX, "%s", info->dlpi_name);
+	return 1;
+}
+
+bool omh_bridge_locate(const char *stem, char path[PATH_MAX])
+{
+	return dl_iterate_phdr(match_library, &(struct search){ stem, path });
+}
+
+void *omh_bridge_symbol(const char *stem, const char *name)
+{
+	char path[PATH_MAX];
+	void *library, *symbol;
+
+	library = omh_bridge_locate(stem, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	if (!library) {
+		omh_set_error(-ENOENT, "%s.so is not loaded (link or load it first)", stem);
+		return NULL;
+	}
+	symbol = dlsym(library, name);
+	if (!symbol) {
+		dlclose(library);
+		omh_set_error(-ENOENT, "%s has no %s (use a version in opal_memhooks_bridges(7))",
+			      path, name);
+	}
+	return symbol;
+}
+
+int omh_bridge_init(unsigned needed)
+{
+	int error = omh_init();
+
+	if (error || (omh_support() & needed) == needed)
+		return error;
+	omh_finalize();
+	return omh_set_error(-ENOTSUP, "no memory component reports releases in time "
+				       "(omh info says why)");
+}
+
+void omh_bridge_warn(const char *consequence)
+{
+	fprintf(stderr, "opal_memhooks: %s: %s\n", consequence, omh_last_error());
+}
+
+/* Hook context. */
+static void forward(void *addr, size_t length, unsigned flags, void *arg)
+{
+	struct omh_feed *feed = arg;
+	uintptr_t start = (uintptr_t)addr;
+
+	/* A freed block keeps its pages. UCX would take an empty range for a huge one. */
+	if ((flags & OMH_EVENT_MALLOC) || length == 0 || start >= ADDRESS_LIMIT)
+		return;
+	if (feed->skip_background &&
+	    (flags & (OMH_EVENT_LATE | OMH_EVENT_IN_ALLOCATOR)) == OMH_EVENT_LATE)
+		return;
+	atomic_fetch_add_explicit(&feed->events, 1, memory_order_relaxed);
+	feed->release(addr, length < ADDRESS_LIMIT - start ? length : ADDRESS_LIMIT - start);
+}
+
+int omh_feed_start(struct omh_feed *feed)
+{
+	int error = omh_bridge_init(OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE);
+
+	if (error)
+		return error;
+	error = omh_release_subscribe(forward, feed);
+	if (error)
+		omh_finalize();
+	return error;
+}
+
+int omh_feed_stop(struct omh_feed *feed)
+{
+	int error = omh_release_unsubscribe(forward, feed);
+
+	if (!error)
+		omh_finalize();
+	return error;
+}
+
+static bool report_wanted(void)
+{
+	static const char *const words[] = { "0", "1", "no", "yes", "off", "on", "false", "true" };
+	const char *value = getenv("OPAL_MEMHOOKS_REPORT");
+	char word[8], more;
+	int fields = value ? sscanf(value, "%7s %c", word, &more) : 0;
+
+	if (fields < 1)
+		return false;
+	for (size_t i = 0; fields == 1 && i < sizeof(words) / sizeof(*words); i++)
+		if (strcasecmp(word, words[i]) == 0)
+			return i % 2;
+	fputs("opal_memhooks: OPAL_MEMHOOKS_REPORT must be on or off\n", stderr);
+	return false;
+}
+
+void omh_bridge_report(const char *bridge, _Atomic uint64_t *events)
+{
+	if (report_wanted())
+		fprintf(stderr, "opal_memhooks: bridge=%s pid=%ld events=%" PRIu64 "\n", bridge,
+			(long)getpid(), atomic_exchange_explicit(events, 0, memory_order_relaxed));
+}

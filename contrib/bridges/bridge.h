@@ -1,0 +1,35 @@
+/*
+ * What the bridges share. None links to its runtime: each finds the copy that the process has
+ * loaded, so it never brings in a second one, and one build serves several versions.
+ */
+#ifndef OMH_BRIDGE_H
+#define OMH_BRIDGE_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "opal_memhooks.h"
+
+/* The path of the first loaded library called stem.* or stem-*, or false. */
+bool omh_bridge_locate(const char *stem, char path[PATH_MAX]);
+/* That library's own definition of name, or NULL and omh_last_error(). It then stays loaded. */
+void *omh_bridge_symbol(const char *stem, const char *name);
+
+/* omh_init, undone and -ENOTSUP unless omh_support() has all that is needed. */
+int omh_bridge_init(unsigned needed);
+/* For entry points with no caller to tell: prints the consequence, and omh_last_error(). */
+void omh_bridge_warn(const char *consequence);
+
+/* Passes page releases to a runtime that can take them in hook context. */
+struct omh_feed {
+	void (*release)(void *addr, size_t length);
+	bool skip_background; /* events that a thread of ours delivers, some time afterwards */
+	_Atomic uint64_t events;
+};
+int omh_feed_start(struct omh_feed *feed);
+int omh_feed_stop(struct omh_feed *feed);
+
+/* Prints the count, and starts it afresh, if OPAL_MEMHOOKS_REPORT asks for that. */
+void omh_bridge_report(const char *bridge, _Atomic uint64_t *events);
+
+#endif

@@ -1,0 +1,67 @@
+#include "ompi.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include <opal/memoryhooks/memory.h>
+
+static __typeof__(opal_mem_hooks_release_hook) *release_hook;
+static const char *running; /* the bridge's name, from start to stop */
+/* grdma can spin for ever if one thread drops a registration just as another picks it up. */
+static struct omh_feed feed = { .release = omh_ompi_release, .skip_background = true };
+
+void omh_ompi_release(void *addr, size_t length)
+{
+	/*
+	 * Open MPI exits if a range starts at the base of a registration in use, and our events
+	 * may be precautions, or precede a call that fails. No base is odd.
+	 */
+	size_t skip = ~(uintptr_t)addr & 1;
+
+	release_hook((char *)addr + skip, length > skip ? length - skip : 1, true);
+}
+
+/* These two agree on the components' layout and on the calls that we make. */
+static int check_abi(void)
+{
+	void *library = dlopen(OMH_OMPI_LIBRARY ".so.40", RTLD_LAZY | RTLD_NOLOAD);
+	char path[PATH_MAX];
+
+	if (!library)
+		library = dlopen(OMH_OMPI_LIBRARY ".so.80", RTLD_LAZY | RTLD_NOLOAD);
+	if (library) {
+		dlclose(library);
+		return 0;
+	}
+	return omh_set_error(-ENOTSUP,
+			     "%s has an unknown ABI (use Open MPI 4.1 or 5.0, or take the bridge "
+			     "out of mca_base_component_path)",
+			     omh_bridge_locate(OMH_OMPI_LIBRARY, path) ? path : "this Open MPI");
+}
+
+int omh_ompi_start(const char *bridge)
+{
+	int error = check_abi();
+
+	if (error)
+		return error;
+	release_hook = omh_bridge_symbol(OMH_OMPI_LIBRARY, "opal_mem_hooks_release_hook");
+	error = release_hook ? omh_feed_start(&feed) : -ENOENT;
+	running = error ? NULL : bridge;
+	return error;
+}
+
+/* Also at exit, since Open MPI leaves its memory component open once libfabric has used it. */
+__attribute__((destructor)) static void report(void)
+{
+	if (running)
+		omh_bridge_report(running, &feed.events);
+}
+
+void omh_ompi_stop(void)
+{
+	if (running && omh_feed_stop(&feed) == 0) {
+		report();
+		running = NULL;
+	}
+}
