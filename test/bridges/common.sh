@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Sourced by the tests of the bridges.
+# shellcheck source=test/common.sh
+. "${top_srcdir:?run this through make}/test/common.sh"
+here=$top_srcdir/test/bridges
+libs=$top_builddir/.libs
+export OPAL_MEMHOOKS_REPORT=on
+
+# The tests compile their own programs, because each runs against several builds of its runtime.
+compile() {
+	local compiler
+	read -ra compiler <<<"$CC"
+	"${compiler[@]}" -std=gnu11 -D_GNU_SOURCE -pthread -g -I"$top_srcdir/opal_memhooks" \
+		-I"$top_srcdir/contrib/bridges" -L"$libs" -Wl,-rpath,"$libs" "$@"
+}
+
+# build NAME SOURCES_AND_FLAGS...: the scenarios, for one runtime, as $scratch/NAME.
+build() {
+	compile -o "$scratch/$1" "$here/scenarios.c" "$here/loss.c" "${@:2}" -lopal_memhooks -ldl
+}
+
+# run COMMAND...: it must succeed. Its output is kept for said and silent_on.
+run() {
+	local status=0
+	echo "--- ${*//$scratch\//}"
+	"$@" >"$scratch/output" 2>&1 || status=$?
+	cat "$scratch/output"
+	[ "$status" = 0 ] || fail "exit status $status"
+}
+
+# limited [VARIABLE=VALUE...] COMMAND...
+limited() {
+	timeout 300 env "$@"
+}
+
+said() {
+	grep -Eq -- "$1" "$scratch/output" || fail "the output lacks: $1"
+}
+
+silent_on() {
+	! grep -Eq -- "$1" "$scratch/output" || fail "the output has: $1"
+}
+
+# need_component NAME
+need_component() {
+	grep -q "OMH_MEMORY_COMPONENTS.*($1)" "$top_builddir/config.h" ||
+		skip "this build has no $1 component"
+}
+
+# Sets bridge, the options of mpirun that load Open MPI's components from the build.
+find_components() {
+	mkdir "$scratch/mca"
+	ln -s "$libs"/mca_{hook,memory}_omh.so "$scratch/mca"
+	# shellcheck disable=SC2034
+	bridge=(-x OMPI_MCA_mca_base_component_path="$scratch/mca:SYSTEM_DEFAULT")
+}
+
+need_component patcher

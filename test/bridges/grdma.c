@@ -1,0 +1,63 @@
+/* Open MPI's grdma, created as a BTL does it. */
+#include <mpi.h>
+#include <opal/mca/rcache/base/base.h>
+
+#include "runtime.h"
+
+static mca_rcache_base_module_t *caches[CACHES];
+
+static int count(void *data, void *base, size_t size, mca_rcache_base_registration_t *reg)
+{
+	(void)data, (void)base, (void)size, (void)reg;
+	registrations++;
+	return OPAL_SUCCESS;
+}
+
+static int forget(void *data, mca_rcache_base_registration_t *reg)
+{
+	(void)data, (void)reg;
+	return OPAL_SUCCESS;
+}
+
+int runtime_attach(void)
+{
+	return -ENOSYS;
+}
+
+bool runtime_open(void)
+{
+	static char names[CACHES][8] = { "first", "second" };
+	int provided;
+
+	MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+	CHECK(provided == MPI_THREAD_MULTIPLE);
+	for (int i = 0; i < CACHES; i++) {
+		/* With room to spare, since this is also linked with Open MPI 5.0. */
+		mca_rcache_base_resources_t resources = { names[i], NULL, 1024, count, forget };
+
+		caches[i] = mca_rcache_base_module_create("grdma", NULL, &resources);
+		CHECK(caches[i]);
+	}
+	return true;
+}
+
+void runtime_close(void)
+{
+	for (int i = 0; i < CACHES; i++)
+		mca_rcache_base_module_destroy(caches[i]);
+	MPI_Finalize();
+}
+
+void *runtime_get(int cache, void *addr, size_t length)
+{
+	mca_rcache_base_registration_t *reg;
+
+	CHECK(caches[cache]->rcache_register(caches[cache], addr, length, 0, MCA_RCACHE_ACCESS_ANY,
+					     &reg) == OPAL_SUCCESS);
+	return reg;
+}
+
+void runtime_put(int cache, void *handle)
+{
+	CHECK(caches[cache]->rcache_deregister(caches[cache], handle) == OPAL_SUCCESS);
+}

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# What needs no device: the monitor against a model of the cache, and its import by real libfabrics.
+# shellcheck source=test/bridges/common.sh
+. "${top_srcdir:?}/test/bridges/common.sh"
+need_component interpose
+read -ra fabric <<<"$(pkg-config --cflags --libs libfabric)"
+preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
+export FI_PROVIDER=shm
+
+compile -shared -fPIC -o "$scratch/libfabric-model.so" "$here/fabric_model.c" "${fabric[@]/#-l*/-lc}"
+build model "$here/fabric.c" "${fabric[@]/#-l*/-lc}" "$scratch/libfabric-model.so" -lopal_memhooks_libfabric
+model=$scratch/model
+run limited "$model" attach reuse bridged in-use two-caches growing many small-free threads
+said 'bridge=libfabric .* events=[1-9]'
+run limited "$preload" "$model" bridged threads
+run limited OMH_MEMORY=interpose "$model" attach lose never-caches
+run limited OMH_MEMORY=none "$model" attach never-caches
+said 'attach: Operation not supported'
+run limited MODEL_IS_OLD=1 "$preload" "$model" never-caches
+said 'libfabric 1.13 is too old \(use 1.14 or later\)'
+
+# real FLAGS...
+real() {
+	compile -o "$scratch/import" "$here/import.c" "$@" -lopal_memhooks_libfabric -lopal_memhooks
+	run limited "$scratch/import" call
+	run limited "$preload" "$scratch/import" preloaded
+	said bridge=libfabric
+	run limited FI_MR_CACHE_MONITOR=disabled "$preload" "$scratch/import" declined
+	said 'libfabric keeps its monitor: FI_MR_CACHE_MONITOR names another'
+}
+real "${fabric[@]}"
+if [ -d "${PEERS:-/nonexistent}/ompi5" ]; then
+	real -I"$PEERS/ompi5/include" -L"$PEERS/ompi5/lib" -Wl,-rpath,"$PEERS/ompi5/lib" -lfabric
+else
+	echo "Not tried in libfabric 2: run contrib/fetch-peers and configure --with-peers."
+fi

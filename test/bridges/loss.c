@@ -1,0 +1,28 @@
+/* A component that promises everything and reports nothing, in an external component's place. */
+#include "loss.h"
+
+#include "component.h"
+
+static const char *succeed(void)
+{
+	return NULL;
+}
+
+static void nothing(void)
+{
+}
+
+const struct omh_memory_component omh_memory_interpose = {
+	.name = "interpose",
+	.support = OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE,
+	.sees = OMH_SEES_CALLS | OMH_SEES_ALLOCATOR,
+	.opt_in = true,
+	.open = succeed,
+	.close = nothing,
+	.self_test = succeed,
+};
+
+void lose_support(void)
+{
+	omh_hook_lost(&omh_memory_interpose, "the test withdrew it");
+}

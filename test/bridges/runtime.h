@@ -1,0 +1,27 @@
+/* Two registration caches of a runtime, as the scenarios use them. */
+#ifndef TEST_BRIDGES_RUNTIME_H
+#define TEST_BRIDGES_RUNTIME_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CACHES 2
+
+#define CHECK(condition)                                                                           \
+	((condition) ? (void)0                                                                     \
+		     : (fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition),    \
+			_Exit(1)))
+
+/* The runtime adds one whenever it registers memory for this thread. */
+extern _Thread_local unsigned registrations;
+
+/* The bridge's attach call, where it has one. */
+int runtime_attach(void);
+/* False if the runtime refuses to create a cache. */
+bool runtime_open(void);
+void runtime_close(void);
+void *runtime_get(int cache, void *addr, size_t length);
+void runtime_put(int cache, void *handle);
+
+#endif

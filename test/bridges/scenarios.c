@@ -1,0 +1,294 @@
+/* Runs the scenarios named on the command line, in order, against one runtime's own cache. */
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "loss.h"
+#include "opal_memhooks.h"
+#include "runtime.h"
+
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define SIZE ((size_t)256 << 10)
+#define THREADS 4
+#define ADVICE_DONTNEED_LOCKED 24 /* Linux 5.18 */
+
+_Thread_local unsigned registrations;
+static size_t page;
+
+/* Between spare pages, because Open MPI also drops what merely touches a release. */
+static char *map(size_t length)
+{
+	char *start = mmap(NULL, length + 2 * page, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(start != MAP_FAILED);
+	return start + page;
+}
+
+static bool hits(int cache, void *addr, size_t length)
+{
+	unsigned before = registrations;
+
+	runtime_put(cache, runtime_get(cache, addr, length));
+	return registrations == before;
+}
+
+/* libfabric's bridge declines a range until its thread has cleared the old entries. */
+static void make_cached(int cache, void *addr, size_t length)
+{
+	for (int tries = 0; !hits(cache, addr, length); tries++) {
+		CHECK(tries < 20000);
+		if (tries > 1)
+			usleep(1000);
+	}
+}
+
+/* Each route leaves new pages at the same address, or gives false if this kernel lacks it. */
+
+static bool by_locked_advice(char *buffer)
+{
+	return madvise(buffer, SIZE, ADVICE_DONTNEED_LOCKED) == 0;
+}
+
+static bool by_syscall(char *buffer)
+{
+	CHECK(syscall(SYS_madvise, buffer, SIZE, MADV_DONTNEED) == 0);
+	return true;
+}
+
+static bool by_mapping_over(char *buffer)
+{
+	CHECK(mmap(buffer, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		   -1, 0) == buffer);
+	return true;
+}
+
+static bool by_last_page(char *buffer)
+{
+	CHECK(madvise(buffer + SIZE - page, page, MADV_DONTNEED) == 0);
+	return true;
+}
+
+static const struct route {
+	const char *name;
+	bool (*release)(char *buffer);
+	bool missed_by_stock;
+} routes[] = {
+	{ "madvise(MADV_DONTNEED_LOCKED)", by_locked_advice, true },
+	{ "syscall(SYS_madvise)", by_syscall, true },
+	{ "mmap(MAP_FIXED)", by_mapping_over, false },
+	{ "madvise of the last page", by_last_page, false },
+};
+
+static void try_routes(bool bridged)
+{
+	for (const struct route *route = routes; route < routes + COUNT(routes); route++) {
+		char *buffer = map(SIZE), *bystander = map(SIZE);
+		bool kept;
+
+		make_cached(0, buffer, SIZE);
+		make_cached(0, bystander, SIZE);
+		CHECK(hits(0, buffer + page + 8, 100));
+		if (!route->release(buffer)) {
+			printf("%-30s not in this kernel\n", route->name);
+			continue;
+		}
+		kept = hits(0, buffer, SIZE);
+		printf("%-30s %s\n", route->name, kept ? "kept (stale)" : "dropped");
+		CHECK(kept == (route->missed_by_stock && !bridged));
+		CHECK(hits(0, bystander, SIZE));
+		make_cached(0, buffer, SIZE);
+	}
+}
+
+static void stock(void)
+{
+	try_routes(false);
+}
+
+static void bridged(void)
+{
+	try_routes(true);
+}
+
+static void never_caches(void)
+{
+	char *buffer = map(SIZE);
+
+	for (int i = 0; i < 10; i++)
+		CHECK(!hits(0, buffer, SIZE));
+}
+
+/* Events at the base of a registration in use: one for a call that fails, then a real one. */
+static void in_use(void)
+{
+	char *buffer = map(SIZE);
+	void *handle = runtime_get(0, buffer, SIZE);
+
+	CHECK(madvise(buffer, SIZE, 9999) == -1 && errno == EINVAL);
+	runtime_put(0, handle);
+	make_cached(0, buffer, SIZE);
+	handle = runtime_get(0, buffer, SIZE);
+	by_syscall(buffer);
+	CHECK(!hits(0, buffer, SIZE));
+	runtime_put(0, handle);
+}
+
+/* That one cache has registered the new pages must not revive the other's entry. */
+static void two_caches(void)
+{
+	char *buffer = map(SIZE);
+
+	for (int round = 0; round < 20; round++) {
+		make_cached(0, buffer, SIZE);
+		make_cached(1, buffer, SIZE);
+		by_syscall(buffer);
+		CHECK(!hits(0, buffer, SIZE));
+		if (round % 2)
+			make_cached(0, buffer, SIZE);
+		CHECK(!hits(1, buffer, SIZE));
+	}
+}
+
+/* A buffer that is released and used again costs one registration, as without a bridge. */
+static void reuse(void)
+{
+	char *buffer = map(SIZE);
+
+	for (int round = 0; round < 50; round++) {
+		CHECK(!hits(0, buffer, SIZE));
+		CHECK(hits(0, buffer, SIZE));
+		by_syscall(buffer);
+	}
+}
+
+/* Far more overlapping ranges than can be watched at once. */
+static void growing(void)
+{
+	char *buffer = map(200 * page);
+
+	for (size_t pages = 1; pages <= 200; pages++)
+		make_cached(0, buffer, pages * page);
+	by_syscall(buffer);
+	CHECK(!hits(0, buffer, page));
+}
+
+/* Far more ranges than libfabric's bridge remembers, while the first stays in its cache. */
+static void many(void)
+{
+	size_t count = 200000, before = mallinfo2().uordblks;
+	char *first = map(SIZE), *others = map(count * page);
+
+	make_cached(1, first, SIZE);
+	for (size_t i = 0; i < count; i++)
+		hits(0, others + i * page, page);
+	make_cached(0, map(SIZE), SIZE);
+	CHECK(mallinfo2().uordblks < before + (16 << 20));
+	by_syscall(first);
+	make_cached(0, first, SIZE);
+	CHECK(!hits(1, first, SIZE));
+}
+
+/* A freed block that keeps its pages is no reason to drop them. */
+static void small_free(void)
+{
+	char *volatile block = malloc(64);
+	char *start = block - (uintptr_t)block % page;
+
+	make_cached(0, start, page);
+	free(block);
+	CHECK(hits(0, start, page));
+}
+
+static void *churn(void *arg)
+{
+	unsigned seed = (unsigned)(uintptr_t)arg;
+	char *buffer = map(SIZE), *volatile block;
+
+	for (int round = 0; round < 200; round++) {
+		int cache = rand_r(&seed) % CACHES;
+
+		make_cached(cache, buffer, SIZE);
+		/* Hooks under malloc's locks, while the other threads are inside the runtime. */
+		block = malloc((size_t)(rand_r(&seed) % 64 + 1) << 16);
+		free(block);
+		if (round % 8 == 0)
+			malloc_trim(0);
+		if (routes[rand_r(&seed) % COUNT(routes)].release(buffer))
+			CHECK(!hits(cache, buffer, SIZE));
+	}
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t workers[THREADS];
+
+	for (uintptr_t i = 0; i < THREADS; i++)
+		CHECK(pthread_create(&workers[i], NULL, churn, (void *)(i + 1)) == 0);
+	for (int i = 0; i < THREADS; i++)
+		CHECK(pthread_join(workers[i], NULL) == 0);
+}
+
+static void lose(void)
+{
+	char *buffer = map(SIZE);
+
+	make_cached(0, buffer, SIZE);
+	CHECK(omh_support() & OMH_SUPPORT_RELEASE);
+	lose_support();
+	CHECK(!(omh_support() & OMH_SUPPORT_RELEASE));
+	CHECK(!hits(0, buffer, SIZE));
+}
+
+static const struct scenario {
+	const char *name;
+	void (*run)(void);
+} scenarios[] = {
+	{ "stock", stock },
+	{ "bridged", bridged },
+	{ "never-caches", never_caches },
+	{ "in-use", in_use },
+	{ "two-caches", two_caches },
+	{ "reuse", reuse },
+	{ "growing", growing },
+	{ "many", many },
+	{ "small-free", small_free },
+	{ "threads", threads },
+	{ "lose", lose },
+};
+
+/* Before the scenarios may come "attach", and in their place "no-cache". */
+int main(int argc, char **argv)
+{
+	int next = 1;
+
+	setlinebuf(stdout);
+	page = (size_t)sysconf(_SC_PAGESIZE);
+	CHECK(argc > 1);
+	if (strcmp(argv[next], "attach") == 0) {
+		int error = runtime_attach();
+
+		if (error)
+			printf("attach: %s: %s\n", strerror(-error), omh_last_error());
+		next++;
+	}
+	CHECK(next < argc);
+	if (!runtime_open()) {
+		CHECK(strcmp(argv[next], "no-cache") == 0);
+		return 0;
+	}
+	for (; next < argc; next++) {
+		size_t i = 0;
+
+		while (strcmp(argv[next], scenarios[i].name) != 0)
+			CHECK(++i < COUNT(scenarios));
+		scenarios[i].run();
+	}
+	runtime_close();
+	return 0;
+}
