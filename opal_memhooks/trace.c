@@ -413,7 +413,7 @@ int omh_trace_open(const char *pattern)
 				pattern);
 		file.per_process |= c[1] == 'p';
 	}
-	if (file.pid != getpid())
+	if (file.pid != getpid()) /* a late hook of the last trace may be reading it */
 		file.pid = getpid();
 	requested = pattern;
 	if (!await_pen(start))

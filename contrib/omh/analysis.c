@@ -208,13 +208,20 @@ static json_t *answer(const struct analysis *analysis)
 	int index = needed(curve);
 	double saved = curve->seconds[0] - curve->seconds[index];
 
-	if (index)
+	if (index) {
+		/* The traced run need not have registered anything, so the saving can exceed it. */
+		bool is_part = saved <= analysis->seconds;
+
 		return json_sprintf(
-			"A cache of %s would save %s in %s, which is %s of the traced time.",
+			"A cache of %s would save %s in %s, %s %s%s.",
 			tool_bytes((double)size_at(index)).text,
 			tool_seconds(saved / analysis->active).text,
 			analysis->active > 1 ? "each process" : "this process",
-			tool_percent(saved, analysis->seconds).text);
+			is_part ? "which is" : "more than the traced time of",
+			is_part ? tool_percent(saved, analysis->seconds).text
+				: tool_seconds(analysis->seconds / analysis->active).text,
+			is_part ? " of the traced time" : "");
+	}
 	if (analysis->blind)
 		return json_string(
 			"These traces cannot tell what a cache would save: releases were not seen.");

@@ -100,9 +100,10 @@ class Report(unittest.TestCase):
         job = report(SAMPLE, "--base-us", "1", "--byte-ns", "0")["job"]
         self.assertAlmostEqual(job["saved_seconds"], 3e-6, 12)
 
-    def test_each_kind_of_nothing_is_explained(self) -> None:
+    def test_each_unusual_answer_is_explained(self) -> None:
         blind = b"release => [0x0, 0xfffffffffffffffe], # size:18446744073709551615, flags:0x10\n"
         for data, words in ((trace([]), "no communication"),
+                            (trace([("buffer", 1, 9)] * 3), "more than the traced time of 2 us."),
                             (trace([("buffer", 1, 1)]), "under 8 KiB"),
                             (trace([("buffer", 1, 9), ("release", 9, 9)] * 3), "seldom used twice"),
                             (trace([("buffer", 1, 9)] * 3).replace(HEAD, HEAD + blind), "not seen")):
