@@ -20,7 +20,7 @@ survives() {
 }
 
 echo "Events are spelled as documented."
-trace spelling spelling
+OMH_MEMORY=none trace spelling spelling
 [ "$(head -n 1 spelling)" = "opal_memhooks trace 1" ] || fail "the first line"
 sed -n '3,$s/, ns:[0-9]*//p' spelling | diff - <(
 	cat <<-'EOF'
