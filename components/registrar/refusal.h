@@ -23,7 +23,8 @@ static inline int refuse_pin(int error, const char *who, const void *addr, size_
 {
 	size_t limit = locked_memory_limit();
 
-	if (error == -ENOMEM && limit != SIZE_MAX)
+	/* Verbs has another errno for a limit of zero. */
+	if ((error == -ENOMEM && limit != SIZE_MAX) || (error == -EPERM && !limit))
 		return omh_set_error(
 			error,
 			"%s cannot pin %zu KiB more: the locked-memory limit is %zu KiB "

@@ -39,9 +39,11 @@ omh_transfer_LDADD += $(CORE) $(MPI_LIBS)
 
 # The main job, on this host alone. make run ARGS=--reuse passes options.
 run: omh-transfer$(EXEEXT)
-	@top_srcdir='$(abs_top_srcdir)' top_builddir=. MPIRUN='$(MPIRUN)' OMPI_MCA_pml=ob1 \
-		OMPI_MCA_btl=self,vader bash -c '. "$$top_srcdir/test/common.sh" && mpi "$$@"' mpi \
-		-np 2 ./omh-transfer$(EXEEXT) $(ARGS)
+	@MPIRUN='$(MPIRUN)'; OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+		OMPI_MCA_plm_rsh_agent=false OMPI_MCA_rmaps_base_oversubscribe=1 \
+		PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+		OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader \
+		$${MPIRUN:-mpirun} -np 2 ./omh-transfer$(EXEEXT) $(ARGS)
 else
 run:
 	@echo "The main job is left out of this build: install Open MPI and configure again." >&2

@@ -22,7 +22,7 @@ static const char usage[] =
 	"  --messages COUNT  generated messages in a round (10000; 1000 with --reuse)\n"
 	"  --rounds COUNT    rounds of each mode, interleaved (5; 201 with --reuse)\n"
 	"  --min-size SIZE   the smallest message, such as 4096, 4k or '4 KiB' (4 KiB)\n"
-	"  --max-size SIZE   the largest, up to 1 GiB (8 MiB)\n"
+	"  --max-size SIZE   the largest, up to 1 GiB (4 MiB)\n"
 	"  --seed NUMBER     chooses sizes and releases (1)\n"
 	"  --timeout SECONDS fail when nothing moves for this long (60)\n"
 	"  --reuse           free nothing; compare the cache with buffers registered once by hand\n"
@@ -138,7 +138,7 @@ static int apply_defaults(struct options *options)
 		options->rounds = options->reuse ? 201 : 5;
 	/* A default gives way to the bound that was typed. */
 	if (!options->max_size)
-		options->max_size = options->min_size > 8 << 20 ? options->min_size : 8 << 20;
+		options->max_size = options->min_size > 4 << 20 ? options->min_size : 4 << 20;
 	if (!options->min_size)
 		options->min_size = options->max_size < 4096 ? options->max_size : 4096;
 	if (options->min_size > options->max_size)

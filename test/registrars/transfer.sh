@@ -5,7 +5,7 @@
 
 job --rounds 1 --messages 5000
 ! grep 'Falling back' "$output" || skip "io_uring cannot be used here"
-said 'messages of 4[0-9]{3} to [2-8][0-9]{6} bytes'
+said 'messages of 4[0-9]{3} to [2-4][0-9]{6} bytes'
 expect_fresh_hits
 expect 'deaf cache' corrupt -gt 0
 
