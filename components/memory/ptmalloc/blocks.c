@@ -38,8 +38,6 @@ enum omh_context omh_block_enter(void)
 {
 	const enum omh_context outer = omh_interpose_context;
 
-	if (is_heard(outer, OMH_AUDIENCE_RELEASE | OMH_AUDIENCE_ALLOC))
-		omh_hooks_install();
 	omh_interpose_context = OMH_IN_MALLOC;
 	return outer;
 }

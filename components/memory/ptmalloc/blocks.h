@@ -24,6 +24,8 @@ void *omh_block_realloc(void *(*inner)(void *, size_t), void *block, size_t size
 
 /* symbols.c: whether the next malloc is glibc's own. */
 bool omh_symbols_front_glibc(void);
+/* Whether small blocks need their events. Only in front of glibc. */
+void omh_symbols_watch_small(bool watch);
 
 /* hooks.c: whether this glibc has hooks that can be used. Not from a hook. */
 bool omh_hooks_prepare(void);

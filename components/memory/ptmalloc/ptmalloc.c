@@ -25,6 +25,15 @@ static const char *ptmalloc_open(void)
 static void ptmalloc_close(void)
 {
 	omh_ptmalloc_is_open = false;
+	omh_symbols_watch_small(false);
+}
+
+/* Where symbols do the work, the hooks wait for a subscriber: they slow every call. */
+static void ptmalloc_listen(unsigned audience)
+{
+	omh_symbols_watch_small(audience);
+	if (audience)
+		omh_hooks_install();
 }
 
 /* Freeing a mapped block would raise glibc's mmap threshold, so this one is far below it. */
@@ -53,7 +62,6 @@ static const char *ptmalloc_self_test(void)
 	static bool has_hooks_alone;
 
 	has_symbols = !has_hooks_alone && sees_programs_block();
-	/* Where symbols do the work, the hooks wait for a subscriber: they slow every call. */
 	if (omh_hooks_prepare() && !has_symbols) {
 		has_hooks_alone = true;
 		omh_hooks_install();
@@ -81,4 +89,5 @@ const struct omh_memory_component omh_memory_ptmalloc = {
 	.close = ptmalloc_close,
 	.self_test = ptmalloc_self_test,
 	.admit = ptmalloc_admit,
+	.listen = ptmalloc_listen,
 };

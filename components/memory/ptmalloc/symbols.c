@@ -25,7 +25,7 @@ static enum {
 	FOREIGN
 } allocator;
 /* Until the allocator is known to be glibc's, no size is small and no block has a header. */
-static size_t small_limit;
+static _Atomic size_t small_limit;
 static uintptr_t header_floor = UINTPTR_MAX;
 
 /* What dlsym allocates while it finds the next malloc. Never reused, so zeroed. */
@@ -61,6 +61,11 @@ static bool is_in_glibc(const void *function)
 	       its.dli_fbase == glibc.dli_fbase;
 }
 
+void omh_symbols_watch_small(bool watch)
+{
+	small_limit = watch ? 0 : (size_t)getpagesize();
+}
+
 /* Also a constructor, for when the library is loaded late and nobody calls it. */
 __attribute__((constructor)) static void find_next(void)
 {
@@ -75,7 +80,7 @@ __attribute__((constructor)) static void find_next(void)
 	FIND(aligned_alloc), FIND(posix_memalign), FIND(valloc), FIND(pvalloc);
 	allocator = is_in_glibc(next.malloc) && is_in_glibc(next.free) ? GLIBC : FOREIGN;
 	if (allocator == GLIBC) {
-		small_limit = (size_t)getpagesize();
+		omh_symbols_watch_small(false);
 		header_floor = 0;
 	}
 	errno = saved;
@@ -89,8 +94,7 @@ bool omh_symbols_front_glibc(void)
 
 static bool is_quiet(size_t size)
 {
-	return __builtin_expect(size < small_limit && !atomic_load_explicit(&omh_hook_audience,
-									    memory_order_relaxed),
+	return __builtin_expect(size < atomic_load_explicit(&small_limit, memory_order_relaxed),
 				true);
 }
 
