@@ -17,8 +17,11 @@ static struct {
 	void *(*pvalloc)(size_t);
 } next;
 
-/* The first malloc comes before the second thread, which pthread_create allocates for. */
-static enum {
+/*
+ * The first malloc comes before the second thread, which pthread_create allocates for. Volatile
+ * because libc's headers tell the compiler that dlsym never calls back here.
+ */
+static volatile enum {
 	UNKNOWN,
 	FINDING,
 	GLIBC,
