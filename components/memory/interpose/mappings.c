@@ -101,11 +101,24 @@ static bool leaves_hole(long number)
 	       number == SYS_shmdt;
 }
 
+/* While shut, only holes matter. Asking about an mremap would lift uffd's watch, and its event. */
+static size_t find_holes(const struct omh_call *call, struct omh_range *ranges)
+{
+	const uintptr_t *args = call->args, page = (uintptr_t)getpagesize();
+
+	if (call->number == SYS_mremap && (args[2] > args[1] || (int)args[3] & ~MREMAP_MAYMOVE)) {
+		*ranges = (struct omh_range){ args[0], (args[1] + page - 1) & -page, 0 };
+		return 1;
+	}
+	return leaves_hole(call->number) ? omh_call_releases(call, ranges) : 0;
+}
+
 static void begin(const struct omh_call *call, struct bracket *bracket)
 {
 	omh_futile_fn *const futile = omh_interpose_futile;
 	struct omh_range ranges[OMH_CALL_RANGES];
-	const size_t count = omh_call_releases(call, ranges);
+	const bool is_open = omh_interpose_is_open;
+	const size_t count = is_open ? omh_call_releases(call, ranges) : find_holes(call, ranges);
 
 	bracket->outer = omh_interpose_context;
 	bracket->owns_result = will_own_result(call);
@@ -118,7 +131,7 @@ static void begin(const struct omh_call *call, struct bracket *bracket)
 	for (const struct omh_range *range = ranges; range < ranges + count; range++) {
 		if (leaves_hole(call->number))
 			omh_owned_remove(range->start, range->length);
-		if (omh_interpose_is_open)
+		if (is_open)
 			bracket->tickets[bracket->count++] = omh_hook_release_begin(
 				&omh_memory_interpose, range->start, range->length, range->flags);
 	}
