@@ -1,4 +1,4 @@
-COMPONENT_TESTS = test/components/symbols.sh \
+COMPONENT_TESTS = test/components/suite.sh test/components/symbols.sh \
 	test/components/without-patcher.sh test/components/glibcs.sh
 EXTRA_DIST += $(COMPONENT_TESTS) test/components/build.sh test/components/expect.h \
 	test/components/greedy_dlsym.c test/components/host.c test/components/new_delete.cc \
@@ -6,7 +6,8 @@ EXTRA_DIST += $(COMPONENT_TESTS) test/components/build.sh test/components/expect
 
 if BUILD_PTMALLOC
 TESTS += $(COMPONENT_TESTS)
-check_PROGRAMS += test/components/admission test/components/blocks test/components/report
+check_PROGRAMS += test/components/admission test/components/blocks test/components/report \
+	test/components/suite
 endif
 
 test_components_admission_CFLAGS = $(AM_CFLAGS) -fno-builtin
@@ -16,3 +17,5 @@ test_components_blocks_LDADD = $(SYMBOLS) $(CORE)
 test_components_blocks_LDFLAGS = $(KEEP_SYMBOLS)
 test_components_report_LDADD = $(SYMBOLS) $(CORE)
 test_components_report_LDFLAGS = $(KEEP_SYMBOLS)
+test_components_suite_LDADD = $(SYMBOLS) libroutes.la
+test_components_suite_LDFLAGS = $(KEEP_SYMBOLS)
