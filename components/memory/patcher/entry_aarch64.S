@@ -2,8 +2,9 @@
 #define STUB_PASS 8
 #define STUB_RESUME 28
 
-#define FRAME 192
-#define CALL 32 /* struct omh_call: the number, then x0 to x5 */
+#define FRAME 240
+#define RESULT 32 /* where struct omh_patcher_frame begins */
+#define CALL 80 /* its call: the number, then x0 to x5 */
 #define VECTORS 544
 
 .macro bti_c
@@ -67,14 +68,21 @@ omh_patcher_entry:
 	general str, stp
 	mrs x0, nzcv
 	mov w1, w8
-	stp x0, x1, [sp, #CALL - 8]
-	add x0, sp, #CALL
+	str x0, [sp, #24]
+	str x1, [sp, #CALL]
+	add x0, sp, #RESULT
 	mov x1, x16
-	bl omh_patcher_call
-	str x0, [sp, #CALL + 8]
-	ldr x0, [sp, #CALL - 8]
+	bl omh_patcher_begin
+	tbz w0, #0, 3f
+	general ldr, ldp
+	svc #0
+	str x0, [sp, #RESULT]
+	add x0, sp, #RESULT
+	bl omh_patcher_end
+3:	ldr x0, [sp, #24]
 	msr nzcv, x0
 	general ldr, ldp
+	ldr x0, [sp, #RESULT]
 	ldp x29, x16, [sp], #FRAME
 	.cfi_adjust_cfa_offset -FRAME
 	.cfi_restore x29

@@ -1,6 +1,7 @@
 #include <cet.h>
 
 #define RED_ZONE 128
+#define FRAME_HEAD 48 /* of struct omh_patcher_frame, before its call */
 /* x87, SSE, AVX, AVX-512 and APX, which end here in the standard layout. */
 #define XSAVE_PARTS 0x800e7
 #define XSAVE_SIZE 2688
@@ -65,10 +66,25 @@ omh_patcher_entry:
 	.cfi_adjust_cfa_offset 8
 	mov %rsp, %rbp
 	.cfi_def_cfa_register %rbp
+	sub $FRAME_HEAD, %rsp
 	mov %rsp, %rdi
 	mov %rcx, %rsi
 	and $-16, %rsp
-	call omh_patcher_call
+	call omh_patcher_begin
+	test %al, %al
+	jz 2f
+	mov (%rbp), %rax
+	mov 8(%rbp), %rdi
+	mov 16(%rbp), %rsi
+	mov 24(%rbp), %rdx
+	mov 32(%rbp), %r10
+	mov 40(%rbp), %r8
+	mov 48(%rbp), %r9
+	syscall
+	lea -FRAME_HEAD(%rbp), %rdi
+	mov %rax, (%rdi)
+	call omh_patcher_end
+2:	mov -FRAME_HEAD(%rbp), %rax
 	mov %rbp, %rsp
 	.cfi_def_cfa_register %rsp
 	pop %rcx

@@ -19,9 +19,21 @@ static inline bool omh_patcher_hooks(long number)
 	return (unsigned long)number < sizeof(omh_patcher_numbers) && omh_patcher_numbers[number];
 }
 
-/* Where each stub leads. It keeps the general registers, and calls the next function. */
+/* The entry code has this layout too. */
+struct omh_patcher_frame {
+	long result;
+	size_t ticket_count;
+	omh_ticket tickets[OMH_CALL_RANGES];
+	struct omh_call call;
+};
+_Static_assert(offsetof(struct omh_patcher_frame, call) == 48, "as in the entry code");
+
+/* Where each stub leads. It keeps the general registers and calls begin, which gives false if it
+ * has the result already. Otherwise it makes the call itself, and then calls end: a function that
+ * returned across the system call would be mispredicted, at the cost of all the rest. */
 void omh_patcher_entry(void);
-long omh_patcher_call(const struct omh_call *call, const uint8_t *site);
+bool omh_patcher_begin(struct omh_patcher_frame *frame, const uint8_t *site);
+void omh_patcher_end(const struct omh_patcher_frame *frame);
 long omh_patcher_keeping_vectors(const struct omh_call *call,
 				 long (*function)(const struct omh_call *call));
 

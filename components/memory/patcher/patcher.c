@@ -87,7 +87,7 @@ static const char *patcher_open(void)
 	omh_code_open();
 	why = omh_survey_all();
 	atomic_store(&rewrites, 0);
-	/* Pairs with the acquire in omh_patcher_call(). */
+	/* Pairs with the acquire in omh_patcher_begin(). */
 	atomic_store_explicit(&omh_patcher_is_open, !why, memory_order_release);
 	return why;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "hook.h"
+#include "os.h"
 #include "syscall.h"
 
 #define BATCH 64
@@ -118,7 +119,9 @@ const char *omh_rewrite_sites(const struct omh_site *sites, size_t count)
 		omh_code_redirect(&sites[i], stubs + i * OMH_STUB_SIZE, sync_cores);
 		record(&sites[i], stubs + i * OMH_STUB_SIZE);
 	}
-	sync_cores(last);
+	/* Any interrupt will do here, and registering for the stronger kind takes milliseconds. */
+	if (omh_os_barrier())
+		sync_cores(last);
 	protect(sites->at, last->call + 1, 0);
 	omh_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t)&signals, 0, sizeof(all), 0, 0);
 	return NULL;

@@ -55,7 +55,7 @@ const char *omh_sanitizer_self_test(void)
 	return omh_probe_seen() ? NULL : "the sanitizer's allocator does not report its frees";
 }
 
-/* See omh_patcher_call(). glibc keeps a thread's descriptor at the top of its stack. */
+/* See omh_patcher_begin(). glibc keeps a thread's descriptor at the top of its stack. */
 bool omh_sanitizer_admit(uintptr_t start, size_t length)
 {
 	uintptr_t low = (uintptr_t)__builtin_frame_address(0), high = (uintptr_t)pthread_self();
