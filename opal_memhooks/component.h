@@ -75,6 +75,9 @@ void omh_hook_release(const struct omh_memory_component *from, uintptr_t start, 
 		      unsigned flags);
 void omh_hook_alloc(uintptr_t start, size_t length, unsigned flags);
 
+/* Optional, after an mmap that succeeded: saves the next miss a system call. Lean. */
+void omh_hook_mapped(uintptr_t start, size_t length);
+
 /* Releases may be going unseen: empties the caches, so that admit is asked again. Lean. */
 void omh_hook_doubt(void);
 /* They are going unseen: withdraws the component, tells subscribers and warns. why must last. */

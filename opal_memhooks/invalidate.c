@@ -1,7 +1,7 @@
 #include "invalidate.h"
 
 #include "flight.h"
-#include "os.h"
+#include "mapped.h"
 
 /* A region that is recycled just now can be marked for its former range, which costs a miss. */
 static bool mark(struct omh_region *region, void *context)
@@ -41,14 +41,11 @@ void omh_invalidate_in(struct omh_tracker *tracker, const struct omh_release *re
 	for (uint64_t bits = atomic_load(&tracker->layers_used); bits; bits &= bits - 1)
 		omh_index_visit(&tracker->layers[__builtin_ctzll(bits)], first, release->end - 1,
 				mark, (void *)release);
-
-	if (release->start < atomic_load_explicit(&tracker->mapped_end, memory_order_relaxed) &&
-	    release->end > atomic_load_explicit(&tracker->mapped_start, memory_order_relaxed))
-		atomic_store_explicit(&tracker->mapped_end, 0, memory_order_relaxed);
 }
 
 void omh_invalidate(const struct omh_release *release)
 {
+	omh_mapped_forget(release->start, release->end);
 	/* Pairs with claim() in tracker.c. */
 	for (unsigned id = atomic_load(&omh_trackers_used); id--;)
 		omh_invalidate_in(atomic_load(&omh_trackers[id]), release);

@@ -8,6 +8,7 @@
 #include "flight.h"
 #include "framework.h"
 #include "holder.h"
+#include "mapped.h"
 #include "os.h"
 #include "settings.h"
 #include "trace.h"
@@ -124,6 +125,7 @@ static int start(void)
 				 stop */
 	if (error)
 		omh_warn("there will be no trace", omh_last_error());
+	omh_mapped_forget(0, UINTPTR_MAX); /* no release was seen while the components were shut */
 	omh_arena_set_cap(omh_settings.arena_max);
 	error = omh_os_barrier_open();
 	has_barrier = !error;

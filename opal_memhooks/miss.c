@@ -6,6 +6,7 @@
 #include "cache.h"
 #include "error.h"
 #include "framework.h"
+#include "mapped.h"
 
 /*
  * A merge registers old pages again, so a sliding window would cost quadratic time. Each miss
@@ -267,8 +268,7 @@ static int serve(struct omh_cache *cache, const struct omh_request *request,
 int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
 		   struct omh_region **region, bool *registered)
 {
-	int cancel_state, error = omh_tracker_check_mapped(&cache->tracker, request->function,
-							   request->start, request->end);
+	int cancel_state, error = omh_mapped_check(request->function, request->start, request->end);
 
 	if (error)
 		return error;

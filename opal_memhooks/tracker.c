@@ -5,10 +5,6 @@
 #include "error.h"
 #include "flight.h"
 #include "lifecycle.h"
-#include "os.h"
-
-/* Further apart than this, two buffers are not likely to be in one stretch of mappings. */
-#define MAPPED_GAP_MAX ((uintptr_t)16 << 20)
 
 unsigned omh_generation;
 _Atomic(struct omh_tracker *) omh_trackers[OMH_TRACKERS];
@@ -21,7 +17,6 @@ static void empty(struct omh_tracker *tracker)
 	atomic_store(&tracker->pending_used, 0);
 	for (unsigned i = 0; i < OMH_LAYERS; i++)
 		atomic_store_explicit(&tracker->layers[i].root, 0, memory_order_relaxed);
-	atomic_store(&tracker->mapped_end, 0);
 	atomic_store(&tracker->stale, NULL);
 	atomic_store(&tracker->invalidations, 0);
 	tracker->regions = (struct omh_pool){ OMH_BLOCK_REGION, sizeof(struct omh_region), NULL };
@@ -105,32 +100,6 @@ int omh_tracker_check(const char *function, const void *tracker, enum omh_tracke
 		return omh_error_null(function, name);
 	if (atomic_load(&((const struct omh_tracker *)tracker)->kind) != kind)
 		return omh_set_error(-EINVAL, "%s: the %s has been destroyed", function, name);
-	return 0;
-}
-
-/* The known range is only a hint: a race on it costs a system call, or leaves the error to reg. */
-int omh_tracker_check_mapped(struct omh_tracker *tracker, const char *function, uintptr_t start,
-			     uintptr_t end)
-{
-	uintptr_t low = atomic_load_explicit(&tracker->mapped_start, memory_order_relaxed);
-	uintptr_t high = atomic_load_explicit(&tracker->mapped_end, memory_order_relaxed);
-	const bool near = low < high && start < high + MAPPED_GAP_MAX && low < end + MAPPED_GAP_MAX;
-
-	if (low <= start && end <= high)
-		return 0;
-	low = low < start ? low : start;
-	high = high > end ? high : end;
-	if (!near || !omh_os_is_mapped(low, high - low)) {
-		if (!omh_os_is_mapped(start, end - start))
-			return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped",
-					     function, (void *)start, (void *)end);
-		low = start;
-		high = end;
-	}
-	if (omh_support() & OMH_SUPPORT_RELEASE) {
-		atomic_store_explicit(&tracker->mapped_start, low, memory_order_relaxed);
-		atomic_store_explicit(&tracker->mapped_end, high, memory_order_relaxed);
-	}
 	return 0;
 }
 

@@ -28,7 +28,6 @@ struct omh_tracker {
 
 	/* Regions between begin and commit. Hooks read these too. */
 	alignas(OMH_CACHE_LINE) _Atomic uint64_t pending_used;
-	_Atomic uintptr_t mapped_start, mapped_end; /* known to be mapped; saves a system call */
 	_Atomic(struct omh_region *) pending[OMH_PENDING_SLOTS];
 
 	/* What hooks have invalidated, still in its layer. */
@@ -60,10 +59,6 @@ void omh_tracker_close(struct omh_tracker *tracker);
 void omh_trackers_forked(void);
 /* -EINVAL unless it is open, and of this kind. */
 int omh_tracker_check(const char *function, const void *tracker, enum omh_tracker_kind kind);
-
-/* -EFAULT unless all of these pages are mapped. */
-int omh_tracker_check_mapped(struct omh_tracker *tracker, const char *function, uintptr_t start,
-			     uintptr_t end);
 
 /* The rest need the tracker's lock. */
 struct omh_region *omh_region_new(struct omh_tracker *tracker, uintptr_t start, uintptr_t end);

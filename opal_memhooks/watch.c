@@ -4,7 +4,7 @@
 
 #include "error.h"
 #include "framework.h"
-#include "os.h"
+#include "mapped.h"
 #include "tracker.h"
 
 struct omh_watcher {
@@ -131,7 +131,7 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 		return omh_error_null(__func__, "watch");
 	if ((error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER)) ||
 	    (error = omh_check_range(__func__, addr, length)) ||
-	    (error = omh_tracker_check_mapped(&watcher->tracker, __func__, start, end)))
+	    (error = omh_mapped_check(__func__, start, end)))
 		return error;
 
 	omh_components_settle();

@@ -407,6 +407,7 @@ START_TEST(memory_that_was_mapped_a_moment_ago_is_refused)
 {
 	struct omh_ref *ref;
 
+	omh_hook_mapped((uintptr_t)page(5), 10 * PAGE);
 	hits(0, 1, 0);
 	hits(20, 1, 0);
 	release(10, 1);

@@ -1,7 +1,7 @@
 /* Seeded properties: the cache and the index against plain lists. */
 #include <string.h>
 
-#include "invalidate.h"
+#include "index.h"
 #include "mock.h"
 
 #define PAGES 200
@@ -219,10 +219,8 @@ START_TEST(a_walk_survives_the_freeing_of_its_node)
 START_TEST(releases_reach_regions_above_47_bits_tagged_or_not)
 {
 	const uintptr_t start = (uintptr_t)1 << (47 + _i), tag = (uintptr_t)(_i % 2) << 58;
-	struct omh_tracker *tracker = (struct omh_tracker *)cache;
 
-	tracker->mapped_start = start;
-	tracker->mapped_end = start + 8 * PAGE;
+	omh_hook_mapped(start, 8 * PAGE);
 	ck_assert(!hits_at((void *)start, 4 * PAGE) && hits_at((void *)start, PAGE));
 	omh_release_report((void *)(start >> 1), PAGE);
 	ck_assert_uint_eq(stats().invalidations, 0);

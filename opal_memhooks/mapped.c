@@ -1,0 +1,68 @@
+#include "mapped.h"
+
+#include <errno.h>
+
+#include "flight.h"
+#include "os.h"
+
+/* A range is one word, so that it cannot be read torn: a page number above a count of pages. */
+#define PAGE_BITS 12
+#define COUNT_BITS 20
+#define LENGTH_MAX ((((uintptr_t)1 << COUNT_BITS) - 1) << PAGE_BITS)
+
+/* The last mmap, and the widest range that misses have found to have no hole. */
+static _Atomic uint64_t newest, widest;
+
+struct range {
+	uintptr_t start, end;
+};
+
+static struct range recall(const _Atomic uint64_t *hint)
+{
+	const uint64_t word = atomic_load_explicit(hint, memory_order_relaxed);
+	const uintptr_t start = word >> COUNT_BITS << PAGE_BITS;
+
+	return (struct range){ start, start + (word << PAGE_BITS & LENGTH_MAX) };
+}
+
+static void remember(_Atomic uint64_t *hint, uintptr_t start, size_t length)
+{
+	if (start < OMH_ADDRESS_LIMIT && length <= LENGTH_MAX)
+		atomic_store_explicit(hint, start >> PAGE_BITS << COUNT_BITS | length >> PAGE_BITS,
+				      memory_order_relaxed);
+}
+
+void omh_hook_mapped(uintptr_t start, size_t length)
+{
+	remember(&newest, start, (length + omh_page_size - 1) & -omh_page_size);
+}
+
+void omh_mapped_forget(uintptr_t start, uintptr_t end)
+{
+	const struct range a = recall(&newest), b = recall(&widest);
+
+	if (start < a.end && end > a.start)
+		remember(&newest, 0, 0);
+	if (start < b.end && end > b.start)
+		remember(&widest, 0, 0);
+}
+
+int omh_mapped_check(const char *function, uintptr_t start, uintptr_t end)
+{
+	const struct range a = recall(&newest), b = recall(&widest);
+	const uintptr_t low = b.start < start ? b.start : start, high = b.end > end ? b.end : end;
+
+	if (omh_support() & OMH_SUPPORT_RELEASE) {
+		if ((a.start <= start && end <= a.end) || (b.start <= start && end <= b.end))
+			return 0;
+		if (b.end && high - low <= LENGTH_MAX && omh_os_is_mapped(low, high - low)) {
+			remember(&widest, low, high - low);
+			return 0;
+		}
+	}
+	if (!omh_os_is_mapped(start, end - start))
+		return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped", function,
+				     (void *)start, (void *)end);
+	remember(&widest, start, end - start);
+	return 0;
+}
