@@ -33,6 +33,7 @@ include components/registrar/null/Makefile.mk
 include components/registrar/uring/Makefile.mk
 include components/registrar/ofi/Makefile.mk
 include components/registrar/verbs/Makefile.mk
+include contrib/Makefile.mk
 include contrib/compat/Makefile.mk
 include contrib/guard/Makefile.mk
 include contrib/routes/Makefile.mk

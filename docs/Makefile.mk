@@ -1,0 +1,22 @@
+dist_man_MANS += docs/man/omh_cache_create.3 docs/man/omh_cache_get.3 docs/man/omh_component_read.3 \
+	docs/man/omh_init.3 docs/man/omh_release_subscribe.3 docs/man/omh_watch_add.3 \
+	docs/man/opal_memhooks.7
+
+dist-hook:
+	$(MKDIR_P) $(distdir)/docs
+	cd $(srcdir)/docs && find . -name '*.md' -o -name '*.svg' -o -name '*.png' | \
+		tar -cf - -T - | (cd $(abs_builddir)/$(distdir)/docs && tar -xf -)
+
+# Prints "page name" for each further name in the NAME section of a page of section 3.
+man_aliases = for page in $(dist_man_MANS); do case $$page in *.3) \
+	awk -v page="$${page\#\#*/}" '/^\.S[hH]/ { on = /NAME/; next } \
+		on { last = sub(/\\-.*|^\.Nd.*/, ""); gsub(/^\.Nm|,/, " "); \
+			for (i = 1; i <= NF; i++) if ($$i ".3" != page) print page, $$i ".3"; \
+			if (last) exit }' $(srcdir)/$$page;; esac; done
+
+install-data-hook:
+	@$(man_aliases) | while read -r page alias; do \
+		ln -sf "$$page" "$(DESTDIR)$(man3dir)/$$alias" || exit; done
+
+uninstall-hook:
+	@$(man_aliases) | while read -r page alias; do rm -f "$(DESTDIR)$(man3dir)/$$alias"; done

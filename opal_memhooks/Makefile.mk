@@ -34,7 +34,8 @@ liblean_la_SOURCES = $(lean_sources)
 lean_sources = \
 	opal_memhooks/flight.c opal_memhooks/flight.h \
 	opal_memhooks/index.c opal_memhooks/index.h \
-	opal_memhooks/invalidate.c opal_memhooks/invalidate.h
+	opal_memhooks/invalidate.c opal_memhooks/invalidate.h \
+	opal_memhooks/mapped.c opal_memhooks/mapped.h
 
 if OS_LINUX
 # Hooks run inside the loader, so no lazy binding, and patched code jumps here, so no unloading.
@@ -52,3 +53,11 @@ core_sources += opal_memhooks/syscall_libc.c
 endif
 endif
 endif
+
+cmakedir = $(libdir)/cmake/opal_memhooks
+cmake_DATA = opal_memhooks/opal_memhooks-config.cmake opal_memhooks/opal_memhooks-config-version.cmake
+EXTRA_DIST += $(cmake_DATA:=.in)
+CLEANFILES += $(cmake_DATA)
+$(cmake_DATA): $(cmake_DATA:=.in) Makefile
+	$(AM_V_GEN)sed -e 's|@pkgconfigdir[@]|$(pkgconfigdir)|' \
+		-e 's|@PACKAGE_VERSION[@]|$(PACKAGE_VERSION)|' $(srcdir)/$@.in >$@

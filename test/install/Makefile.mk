@@ -1,0 +1,21 @@
+install_tests = test/install/abi.sh test/install/bare.sh test/install/from_git.sh \
+	test/install/installed.sh
+EXTRA_DIST += $(install_tests) test/install/abi test/install/CMakeLists.txt \
+	test/install/packages.txt test/install/user.c
+
+if OS_LINUX
+TESTS += $(install_tests)
+AM_TESTS_ENVIRONMENT += export TARBALL='test/install/$(distdir).tar.gz';
+CLEANFILES += test/install/$(distdir).tar.gz
+endif
+
+# In a folder of its own, so as not to disturb a make dist or distcheck.
+test/install/bare.log test/install/installed.log: test-tarball
+test-tarball:
+	@$(MKDIR_P) test/install
+	@$(MAKE) $(AM_MAKEFLAGS) dist-gzip distdir=test/install/$(distdir) >/dev/null
+
+record-abi: all
+	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/install/abi.sh record
+
+.PHONY: test-tarball record-abi

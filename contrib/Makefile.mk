@@ -1,0 +1,1 @@
+EXTRA_DIST += contrib/quickstart contrib/fetch-peers contrib/packages.txt

@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# Installs outside the checkout, from the tarball or (with an argument) from a git URL, and then
+# uses the installation as a user would.
+# shellcheck source=test/common.sh
+. "${top_srcdir:?}/test/common.sh"
+need pkg-config cmake c++ "${MPIRUN:-mpirun}"
+prefix=$scratch/prefix
+cd "$scratch"
+
+if [ $# = 0 ]; then
+	tar -xzf "$top_builddir/${TARBALL:?}" --one-top-level=source --strip-components 3
+else
+	git clone -q "$1" source
+	source/autogen.sh >/dev/null 2>&1
+fi
+(cd source && ./configure -q --prefix="$prefix" && make -s -j 2 install) >log 2>&1 ||
+	fail "$(tail -n 30 log)"
+mv source/docs source/README.md .
+rm -rf source
+export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+
+# may_skip COMMAND...: 77 is its way to say that io_uring is denied.
+may_skip() {
+	"$@" || [ $? = 77 ] || fail "$*"
+}
+
+may_skip mpi -np 2 omh-transfer
+mpi -np 4 omh-functionality
+omh doctor
+omh info
+omh run -- true
+
+export LD_LIBRARY_PATH=$prefix/lib
+for header in "$prefix"/include/*.h; do
+	module=$(basename "$header" .h)
+	read -ra flags <<<"$(pkg-config --cflags "$module")"
+	for language in "cc -x c -std=c99" "c++ -x c++ -std=c++11"; do
+		echo "#include <$module.h>" |
+			$language -pedantic -Wall -Wextra -Werror -fsyntax-only "${flags[@]}" - ||
+			fail "$module.h is not clean for $language"
+	done
+done
+
+for symbol in $(nm -D --defined-only "$prefix"/lib/*.so | awk '$2 == "T" && $3 ~ /^omh_/ &&
+	$3 !~ /PRIVATE/ { sub(/@.*/, "", $3); print $3 }' | sort -u); do
+	if grep -qw "$symbol" "$prefix"/include/*.h; then
+		[ -e "$prefix/share/man/man3/$symbol.3" ] || fail "$symbol has no man page"
+	fi
+done
+
+# Every complete program in the docs.
+awk '/^```c$/ { out = "example" ++n ".c"; next } /^```/ { out = "" } out { print >out }' \
+	README.md docs/*.md
+examples=0
+for example in example*.c; do
+	grep -q '^int main(' "$example" || continue
+	read -ra flags <<<"$(sed -n 's/^#include <\(opal_memhooks.*\)\.h>/\1/p' "$example" |
+		xargs pkg-config --cflags --libs)"
+	cc -Wall -Wextra -Werror "$example" "${flags[@]}" -o example
+	may_skip ./example
+	examples=$((examples + 1))
+done
+[ "$examples" -ge 2 ] || fail "found only $examples examples in the docs"
+
+cp "$top_srcdir"/test/install/{CMakeLists.txt,user.c} .
+read -ra flags <<<"$(pkg-config --cflags --libs --static opal_memhooks_null)"
+cc user.c -Wl,-Bstatic "${flags[@]}" -Wl,-Bdynamic -o user
+./user
+unset LD_LIBRARY_PATH PKG_CONFIG_PATH
+cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+cmake --build cmake >/dev/null
+cmake/user
