@@ -1,6 +1,5 @@
-install_tests = test/install/abi.sh test/install/bare.sh test/install/from_git.sh \
-	test/install/installed.sh
-EXTRA_DIST += $(install_tests) test/install/abi test/install/CMakeLists.txt \
+install_tests = test/install/bare.sh test/install/from_git.sh test/install/installed.sh
+EXTRA_DIST += $(install_tests) test/install/abi test/install/abi.sh test/install/CMakeLists.txt \
 	test/install/packages.txt test/install/user.c
 
 if OS_LINUX
@@ -15,7 +14,11 @@ test-tarball:
 	@$(MKDIR_P) test/install
 	@$(MAKE) $(AM_MAKEFLAGS) dist-gzip distdir=test/install/$(distdir) >/dev/null
 
+# Not in make check: the baseline holds for one compiler and one set of system headers.
+check-abi: all
+	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/install/abi.sh
+
 record-abi: all
 	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/install/abi.sh record
 
-.PHONY: test-tarball record-abi
+.PHONY: test-tarball check-abi record-abi

@@ -1,5 +1,6 @@
 EXTRA_DIST += test/stress/packages.txt test/stress/protocol.pml test/stress/protocol.sh \
-	test/stress/sanitizers.sh test/stress/fuzz_settings.c test/stress/lint-flags
+	test/stress/sanitizers.sh test/stress/fuzz_settings.c test/stress/lint-flags \
+	test/stress/defences.sh
 TESTS += test/stress/protocol.sh
 
 if OS_LINUX
@@ -17,3 +18,8 @@ test_stress_process_LDADD = test/unit/libmock.la $(CORE)
 AM_TESTS_ENVIRONMENT += export CORE_SOURCES='$(core_sources) $(lean_sources)';
 endif
 endif
+
+# ARGS chooses the rows whose name contains it.
+check-defences: test-tarball
+	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/stress/defences.sh $(ARGS)
+.PHONY: check-defences

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Removes each defence in turn, in a copy of the source, and expects its test to fail.
+# The rows go by the nine kinds of fault that users of other caches have reported.
+# shellcheck source=test/common.sh
+. "${top_srcdir:?}/test/common.sh"
+cd "$scratch"
+tar -xzf "$top_builddir/${TARBALL:?}" --strip-components 3
+unset MAKEFLAGS
+./configure -q --disable-static CFLAGS=-O1 >/dev/null
+export CK_TIMEOUT_MULTIPLIER=0.2
+
+passes() {
+	local program=${1%:*}
+	make -s -j 2 "$program" routes_plugin.la >log 2>&1 || fail "$(tail log)"
+	rm -f "$program.log"
+	(
+		[[ $1 != *:* ]] || export CK_RUN_CASE=${1#*:}
+		make -s "$program.log" >/dev/null 2>&1
+	)
+	! grep -q '^:test-result: SKIP' "$program.trs" || skip "$(head -n 3 "$program.log")"
+	grep -q '^:test-result: PASS' "$program.trs"
+}
+
+declare -A proven
+survivors=0
+while IFS='@' read -r -u 3 kind test file edit; do
+	[[ $kind == *${1:-}* ]] || continue
+	[ -n "${proven[$test]:-}" ] || passes "$test" || fail "$test fails with every defence in place"
+	proven[$test]=yes
+	cp "$file" original
+	sed -i "$edit" "$file"
+	! cmp -s "$file" original || fail "this edit no longer applies to $file: $edit"
+	if passes "$test"; then
+		echo "NOT NOTICED  $kind"
+		survivors=$((survivors + 1))
+	else
+		echo "noticed      $kind ($test)"
+	fi
+	cp original "$file"
+done 3<<'END'
+stale: syscall() is not watched for mremap@test/routes/routes@components/memory/patcher/hook.c@/\[SYS_mremap\] = true/d
+stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/tracker.c@s/if (!omh_flight_overlaps(/if (1 || !omh_flight_overlaps(/
+stale: a release ignores pending regions@test/unit/cache@opal_memhooks/invalidate.c@s/atomic_load(&tracker->pending_used)/0/
+stale: a release ignores last pages@test/unit/cache@opal_memhooks/invalidate.c@s/release->start - omh_page_size : 0/release->start : 0/
+stale: a walk trusts a freed node@test/unit/model@opal_memhooks/index.c@s/version + 1/version/
+stale: no self-test@test/unit/framework@opal_memhooks/framework.c@s/return omh_probe_seen() ?/return 1 ?/
+stale: caching goes on when displaced@test/unit/events@opal_memhooks/framework.c@s/^\t\tupdate_support();//
+stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache.c@s/!omh_components_must_settle()/1/
+deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/invalidate.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&tracker->lock); pthread_mutex_unlock(\&tracker->lock); &/
+deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/hit.c@s/if (omh_in_callback())/if (0)/
+deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/lifecycle.c@s/if (omh_in_callback())/if (0)/
+deadlock: a callback can be cancelled@test/unit/threads:threads@opal_memhooks/dispatcher.c@s/PTHREAD_CANCEL_DISABLE/PTHREAD_CANCEL_ENABLE/
+crash: the library can be unloaded@test/stress/unload@Makefile@s/-Wl,-z,nodelete//;/^libopal_memhooks.la:/s/$/ Makefile/
+crash: unsubscribe does not wait@test/unit/threads:threads@opal_memhooks/dispatcher.c@s/^\twait_for(channel, bit);//
+growth: no default limit@test/unit/cache@opal_memhooks/settings.c@s/(size_t)1 << 17/(size_t)-1/
+growth: no cap on the arena@test/unit/cache@opal_memhooks/arena.c@s/cap = bytes;/cap = bytes << 8;/
+growth: merging is free@test/unit/cache@opal_memhooks/miss.c@s/merged.start <= merged.credit/merged.start/
+rights: they are not compared@test/unit/cache@opal_memhooks/hit.c@s/if (request->access & ~rights)/if (0)/
+range: its end is not compared@test/unit/cache@opal_memhooks/hit.c@s/length - 1 < end - start/length/
+lifetime: a held key is dropped@test/unit/cache@opal_memhooks/reclaim.c@s/omh_is_idle(region) ? /1 ? /
+host: errno changes@test/unit/events@opal_memhooks/dispatcher.c@s/errno = saved_errno;/(void)saved_errno;/
+host: the fifth argument is lost@test/routes/routes@components/memory/patcher/hook.c@s/args\[4\]/0/
+denied: membarrier is assumed@test/stress/process:sandbox@opal_memhooks/lifecycle.c@s/has_barrier = !error/has_barrier = true/
+denied: a component that declines counts@test/unit/framework@opal_memhooks/framework.c@s/^\t\treturn failure;/\t\treturn NULL;/
+fork: the child keeps the regions@test/stress/process:fork@opal_memhooks/lifecycle.c@s/^\tomh_trackers_forked();//
+fork: old kernels are trusted@test/stress/process:fork@opal_memhooks/lifecycle.c@s/!omh_os_fork_keeps_pins()/0/
+waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/miss.c@s/^\terror = call_reg(.*/pthread_mutex_lock(\&cache->tracker.lock); & pthread_mutex_unlock(\&cache->tracker.lock);/
+waiting: a hit takes the lock@test/unit/threads:threads@opal_memhooks/hit.c@s/^\tindex = &cache->tracker.layers\[access\];/& pthread_mutex_lock(\&cache->tracker.lock); pthread_mutex_unlock(\&cache->tracker.lock);/
+END
+[ "$survivors" = 0 ] || fail "$survivors removals went unnoticed"
