@@ -26,6 +26,12 @@ class Replay(NamedTuple):
     def milliseconds(self) -> float:
         return (self.registrations * FIXED_NS + self.registered_bytes * BYTE_NS) / 1e6
 
+    def peak(self) -> str:
+        if not self.peak_bytes:
+            return ""
+        is_over = self.limit_bytes and self.peak_bytes > self.limit_bytes
+        return f"{self.peak_bytes / MIB:.2f}{' (over)' if is_over else ''}"
+
 
 def count(outcome: Outcome, metric: str) -> int:
     return round(outcome.samples[metric][0])
@@ -53,9 +59,7 @@ def tabulate(replays: list[Replay]) -> str:
     caches = list(dict.fromkeys(each.cache for each in replays))
     table = [["Trace", "Limit", "Measure", *caches]]
     for trace, limit in dict.fromkeys((each.trace, each.limit_bytes) for each in replays):
-        cells = {each.cache: [f"{each.registrations:,}",
-                              number(each.peak_bytes / MIB) if each.peak_bytes else "",
-                              number(each.milliseconds())]
+        cells = {each.cache: [f"{each.registrations:,}", each.peak(), number(each.milliseconds())]
                  for each in replays if (each.trace, each.limit_bytes) == (trace, limit)}
         for i, measure in enumerate(["registrations", "peak pinned, MiB", "modelled time, ms"]):
             head = ["", ""] if i else [trace, f"{limit / MIB:.2f} MiB" if limit else "none"]
