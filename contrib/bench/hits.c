@@ -8,7 +8,7 @@
 enum {
 	HANDFUL = 64, /* references that pass to another thread at a time */
 	BURST = 16,   /* hits between two readings of the clock, for latencies */
-	MAX_WARM_UPS = 10,
+	MAX_WARM_UP_NS = 100 * 1000 * 1000,
 	MAX_LATENCIES = 1 << 20,
 	SLOW_REGISTRATION_NS = 10 * 1000 * 1000,
 };
@@ -28,7 +28,7 @@ static void sample_hits(size_t (*step)(void))
 	size_t gets = 0;
 
 	/* Other contenders have had the processor's caches since the last sample. */
-	for (size_t i = 0; i < MAX_WARM_UPS && gets < 2 * parameters.regions; i++)
+	for (uint64_t end = now() + MAX_WARM_UP_NS; gets < 2 * parameters.regions && now() < end;)
 		gets += repeat(step).operations;
 
 	struct timing timing = repeat(step);
