@@ -8,7 +8,7 @@ from pathlib import Path
 import plots
 import report
 from options import create_parser, create_runner
-from rows import HOOKS, ROWS, START, Results, Row
+from rows import ROWS, Results, Row
 from runner import Runner
 
 PLOTS = {
@@ -59,8 +59,9 @@ def measure(runner: Runner, results: Results, rows: list[Row], processes: int,
             samples: int) -> None:
     for row in rows:
         if row.job not in results.outcomes:
-            is_start = row.job in (HOOKS, START)  # which a process does only once
-            results.outcomes[row.job] = (runner.run(row.job, 3 * processes, 0) if is_start
+            # A process starts only once.
+            results.outcomes[row.job] = (runner.run(row.job, 3 * processes, 0)
+                                         if row.job.times_start
                                          else runner.run(row.job, processes, samples))
         report.print_row(results, row)
         sys.stdout.flush()
@@ -91,9 +92,10 @@ def main() -> int:
 
     names = [each.name for each in runner.contenders]
     targets = report.targets_table(results, rows)
-    sections = {"machine": f"Measured on {report.machine()}.\n",
-                "targets": report.markdown(targets, 4),
-                "figures": report.figures_table(results, rows, names),
+    shown = [row for row in rows if row.name != "malloc"]  # its figure has a page of its own
+    sections = {"machine": f"Measured on {report.machine()}.\n{report.disturbance(results)}",
+                "targets": report.markdown(report.targets_table(results, shown), 4),
+                "figures": report.figures_table(results, shown, names),
                 "barriers": report.barriers_table(results, rows)}
     report.write_csv(output / "bench.csv", results, rows)
     (output / "bench.md").write_text("\n".join(sections.values()), encoding="utf-8")
@@ -110,7 +112,8 @@ def main() -> int:
     missed = [f"MISSED: {work}: {target}: {result}"
               for work, target, result, verdict in targets if verdict == "MISSED"]
     print("", *missed, *failed, sep="\n")
-    print(f"{sum(line[3] == 'met' for line in targets)} of {len(targets) - 1} targets met, "
+    print(f"{report.disturbance(results)}"
+          f"{sum(line[3] == 'met' for line in targets)} of {len(targets) - 1} targets met, "
           f"{len(missed)} missed. The results are in {output}.")
     if arguments.manual and not failed:
         report.publish(sections, drawn, output, arguments.manual)

@@ -16,7 +16,7 @@ enum {
 /* What two threads write lies apart, and apart from what they read. */
 static struct {
 	_Alignas(128) _Atomic size_t value;
-} helper_gets, handed, returned, stalling;
+} own_gets, helper_gets, handed, returned, stalling;
 
 static _Alignas(128) void *refs[BATCH];
 static char *own[2][BATCH];
@@ -35,7 +35,7 @@ static void sample_hits(size_t (*step)(void))
 
 	gets += timing.operations;
 	expect(&before, gets, 0, 0);
-	report("ns", timing.nanoseconds / (double)timing.operations);
+	report_timing(timing);
 	report_barriers(&before, gets);
 }
 
@@ -92,10 +92,16 @@ static void set_up_pair(void)
 	}
 }
 
+/* Gives the gets of both threads. */
 static size_t step_first(void)
 {
+	static size_t counted;
+	size_t earlier = counted;
+
 	run.get_put(own[0], BATCH, parameters.length);
-	return BATCH;
+	own_gets.value += BATCH;
+	counted = helper_gets.value;
+	return BATCH + counted - earlier;
 }
 
 static void step_second(void)
@@ -107,23 +113,23 @@ static void step_second(void)
 static void sample_pair(void)
 {
 	struct counts before = read_counts();
-	size_t gets = repeat(step_first).operations;
-	struct timing alone = repeat(step_first);
+	size_t earlier = own_gets.value + helper_gets.value;
 
-	helper_gets.value = 0;
+	repeat(step_first);
+	report("alone_ns", repeat(step_first).each_ns);
 	helper_start(step_second);
+	repeat(step_first);
 
-	struct timing warm_up = repeat(step_first);
-	size_t earlier = helper_gets.value;
 	struct timing timing = repeat(step_first);
-	size_t both = timing.operations + helper_gets.value - earlier;
 
 	helper_stop();
-	gets += alone.operations + warm_up.operations + timing.operations + helper_gets.value;
+
+	size_t gets = own_gets.value + helper_gets.value - earlier;
+
 	expect(&before, gets, 0, 0);
 	report_barriers(&before, gets);
-	report("alone_ns", alone.nanoseconds / (double)alone.operations);
-	report("ns", 2 * timing.nanoseconds / (double)both);
+	timing.each_ns *= 2;
+	report_timing(timing);
 }
 
 /* ---- One thread gets and the other puts, with refs as a ring between them ---- */
@@ -252,9 +258,7 @@ static size_t step_chase(void)
 
 static void sample_chase(void)
 {
-	struct timing timing = repeat(step_chase);
-
-	report("ns", timing.nanoseconds / (double)timing.operations);
+	report_timing(repeat(step_chase));
 }
 
 const struct workload hit_workloads[] = {

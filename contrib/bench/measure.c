@@ -7,9 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "worker.h"
+
+enum {
+	SLICE_NS = 250 * 1000
+};
 
 size_t allocated_bytes;
 
@@ -137,16 +142,53 @@ void helper_stop(void)
 	pthread_join(helper.thread, NULL);
 }
 
+bool was_preempted(void)
+{
+	static long seen;
+	long before = seen;
+	struct rusage usage;
+
+	if (getrusage(RUSAGE_THREAD, &usage))
+		err(EXIT_FAILURE, "getrusage");
+	seen = usage.ru_nivcsw;
+	return seen != before;
+}
+
 struct timing repeat(size_t (*step)(void))
 {
-	uint64_t start = now(), elapsed;
-	size_t operations = 0;
+	uint64_t end = now() + parameters.microseconds * 1000, start, stop;
+	uint64_t elapsed[2] = { 0 }; /* by whether the slice was preempted */
+	size_t operations[2] = { 0 };
 
+	was_preempted();
 	do {
-		operations += step();
-		elapsed = now() - start;
-	} while (elapsed < parameters.microseconds * 1000);
-	return (struct timing){ (double)elapsed, operations };
+		size_t count = 0;
+
+		start = now();
+		do {
+			count += step();
+			stop = now();
+		} while (stop - start < SLICE_NS && stop < end);
+
+		bool preempted = was_preempted();
+
+		elapsed[preempted] += stop - start;
+		operations[preempted] += count;
+	} while (stop < end);
+
+	bool kept = !operations[false];
+
+	return (struct timing){
+		.each_ns = (double)elapsed[kept] / (double)operations[kept],
+		.operations = operations[false] + operations[true],
+		.preempted = (double)elapsed[true] / (double)(elapsed[false] + elapsed[true]),
+	};
+}
+
+void report_timing(struct timing timing)
+{
+	report("ns", timing.each_ns);
+	report("preempted", timing.preempted);
 }
 
 struct counts read_counts(void)

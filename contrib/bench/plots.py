@@ -41,7 +41,8 @@ def draw(path: Path, title: str, results: Results, rows: list[Row]) -> None:
                     axes.plot([low, end], [place, place], color="black", linewidth=1)
             axes.annotate(text, (max(end, 0), place), (4, 0), textcoords="offset points",
                           va="center", fontweight="bold" if name == OURS else "normal")
-        axes.set_title(f"{row.title} ({row.unit})", loc="left", fontsize=9, fontweight="bold")
+        axes.set_title(f"{row.title} ({row.unit})", loc="left", x=-0.3, fontsize=9,
+                       fontweight="bold")
         axes.set_yticks(range(len(names)), [results.labels.get(name, name) for name in names])
         axes.set(xlim=(0, 1.45 * longest), ylim=(len(names) - 0.4, -0.6), xticks=[])
         axes.tick_params(length=0)

@@ -14,6 +14,7 @@ enum {
 	STEP = 32,
 	MAX_BACKLOG = 1024, /* invalidated regions that a cache may not yet have deregistered */
 	MAX_PAIRS = 1 << 16,
+	PATIENCE_NS = 100 * 1000 * 1000, /* for a pair that is not preempted */
 };
 
 static _Alignas(128) _Atomic size_t helper_gets;
@@ -56,18 +57,22 @@ static struct pairs *time_pairs(uint64_t (*block)(bool hooked))
 	block(true);
 	block(false);
 	pairs.count = 0;
+	pairs.operations = STEP;
 	pairs.total_added = pairs.total_bare = 0;
+	was_preempted();
 	do {
 		uint64_t hooked = block(true), bare = block(false);
 
 		/* The other way round too, so that the order plays no part. */
 		bare += block(false);
 		hooked += block(true);
+		pairs.operations += (size_t)2 * STEP;
+		if (was_preempted() && (pairs.count || now() < end + PATIENCE_NS))
+			continue;
 		pairs.added[pairs.count] = ((double)hooked - (double)bare) / (2 * STEP);
 		pairs.total_added += pairs.added[pairs.count++];
 		pairs.total_bare += (double)bare / (2 * STEP);
-	} while (pairs.count < MAX_PAIRS && now() < end);
-	pairs.operations = (2 * pairs.count + 1) * STEP;
+	} while (!pairs.count || (pairs.count < MAX_PAIRS && now() < end));
 	report("bare_ns", pairs.total_bare / (double)pairs.count);
 	return &pairs;
 }
@@ -199,7 +204,7 @@ static void sample_evict(void)
 	/* Only an exact LRU misses every time. */
 	expect(&before, gets, gets - gets / 50, gets);
 	expect_regions(parameters.max_regions + 1);
-	report("ns", timing.nanoseconds / (double)timing.operations);
+	report_timing(timing);
 	report_barriers(&before, gets);
 }
 
@@ -314,7 +319,7 @@ static void sample_ring(void)
 	struct timing warm_up = repeat(step_ring), timing = repeat(step_ring);
 
 	expect_misses(&before, warm_up.operations + timing.operations);
-	report("ns", timing.nanoseconds / (double)timing.operations);
+	report("ns", timing.each_ns);
 }
 
 const struct workload release_workloads[] = {

@@ -39,7 +39,7 @@ def count(outcome: Outcome, metric: str) -> int:
 
 def replay(runner: Runner, trace: Path, limit: Optional[int],
            failures: list[str]) -> Iterator[Replay]:
-    name = trace.name.partition(".")[0]
+    name = trace.name.removesuffix(".trace").removesuffix(".0")
     job = Job("replay", (("max_bytes", limit),) if limit else (), trace=str(trace))
     for contender, outcome in runner.run(job, 1, 1).items():
         if outcome.state != "measured":

@@ -1,6 +1,7 @@
 """The results as text for a terminal, CSV and Markdown."""
 
 import csv
+import html
 import os
 import platform
 import re
@@ -12,6 +13,7 @@ from typing import Iterator
 from rows import Results, Row, Unmeasured, number
 from runner import OURS
 
+BUSY_SHARE = 0.15
 Table = list[list[str]]
 
 
@@ -70,8 +72,9 @@ def write_csv(path: Path, results: Results, rows: list[Row]) -> None:
 
 def markdown(table: Table, text_columns: int) -> str:
     rule = ["---" if i < text_columns else "--:" for i in range(len(table[0]))]
-    return "".join(f"| {' | '.join(text.replace('|', '&#124;') for text in line)} |\n"
-                   for line in [table[0], rule, *table[1:]])
+    lines = ([html.escape(text, quote=False).replace("|", "&#124;") for text in line]
+             for line in [table[0], rule, *table[1:]])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def figures_table(results: Results, rows: list[Row], names: list[str]) -> str:
@@ -91,6 +94,15 @@ def barriers_table(results: Results, rows: list[Row]) -> str:
     return markdown([["Work", "`membarrier` calls in 1,000 operations"],
                      *([row.title, f"{statistics.mean(samples):.2f}"]
                        for row, samples in counted if samples)], 1)
+
+
+def disturbance(results: Results) -> str:
+    shares = [share for outcomes in results.outcomes.values() for outcome in outcomes.values()
+              for share in outcome.samples.get("preempted", [])]
+    share = statistics.mean(shares or [0])
+    return (f"The machine was busy: {share:.0%} of the time was preempted and left out. "
+            "These figures are provisional, and those with two threads are not to be trusted.\n"
+            if share > BUSY_SHARE else "")
 
 
 def machine() -> str:

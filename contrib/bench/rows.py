@@ -132,8 +132,8 @@ ADDED = (Target("at most 30 ns or 3% added", judge_added),
          Target("less than every peer adds", judge_least_added))
 OWN_SINGLE_THREAD = within(1.2, "one thread", "alone_ns")
 UCX = ("ucx", "ucx-system")
-HOOKS = job("hooks", (OURS, *UCX))
-START = job("hit", regions=1)
+HOOKS = Job("hooks", (), (OURS, *UCX), times_start=True)
+START = Job("hit", (), times_start=True)
 LATENCY = job("latency", threads=2)
 CYCLE = {"regions": 100, "length": 64 * KIB}
 RING = job("ring", threads=128, length=64 * KIB)

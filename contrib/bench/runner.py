@@ -32,6 +32,7 @@ class Job:
     parameters: tuple[tuple[str, int], ...]
     only: tuple[str, ...] = ()
     trace: str = ""
+    times_start: bool = False
     # Or a make target of another part, and where its output has the percentage or the ratio.
     pattern: str = ""
 
@@ -77,14 +78,15 @@ def find_contenders(build: Path, peers: str, baseline: Optional[str]) -> list[Co
 
 
 class Worker:
-    def __init__(self, command: list[str], budget: float):
+    def __init__(self, command: list[str], settings: dict[str, str], budget: float):
         self.budget = budget
         self.errors = tempfile.TemporaryFile()
-        # A million scattered regions need more than the default cap, which costs nothing unused.
-        environment = {"OMH_ARENA_MAX": "16G", **os.environ}
-        self.process = subprocess.Popen(
-            command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            stderr=self.errors, env=environment, start_new_session=True)
+        try:
+            self.process = subprocess.Popen(
+                command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                stderr=self.errors, env={**settings, **os.environ}, start_new_session=True)
+        except OSError as error:
+            raise SystemExit(f"cannot run {command[0]}: {error.strerror}") from error
 
     def ask(self) -> dict[str, str]:
         assert self.process.stdin
@@ -179,7 +181,9 @@ class Runner:
                    *([f"trace={job.trace}"] if job.trace else []),
                    f"microseconds={self.microseconds}"]
         budget = self.budget * max(1, regions / 100_000) * (1 if contender.is_peer else 20)
-        return Worker(command, budget + 4 * self.microseconds / 1e6)
+        # UCX 1.22 pauses for 0.4 s while it patches libc, which only matters where that is timed.
+        settings = {} if job.times_start else {"UCX_MEM_BISTRO_GRACE_DURATION": "0us"}
+        return Worker(command, settings, budget + 4 * self.microseconds / 1e6)
 
     def run(self, job: Job, processes: int, samples: int) -> dict[str, Outcome]:
         entrants = [each for each in self.contenders if not job.only or each.name in job.only

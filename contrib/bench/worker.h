@@ -68,12 +68,16 @@ void helper_start(void (*step)(void));
 void helper_stop(void);
 
 struct timing {
-	double nanoseconds;
+	double each_ns;
 	size_t operations;
+	double preempted; /* the share of the time, which each_ns leaves out unless it is all */
 };
 
 /* Repeats step, which gives the number of operations that it did, for one sample's time. */
 struct timing repeat(size_t (*step)(void));
+void report_timing(struct timing timing);
+/* Whether another task took the main thread's core since the last call. */
+bool was_preempted(void);
 
 struct counts {
 	size_t registrations;
