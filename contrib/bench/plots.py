@@ -19,6 +19,7 @@ def draw(path: Path, title: str, results: Results, rows: list[Row]) -> None:
     lines = -(-len(rows) // COLUMNS)
     figure = importlib.import_module("matplotlib.figure").Figure(
         figsize=(9, 0.4 + 1.7 * lines), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.12)
     figure.suptitle(title, fontweight="bold")
     for index, row in enumerate(rows):
         outcomes = results.outcomes[row.job]

@@ -89,11 +89,11 @@ def targets_table(results: Results, rows: list[Row]) -> Table:
 
 
 def barriers_table(results: Results, rows: list[Row]) -> str:
-    counted = [(row, results.samples(row, OURS, "barriers")) for row in rows
-               if row.metric == "ns" and not row.name.startswith("scale")]
+    counted = [(row, results.samples(row, OURS, "barriers")) for row in rows if row.metric == "ns"]
     return markdown([["Work", "`membarrier` calls in 1,000 operations"],
-                     *([row.title, f"{statistics.mean(samples):.2f}"]
-                       for row, samples in counted if samples)], 1)
+                     *([row.title, f"{statistics.mean(samples):.2g}"]
+                       for row, samples in counted if any(samples)),
+                     ["Every other hit, cycle, eviction and invalidation row", "0"]], 1)
 
 
 def disturbance(results: Results) -> str:
