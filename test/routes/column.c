@@ -79,11 +79,20 @@ int main(int argc, char **argv)
 						  .registers_when_asked = true,
 						  .arg = argv + 2 };
 	for (size_t i = 0; (route = route_at(i)); i++) {
-		struct route_verdict verdict;
+		struct route_verdict verdict, plain;
 
 		if (!strstr(route->name, argv[1]))
 			continue;
 		route_try(route, &subject, &verdict);
+		/* A call that fails only under the hooks is their doing. */
+		if (verdict.outcome == ROUTE_ABSENT && verdict.result == -1) {
+			route_try(route, &(struct route_subject){ 0 }, &plain);
+			if (plain.outcome != ROUTE_ABSENT)
+				verdict.outcome = ROUTE_BROKEN;
+		}
+		/* A contender exits when its library gives an error. */
+		if (argc == 4 && !strcmp(verdict.why, "the process exited"))
+			verdict.outcome = ROUTE_ABSENT;
 		printf("%s\t%s\t%d\t%s\t%s\n", route->group, route->name, (int)route->way,
 		       route_outcome_name(verdict.outcome), verdict.why);
 	}

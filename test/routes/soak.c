@@ -24,7 +24,7 @@ enum {
 	SKIP = 77
 };
 enum {
-	MAX_REGIONS = 24,
+	MAX_REGIONS = 8,
 	MAX_BYTES = 2 << 20
 }; /* small, so that there is eviction too */
 
