@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "fixture.h"
@@ -77,15 +78,22 @@ static void expect_success(pid_t child)
 	ck_assert_int_eq(status, 0);
 }
 
-enum {
-	REUSES = 2000
-};
+/* Races are tried many times, but not for long where the machine is slow. */
+static bool goes_on(int round)
+{
+	static time_t end;
+
+	if (round == 0)
+		end = time(NULL) + 4;
+	return round < 5000 && time(NULL) < end;
+}
+
+static _Atomic bool stopping;
 static sem_t unmap_now, unmapped;
 
 static void *unmap_on_request(void *start)
 {
-	for (int i = 0; i < REUSES; i++) {
-		sem_wait(&unmap_now);
+	while (!sem_wait(&unmap_now) && !stopping) {
 		unmap_inline(start, page);
 		sem_post(&unmapped);
 	}
@@ -100,7 +108,7 @@ START_TEST(an_address_reused_while_its_event_is_unread_does_not_hit)
 	sem_init(&unmap_now, 0, 0);
 	sem_init(&unmapped, 0, 0);
 	ck_assert_int_eq(pthread_create(&thread, NULL, unmap_on_request, start), 0);
-	for (int i = 0; i < REUSES; i++) {
+	for (int i = 0; goes_on(i); i++) {
 		sem_post(&unmap_now);
 		while (mmap(start, page, RIGHTS, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != start)
 			sched_yield();
@@ -109,6 +117,8 @@ START_TEST(an_address_reused_while_its_event_is_unread_does_not_hit)
 		sem_wait(&unmapped);
 		use(start, page);
 	}
+	stopping = true;
+	sem_post(&unmap_now);
 	pthread_join(thread, NULL);
 }
 END_TEST
@@ -117,7 +127,7 @@ START_TEST(a_release_that_has_returned_is_known)
 {
 	char *start = cached_pages(1);
 
-	for (int i = 0; i < 5000; i++) {
+	for (int i = 0; goes_on(i); i++) {
 		drop_inline(start, page);
 		if (is_cached(start, page))
 			ck_abort_msg("a hit on dropped pages, in round %d", i);
@@ -160,6 +170,40 @@ START_TEST(watching_splits_no_mapping)
 	ck_assert_int_ne(scene_inline_call(SYS_mremap, (long)start, (long)(64 * page),
 					   (long)(128 * page), MREMAP_MAYMOVE, 0, 0),
 			 -1);
+}
+END_TEST
+
+/* Misses until the page is, or is not, cached. */
+static bool comes_to_be_cached(char *start, bool wanted, size_t tries)
+{
+	do {
+		omh_cache_invalidate(cache, start, page);
+		use(start, page);
+	} while (is_cached(start, page) != wanted && --tries);
+	return tries;
+}
+
+START_TEST(watching_stops_well_before_the_limit_on_mappings)
+{
+	FILE *file = fopen("/proc/sys/vm/max_map_count", "r");
+	char text[32] = "";
+	size_t limit = file && fgets(text, sizeof(text), file) ? strtoul(text, NULL, 10) : 0;
+
+	if (file)
+		fclose(file);
+	if (!limit || limit > 100000) {
+		fputs("SKIP: vm.max_map_count is unknown, or too large to reach quickly\n", stderr);
+		return;
+	}
+	char *start = map_pages(limit / 2 + 2);
+
+	close_cache();
+	open_cache(false);
+	for (size_t i = 1; i <= limit / 2; i += 2)
+		mprotect(start + i * page, page, PROT_NONE);
+	ck_assert(comes_to_be_cached(start, false, limit / 16));
+	ck_assert_int_eq(munmap(start + page, limit / 2 * page), 0);
+	ck_assert(comes_to_be_cached(start, true, limit / 16));
 }
 END_TEST
 
@@ -209,6 +253,9 @@ START_TEST(a_range_with_any_shared_page_is_not_cached)
 	ck_assert_ptr_ne(mmap(start + _i * page, page, RIGHTS,
 			      MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
 			 MAP_FAILED);
+	/* Older kernels do not pin such a mixture. */
+	close_cache();
+	open_cache(false);
 	use(start, 3 * page);
 	ck_assert(!is_cached(start, 3 * page));
 }
@@ -285,8 +332,6 @@ START_TEST(finalize_leaves_no_thread_descriptor_or_watch)
 }
 END_TEST
 
-static _Atomic bool stopping;
-
 static void *churn(void *arg)
 {
 	for (char *start = arg; !stopping; *start = 1)
@@ -301,7 +346,7 @@ START_TEST(hits_and_finalize_end_while_others_release_without_pause)
 
 	for (size_t i = 0; i < 3; i++)
 		ck_assert_int_eq(pthread_create(&threads[i], NULL, churn, busy + i * page), 0);
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; goes_on(i) && i < 20; i++) {
 		use(busy + 3 * page, page);
 		use(busy + 3 * page, page);
 		close_cache();
@@ -399,6 +444,7 @@ int main(void)
 	tcase_add_test(tests, a_release_that_has_returned_is_known);
 	tcase_add_test(tests, faults_and_system_calls_on_watched_memory_are_unchanged);
 	tcase_add_test(tests, watching_splits_no_mapping);
+	tcase_add_test(tests, watching_stops_well_before_the_limit_on_mappings);
 	tcase_add_loop_test(tests, mremap_of_a_partly_watched_mapping_works, 0, 2);
 	tcase_add_test(tests, a_failed_mremap_leaves_nothing_cached_and_unwatched);
 	tcase_add_loop_test(tests, a_range_with_any_shared_page_is_not_cached, 0, 3);

@@ -3,12 +3,14 @@
  * late, and only in anonymous private memory, so it declines the rest. The kernel sends no event
  * for MADV_GUARD_INSTALL or shmat(SHM_REMAP), and none when an madvise has ended.
  */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "components/memory/linux/calls.h"
+#include "maps.h"
 #include "monitor.h"
 #include "os.h"
 #include "syscall.h"
@@ -20,7 +22,13 @@ enum {
 	SELF_TEST_TRIES = 200000
 };
 
-static _Atomic bool lost, is_child;
+enum {
+	USUAL_MAPPING_LIMIT = 65530
+};
+
+static _Atomic bool lost, is_child, crowded;
+static _Atomic size_t admissions;
+static size_t mapping_limit;
 
 static void lose(void)
 {
@@ -54,13 +62,45 @@ static void uffd_settle(void)
 	omh_hook_doubt();
 }
 
+static size_t read_mapping_limit(void)
+{
+	char text[32] = "";
+	int fd = open("/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC);
+	bool known = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	return known ? strtoul(text, NULL, 10) : USUAL_MAPPING_LIMIT;
+}
+
+static bool count_down(const struct omh_mapping *mapping, void *left)
+{
+	(void)mapping;
+	return --*(size_t *)left;
+}
+
+/*
+ * A watched mapping merges with no later neighbour, so each admission can cost the host two of the
+ * mappings that the kernel allows it. We stop at half of them, and count only now and then.
+ */
+static bool is_crowded(void)
+{
+	if (++admissions % (mapping_limit / 32 + 1) == 0) {
+		size_t left = mapping_limit / 2 + 1;
+
+		omh_maps_walk(0, count_down, &left);
+		crowded = !left;
+	}
+	return crowded;
+}
+
 static bool uffd_admit(uintptr_t start, size_t length)
 {
 	int fd = omh_uffd_descriptor();
 
 	if (fd < 0)
 		lose();
-	return !lost && omh_uffd_watch_mappings(fd, start, length);
+	return !lost && !is_crowded() && omh_uffd_watch_mappings(fd, start, length);
 }
 
 /* Before 5.15 the kernel kept a flag in place of a count, and any one event's reading cleared it.
@@ -83,7 +123,9 @@ static const char *uffd_open(void)
 
 	if (why)
 		return why;
-	lost = is_child = false;
+	lost = is_child = crowded = false;
+	admissions = 0;
+	mapping_limit = read_mapping_limit();
 	if (omh_uffd_state(omh_uffd_number()) != OMH_UFFD_QUIET)
 		why = "userfaultfd cannot tell whether an event is pending";
 	else
