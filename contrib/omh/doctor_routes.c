@@ -26,7 +26,7 @@ static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t
 				      struct doctor_text *failed)
 {
 	struct route_subject subject = route_our_cache(false);
-	struct doctor_tally tally = { .pinned = true };
+	struct doctor_tally tally = { 0 };
 	bool progress = isatty(STDERR_FILENO);
 	const struct route *route;
 	size_t count = 0;
@@ -49,7 +49,7 @@ static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t
 		bool unseen = verdict.outcome == ROUTE_STALE || verdict.outcome == ROUTE_MISSED;
 
 		tally.ran += verdict.outcome != ROUTE_ABSENT;
-		tally.pinned &= verdict.pinned;
+		tally.pinned |= verdict.pinned;
 		tally.unpromised += unseen && !promised;
 		if (verdict.outcome == ROUTE_BROKEN || (unseen && promised)) {
 			tally.unsafe++;

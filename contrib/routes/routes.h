@@ -115,6 +115,7 @@ struct route_verdict {
 	enum route_outcome outcome;
 	bool pinned;	  /* the pins were real */
 	bool goes_stale;  /* ... and a registration that was kept showed the old bytes */
+	bool unpinnable;  /* for route_try, which then tries again with the mock */
 	bool heard_all;	  /* route_heard covered the target */
 	bool heard_first; /* its first report came before the pages went, and said so */
 	long result;	  /* of the release */

@@ -61,6 +61,21 @@ static enum route_outcome because(struct route_verdict *verdict, enum route_outc
 	return outcome;
 }
 
+/* Older kernels refuse some kinds of memory, such as System V segments. */
+static bool pin(struct route_span buffer, void **key, struct route_verdict *verdict)
+{
+	const struct omh_registrar *pins = route_pins_registrar();
+
+	if (pins->reg(pins->context, buffer.start, buffer.length, OMH_ACCESS_LOCAL_WRITE, key))
+		verdict->unpinnable = true;
+	return !verdict->unpinnable;
+}
+
+static void unpin(void *key)
+{
+	route_pins_registrar()->dereg(route_pins_registrar()->context, key);
+}
+
 static enum route_outcome judge(struct route_scene *scene, void *deaf_key,
 				const struct route_subject *subject, struct route_verdict *verdict)
 {
@@ -94,6 +109,11 @@ static enum route_outcome judge(struct route_scene *scene, void *deaf_key,
 		return because(verdict, ROUTE_ABSENT, "the pages were kept", 0);
 
 	memset(scene->buffer.start, NEW, scene->buffer.length);
+	void *new_key;
+
+	if (!pin(scene->buffer, &new_key, verdict))
+		return ROUTE_ABSENT;
+	unpin(new_key);
 	verdict->goes_stale = route_pins_check(deaf_key, scene->buffer) == -ESTALE;
 	if (subject->trusts && subject->registers_when_asked)
 		trusted = subject->trusts(scene->buffer);
@@ -110,7 +130,6 @@ static enum route_outcome judge(struct route_scene *scene, void *deaf_key,
 static enum route_outcome stage(const struct route *route, const struct route_subject *subject,
 				struct route_verdict *verdict)
 {
-	const struct omh_registrar *pins = route_pins_registrar();
 	const char *why = subject->start ? subject->start(subject->arg) : NULL;
 	struct route_scene scene;
 	void *key;
@@ -121,22 +140,21 @@ static enum route_outcome stage(const struct route *route, const struct route_su
 	if (why)
 		return because(verdict, ROUTE_ABSENT, why, 0);
 	memset(scene.buffer.start, OLD, scene.buffer.length);
-	if (pins->reg(pins->context, scene.buffer.start, scene.buffer.length,
-		      OMH_ACCESS_LOCAL_WRITE, &key))
-		return because(verdict, ROUTE_ABSENT, omh_last_error(), 0);
+	if (!pin(scene.buffer, &key, verdict))
+		return ROUTE_ABSENT;
 	if (route_pins_check(key, scene.buffer) == -ESTALE)
 		return because(verdict, ROUTE_BROKEN, "a new pin shows other bytes", 0);
 	enum route_outcome outcome = judge(&scene, key, subject, verdict);
 
-	pins->dereg(pins->context, key);
+	unpin(key);
 	route_finish(&scene);
 	if (subject->stop)
 		subject->stop();
 	return outcome;
 }
 
-void route_try(const struct route *route, const struct route_subject *subject,
-	       struct route_verdict *verdict)
+static void try_in_child(const struct route *route, const struct route_subject *subject,
+			 bool pinning, struct route_verdict *verdict)
 {
 	struct route_verdict *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 					    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -153,7 +171,7 @@ void route_try(const struct route *route, const struct route_subject *subject,
 
 	if (child == 0) {
 		alarm(TIME_LIMIT_S);
-		shared->pinned = !route_pins_open();
+		shared->pinned = pinning && !route_pins_open();
 		shared->outcome = stage(route, subject, shared);
 		route_pins_close();
 		_exit(0);
@@ -171,6 +189,14 @@ void route_try(const struct route *route, const struct route_subject *subject,
 				: WTERMSIG(status) == SIGALRM ? "the process hung"
 							      : strsignal(WTERMSIG(status)),
 				0);
+}
+
+void route_try(const struct route *route, const struct route_subject *subject,
+	       struct route_verdict *verdict)
+{
+	try_in_child(route, subject, true, verdict);
+	if (verdict->unpinnable)
+		try_in_child(route, subject, false, verdict);
 }
 
 const char *route_outcome_name(enum route_outcome outcome)

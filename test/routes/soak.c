@@ -41,7 +41,7 @@ static pthread_rwlock_t company;
 
 static _Atomic bool stopping;
 static _Atomic unsigned long rounds[THREADS], runs[MAX_ROUTES];
-static _Atomic unsigned long registrations, deregistrations, checks, stale, errors, events;
+static _Atomic unsigned long registrations, deregistrations, checks, stale, errors;
 
 static int count_reg(void *context, void *addr, size_t length, unsigned access, void **key)
 {
@@ -57,10 +57,12 @@ static void count_dereg(void *context, void *key)
 	route_pins_registrar()->dereg(context, key);
 }
 
-static void count_event(void *addr, size_t length, unsigned flags, void *arg)
+/* Between the invalidation and the release, so that other threads' misses fall there. */
+static void dawdle(void *addr, size_t length, unsigned flags, void *arg)
 {
-	(void)addr, (void)length, (void)flags, (void)arg;
-	events++;
+	(void)length, (void)flags, (void)arg;
+	if (addr == shared[0].span.start)
+		nanosleep(&(struct timespec){ 0, 100000 }, NULL);
 }
 
 /* With bytes that no page has held before. */
@@ -173,8 +175,23 @@ static unsigned watch(unsigned long seconds)
 		if (hung || ended == THREADS)
 			return hung;
 		/* Hooks take another path when somebody subscribes. */
-		if (tenth % 10 == 5 && omh_release_subscribe(count_event, NULL))
-			omh_release_unsubscribe(count_event, NULL);
+		if (tenth % 10 == 5 && omh_release_subscribe(dawdle, NULL))
+			omh_release_unsubscribe(dawdle, NULL);
+	}
+}
+
+/* Those that this mode promises, and that this machine has and can pin. */
+static void choose_routes(void)
+{
+	const struct route *route;
+	struct route_verdict verdict;
+
+	for (size_t i = 0; (route = route_at(i)) && route_count < MAX_ROUTES; i++) {
+		if (!route_is_promised(route, strict))
+			continue;
+		route_try(route, &(struct route_subject){ 0 }, &verdict);
+		if (verdict.pinned && verdict.outcome != ROUTE_ABSENT)
+			routes[route_count++] = route;
 	}
 }
 
@@ -183,12 +200,8 @@ static void set_up(void)
 	size_t length = 2 * (size_t)sysconf(_SC_PAGESIZE);
 	char *pages = mmap(NULL, SHARED * length, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	const struct route *route;
 	pthread_rwlockattr_t attr;
 
-	for (size_t i = 0; (route = route_at(i)) && route_count < MAX_ROUTES; i++)
-		if (route_is_promised(route, strict))
-			routes[route_count++] = route;
 	for (size_t i = 0; i < SHARED; i++) {
 		pthread_rwlock_init(&shared[i].contents, NULL);
 		shared[i].span = (struct route_span){ pages + i * length, length };
@@ -233,13 +246,14 @@ int main(int argc, char **argv)
 	}
 	first_seed = argc > 2 ? (unsigned)strtoul(argv[2], NULL, 10) : (unsigned)time(NULL);
 	strict = route_is_strict();
+	choose_routes();
 	const char *why = route_pins_open();
 	const struct omh_registrar counter = { sizeof(counter), count_reg, count_dereg,
 					       route_pins_registrar()->context };
 	const struct omh_cache_attr attr = { sizeof(attr), &counter, MAX_REGIONS, MAX_BYTES };
 
-	if (why) {
-		printf("SKIP: the soak needs pinned pages: %s\n", why);
+	if (why || !route_count) {
+		printf("SKIP: the soak needs pinned pages: %s\n", why ? why : "none can be pinned");
 		return SKIP;
 	}
 	if (omh_init() || omh_cache_create(&attr, &cache)) {
@@ -256,7 +270,7 @@ int main(int argc, char **argv)
 		_exit(report(seconds, hung, &stats));
 	for (size_t i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
-	omh_release_unsubscribe(count_event, NULL);
+	omh_release_unsubscribe(dawdle, NULL);
 	errors += omh_cache_read_stats(cache, &stats) || omh_cache_destroy(cache) || omh_finalize();
 	route_pins_close();
 	return report(seconds, 0, &stats);
