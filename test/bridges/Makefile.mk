@@ -1,11 +1,12 @@
 EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/exchange.py \
 	test/bridges/applications/launch.sh test/bridges/common.sh test/bridges/fabric.c \
-	test/bridges/fabric_model.c test/bridges/grdma.c test/bridges/import.c test/bridges/late.c \
-	test/bridges/libfabric.sh test/bridges/loss.c test/bridges/loss.h test/bridges/ompi.sh \
-	test/bridges/ompi5.sh test/bridges/ompi_abi.sh test/bridges/one_sided.c \
-	test/bridges/other_abi.c test/bridges/packages.txt test/bridges/rcache.c \
-	test/bridges/runtime.h test/bridges/scenarios.c test/bridges/softroce.sh test/bridges/ucx.sh \
-	test/bridges/ucx_peer.sh test/bridges/verbs_counter.c
+	test/bridges/fabric_model.c test/bridges/fake_component.c test/bridges/fake_component.h \
+	test/bridges/grdma.c test/bridges/import.c test/bridges/late.c test/bridges/libfabric.sh \
+	test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh \
+	test/bridges/one_sided.c test/bridges/other_abi.c test/bridges/packages.txt \
+	test/bridges/rcache.c test/bridges/runtime.h test/bridges/scenarios.c \
+	test/bridges/softroce.sh test/bridges/ucx.sh test/bridges/ucx_peer.sh \
+	test/bridges/verbs_counter.c
 
 if BUILD_OMPI_BRIDGE
 TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh

@@ -16,7 +16,7 @@ compile() {
 
 # build NAME SOURCES_AND_FLAGS...: the scenarios, for one runtime, as $scratch/NAME.
 build() {
-	compile -o "$scratch/$1" "$here/scenarios.c" "$here/loss.c" "${@:2}" -lopal_memhooks -ldl
+	compile -o "$scratch/$1" "$here/scenarios.c" "$here/fake_component.c" "${@:2}" -lopal_memhooks -ldl
 }
 
 # run COMMAND...: it must succeed. Its output is kept for said and silent_on.

@@ -10,9 +10,14 @@ export FI_PROVIDER=shm
 compile -shared -fPIC -o "$scratch/libfabric-model.so" "$here/fabric_model.c" "${fabric[@]/#-l*/-lc}"
 build model "$here/fabric.c" "${fabric[@]/#-l*/-lc}" "$scratch/libfabric-model.so" -lopal_memhooks_libfabric
 model=$scratch/model
-run limited "$model" attach reuse bridged in-use two-caches growing many small-free threads
+run limited "$model" attach reuse bridged in-use two-caches growing many event-kinds threads
 said 'bridge=libfabric .* events=[1-9]'
 run limited "$preload" "$model" bridged threads
+if limited OMH_STRICT=1 "$model" attach never-caches >/dev/null 2>&1; then
+	echo "Not tried in strict mode: userfaultfd is missing or denied."
+else
+	run limited OMH_STRICT=1 "$model" attach bridged outside-libc threads
+fi
 run limited OMH_MEMORY=interpose "$model" attach lose never-caches
 run limited OMH_MEMORY=none "$model" attach never-caches
 said 'attach: Operation not supported'

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "loss.h"
+#include "fake_component.h"
 #include "opal_memhooks.h"
 #include "runtime.h"
 
@@ -193,15 +193,43 @@ static void many(void)
 	CHECK(!hits(1, first, SIZE));
 }
 
-/* A freed block that keeps its pages is no reason to drop them. */
-static void small_free(void)
+/* A freed block keeps its pages. A release that its owner reports afterwards does not. */
+static void event_kinds(void)
 {
-	char *volatile block = malloc(64);
-	char *start = block - (uintptr_t)block % page;
+	char *buffer = map(SIZE);
 
-	make_cached(0, start, page);
-	free(block);
-	CHECK(hits(0, start, page));
+	make_cached(0, buffer, SIZE);
+	report(buffer + 16, 64, OMH_EVENT_MALLOC);
+	CHECK(hits(0, buffer, SIZE));
+	omh_release_report(buffer, 1);
+	CHECK(!hits(0, buffer, SIZE));
+}
+
+static void no_background(void)
+{
+	char *buffer = map(SIZE);
+
+	make_cached(0, buffer, SIZE);
+	report(buffer, SIZE, OMH_EVENT_LATE);
+	CHECK(hits(0, buffer, SIZE));
+}
+
+/* For strict mode. */
+static void outside_libc(void)
+{
+#ifdef __x86_64__
+	char *buffer = map(SIZE);
+	long result = SYS_madvise;
+
+	make_cached(0, buffer, SIZE);
+	__asm__ volatile("syscall"
+			 : "+a"(result)
+			 : "D"(buffer), "S"(SIZE), "d"(MADV_DONTNEED)
+			 : "rcx", "r11", "memory");
+	CHECK(result == 0 && !hits(0, buffer, SIZE));
+#else
+	puts("Not tried on this processor: an inline system call.");
+#endif
 }
 
 static void *churn(void *arg)
@@ -257,7 +285,9 @@ static const struct scenario {
 	{ "reuse", reuse },
 	{ "growing", growing },
 	{ "many", many },
-	{ "small-free", small_free },
+	{ "event-kinds", event_kinds },
+	{ "no-background", no_background },
+	{ "outside-libc", outside_libc },
 	{ "threads", threads },
 	{ "lose", lose },
 };

@@ -27,7 +27,7 @@ export FI_PROVIDER=verbs
 preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
 for verbs in "$1"/verbs-*; do
 	run limited FI_MR_CACHE_MONITOR=memhooks "$verbs" stock
-	run limited "$verbs" attach reuse bridged in-use two-caches growing small-free threads
+	run limited "$verbs" attach reuse bridged in-use two-caches growing event-kinds threads
 	said 'bridge=libfabric .* events=[1-9]'
 	run limited "$preload" "$verbs" bridged
 	run limited OMH_MEMORY=interpose "$preload" "$verbs" lose never-caches

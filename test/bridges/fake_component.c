@@ -1,5 +1,5 @@
-/* A component that promises everything and reports nothing, in an external component's place. */
-#include "loss.h"
+/* A component that promises everything and sees nothing, in an external component's place. */
+#include "fake_component.h"
 
 #include "component.h"
 
@@ -21,6 +21,11 @@ const struct omh_memory_component omh_memory_interpose = {
 	.close = nothing,
 	.self_test = succeed,
 };
+
+void report(void *addr, size_t length, unsigned flags)
+{
+	omh_hook_release(&omh_memory_interpose, (uintptr_t)addr, length, flags);
+}
 
 void lose_support(void)
 {
