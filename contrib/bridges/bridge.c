@@ -11,9 +11,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* No address is this high, and UCX overflows when it rounds a range that ends at SIZE_MAX. */
-#define ADDRESS_LIMIT ((uintptr_t)1 << 62)
-
 struct search {
 	const char *stem;
 	char *path;
@@ -77,16 +74,17 @@ void omh_bridge_warn(const char *consequence)
 static void forward(void *addr, size_t length, unsigned flags, void *arg)
 {
 	struct omh_feed *feed = arg;
-	uintptr_t start = (uintptr_t)addr;
+	size_t room = UINTPTR_MAX - (uintptr_t)addr;
 
 	/* A freed block keeps its pages. UCX would take an empty range for a huge one. */
-	if ((flags & OMH_EVENT_MALLOC) || length == 0 || start >= ADDRESS_LIMIT)
+	if ((flags & OMH_EVENT_MALLOC) || length == 0 || room == 0)
 		return;
 	if (feed->skip_background &&
 	    (flags & (OMH_EVENT_LATE | OMH_EVENT_IN_ALLOCATOR)) == OMH_EVENT_LATE)
 		return;
 	atomic_fetch_add_explicit(&feed->events, 1, memory_order_relaxed);
-	feed->release(addr, length < ADDRESS_LIMIT - start ? length : ADDRESS_LIMIT - start);
+	/* The range of a call that is about to fail may wrap. */
+	feed->release(addr, length < room ? length : room);
 }
 
 int omh_feed_start(struct omh_feed *feed)

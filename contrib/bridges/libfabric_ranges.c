@@ -89,14 +89,14 @@ static void thin_out(const struct range *crowded)
 
 static int watch(const void *addr, size_t length)
 {
-	struct range *range;
+	/* As many again may be waiting for the notifier. */
+	struct range *range = count < 2 * MAX_RANGES ? malloc(sizeof(*range)) : NULL;
 	int error;
 
-	if (count >= MAX_RANGES && !TAILQ_EMPTY(&watched))
-		start_retiring(TAILQ_FIRST(&watched));
-	range = count < 2 * MAX_RANGES ? malloc(sizeof(*range)) : NULL;
 	if (!range)
 		return -ENOMEM;
+	if (count >= MAX_RANGES && !TAILQ_EMPTY(&watched))
+		start_retiring(TAILQ_FIRST(&watched));
 	*range = pages_of(addr, length);
 	range->entries = 1;
 	error = omh_watch_add(watcher, addr, length, NULL, &range->watch);

@@ -159,9 +159,12 @@ static void reuse(void)
 {
 	char *buffer = map(SIZE);
 
-	for (int round = 0; round < 50; round++) {
+	/* A round can cost two, if the thread of libfabric's bridge is at work on the range. */
+	for (int round = 0, streak = 0; streak < 20; round++) {
+		CHECK(round < 2000);
 		CHECK(!hits(0, buffer, SIZE));
-		CHECK(hits(0, buffer, SIZE));
+		streak = hits(0, buffer, SIZE) ? streak + 1 : 0;
+		make_cached(0, buffer, SIZE);
 		by_syscall(buffer);
 	}
 }
