@@ -22,7 +22,7 @@ endif
 endif
 
 # Outside make check: one boots a guest, and the other judges run times.
-check-softroce-bridges: $(lib_LTLIBRARIES)
+check-softroce-bridges: $(lib_LTLIBRARIES) $(mca_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/softroce.sh
 check-applications: $(mca_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/applications/check.sh
