@@ -63,15 +63,18 @@ class Stopped(Exception):
 
 def find_contenders(build: Path, peers: str, baseline: Optional[str]) -> list[Contender]:
     modules = build / "contrib/bench/.libs"
-    peers = peers or "PEERS"
     ours = Contender(OURS, modules / "omh.so", f"{build}/.libs/libopal_memhooks.so", False)
+
+    def fetched(path: str) -> str:
+        return f"{peers}/{path}" if peers else ""
+
     return [
         ours,
         *([Contender("baseline", ours.module, baseline, False)] if baseline else []),
-        Contender("ucx", modules / "ucx.so", f"{peers}/ucx/lib/libucs.so"),
+        Contender("ucx", modules / "ucx.so", fetched("ucx/lib/libucs.so")),
         Contender("ucx-system", modules / "ucx-system.so", "libucs.so"),
-        Contender("libfabric", modules / "libfabric.so", f"{peers}/ompi5/lib/libfabric.so.1"),
-        Contender("ompi", modules / "ompi.so", f"{peers}/ompi5/lib/libopen-pal.so"),
+        Contender("libfabric", modules / "libfabric.so", fetched("ompi5/lib/libfabric.so.1")),
+        Contender("ompi", modules / "ompi.so", fetched("ompi5/lib/libopen-pal.so")),
         Contender("ompi-system", modules / "ompi.so", "libopen-pal.so"),
         Contender(HARNESS, modules / "none.so", "libc.so.6", False),
     ]
@@ -160,7 +163,9 @@ class Runner:
     def probe(self) -> None:
         """Drops the contenders that are not on this machine."""
         for contender in self.contenders:
-            if not contender.module.exists():
+            if not contender.library:
+                self.absent[contender.name] = "run contrib/fetch-peers and configure --with-peers"
+            elif not contender.module.exists():
                 self.absent[contender.name] = "configure did not find it"
         self.contenders = [each for each in self.contenders if each.name not in self.absent]
         for name, outcome in self.run(PROBE, 1, 0).items():
