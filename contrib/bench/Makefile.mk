@@ -1,6 +1,5 @@
 EXTRA_DIST += $(BENCH_PYTHON_FILES) contrib/bench/lint-flags contrib/bench/packages.txt \
-	contrib/bench/record contrib/bench/smoke.sh \
-	docs/performance-hits.svg docs/performance-misses.svg docs/performance-scale.svg
+	contrib/bench/record contrib/bench/smoke.sh
 BENCH_PYTHON_FILES = contrib/bench/bench.py contrib/bench/options.py contrib/bench/plots.py \
 	contrib/bench/replay.py contrib/bench/report.py contrib/bench/rows.py contrib/bench/runner.py
 
