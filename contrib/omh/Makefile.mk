@@ -42,4 +42,4 @@ libopal_memhooks_run_la_SOURCES = \
 	contrib/omh/pmpi.c \
 	contrib/omh/preload.c contrib/omh/preload.h
 libopal_memhooks_run_la_LIBADD = libreader.la $(CORE) $(DL_LIBS)
-libopal_memhooks_run_la_LDFLAGS = -shared -avoid-version -export-symbols-regex '^MPI_'
+libopal_memhooks_run_la_LDFLAGS = -shared -avoid-version -export-symbols-regex '^P?MPI_'

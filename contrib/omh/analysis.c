@@ -232,8 +232,7 @@ static json_t *answer(const struct analysis *analysis)
 		return json_sprintf(
 			"A cache would save nothing: every buffer is under %s, and MPI copies those.",
 			tool_bytes((double)analysis->min_size).text);
-	return json_string(
-		"There is nothing to cache: these traces show no communication. (Calls from Fortran are not seen.)");
+	return json_string("There is nothing to cache: these traces show no communication.");
 }
 
 json_t *analysis_finish(struct analysis *analysis)

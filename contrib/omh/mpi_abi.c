@@ -32,7 +32,6 @@ static void *find_local(const char *name)
 	return NULL;
 }
 
-/* By its MPI_ name, so that another profiling library behind this one still sees the call. */
 void *mpi_abi_find(const char *name)
 {
 	void *symbol = dlsym(RTLD_NEXT, name);

@@ -271,18 +271,26 @@ static void *find_next(void *_Atomic *next, const char *name)
 	return function;
 }
 
-#define WRAP(name, count, record)                                                                  \
-	int MPI_##name(LIST_##count(word))                                                         \
+/* One call can pass through both of its names, by way of another profiling library. */
+static OMH_TLS unsigned depth;
+
+#define DEFINE(name, count, record)                                                                \
+	int name(LIST_##count(word))                                                               \
 	{                                                                                          \
 		static void *_Atomic next;                                                         \
-		int (*call)(LIST_##count(word)) = find_next(&next, "MPI_" #name);                  \
+		int (*call)(LIST_##count(word)) = find_next(&next, #name);                         \
 		const word a[] = { LIST_##count() };                                               \
-		int error = call ? call(LIST_##count()) : MPI_FAILURE;                             \
+		int error;                                                                         \
                                                                                                    \
-		if (!error && mpi_abi())                                                           \
+		depth++;                                                                           \
+		error = call ? call(LIST_##count()) : MPI_FAILURE;                                 \
+		if (!--depth && !error && mpi_abi())                                               \
 			(record);                                                                  \
 		return error;                                                                      \
 	}
+/* Fortran's bindings call the PMPI_ name. */
+#define WRAP(name, count, record)                                                                  \
+	DEFINE(MPI_##name, count, record) DEFINE(PMPI_##name, count, record)
 /* A call, and its twin that takes a request too. */
 #define TWINS(name, count, twin, twin_count, record)                                               \
 	WRAP(name, count, record) WRAP(twin, twin_count, record)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # omh run under mpirun: one file a rank, with exactly the buffers of each call.
-# MPICC, MPICXX and MPIRUN choose another MPI.
+# MPICC, MPICXX, MPIFC and MPIRUN choose another MPI.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need "${MPICC:=mpicc}" "${MPIRUN:-mpirun}"
@@ -12,7 +12,7 @@ check() {
 	local rank
 	for rank in 0 1; do
 		awk -F '[][, :]+' '$1 == "buffer" { print $3, $7, $13 ? $13 : 0 }' "omh-$1.$rank.trace" |
-			diff "expected.$rank" - || fail "rank $rank of $1 recorded other buffers"
+			diff -i "expected.$rank" - || fail "rank $rank of $1 recorded other buffers"
 		[ -s "expected.$rank" ] || fail "$1 expected nothing"
 		tail -n 1 "omh-$1.$rank.trace" | grep -q '^end' || fail "the trace has no end"
 		rm "expected.$rank" "omh-$1.$rank.trace"
@@ -33,6 +33,43 @@ check calls
 $CC -o late_host "$source/late_host.c" -ldl
 mpi -np 2 "$omh" run ./late_host ./calls.so
 check late_host
+
+echo "Another profiling library gets its calls, and they are recorded once."
+cat >profiler.c <<'EOF'
+#include <mpi.h>
+#include <stdio.h>
+int MPI_Bcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm)
+{
+	fclose(fopen("profiled", "w"));
+	return PMPI_Bcast(buffer, count, type, root, comm);
+}
+EOF
+"$MPICC" -shared -fPIC -o profiler.so profiler.c
+"$MPICC" -std=c11 -o profiled_calls "$source/mpi_calls.c" ./profiler.so
+mpi -np 2 "$omh" run ./profiled_calls
+check profiled_calls
+[ -e profiled ] || fail "the other library was bypassed"
+
+cat >fortran.f90 <<'EOF'
+program fortran
+  use mpi
+  integer :: rank, error, values(100) = 0
+  character(10) :: name
+  call MPI_Init(error)
+  call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
+  call MPI_Allreduce(MPI_IN_PLACE, values, 100, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error)
+  write (name, '(a, i0)') 'expected.', rank
+  open (10, file=name)
+  write (10, '(a, z0, a)') '0x', loc(values), ' 400 0x1'
+  call MPI_Finalize(error)
+end program
+EOF
+if "${MPIFC:-mpif90}" -o fortran fortran.f90; then
+	mpi -np 2 "$omh" run ./fortran
+	check fortran
+else
+	echo "SKIP: Fortran, since this MPI's compiler for it does not work"
+fi
 
 if command -v "${MPICXX:=mpicxx}" >/dev/null; then
 	"$MPICXX" -x c++ -DOMPI_SKIP_MPICXX -o calls++ "$source/mpi_calls.c"
