@@ -1,4 +1,5 @@
-EXTRA_DIST += contrib/transfer/packages.txt contrib/transfer/lint-flags
+EXTRA_DIST += contrib/transfer/packages.txt contrib/transfer/lint-flags \
+	contrib/transfer/omh-transfer.1
 .PHONY: run
 
 if BUILD_TRANSFER

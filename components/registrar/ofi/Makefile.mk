@@ -1,4 +1,4 @@
-EXTRA_DIST += components/registrar/ofi/packages.txt
+EXTRA_DIST += components/registrar/ofi/packages.txt components/registrar/ofi/omh_ofi_open.3
 OFI_CPPFLAGS = -I$(top_srcdir)/components/registrar/ofi
 
 if BUILD_OFI

@@ -1,4 +1,4 @@
-EXTRA_DIST += components/registrar/uring/packages.txt
+EXTRA_DIST += components/registrar/uring/packages.txt components/registrar/uring/omh_uring_open.3
 URING_CPPFLAGS = -I$(top_srcdir)/components/registrar/uring
 
 if BUILD_URING

@@ -1,4 +1,4 @@
-EXTRA_DIST += components/registrar/verbs/packages.txt
+EXTRA_DIST += components/registrar/verbs/packages.txt components/registrar/verbs/omh_verbs_open.3
 VERBS_CPPFLAGS = -I$(top_srcdir)/components/registrar/verbs
 
 if BUILD_VERBS
