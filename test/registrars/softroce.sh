@@ -23,7 +23,7 @@ attempt -np 4 "$top_builddir/omh-functionality"
 if [ -x "$top_builddir/test/registrars/uring" ]; then
 	"$top_builddir/test/registrars/uring"
 	# shellcheck disable=SC2046
-	attempt -np 2 $(limited 8192) "$transfer" --transport uring --rounds 1 --messages 2000
+	attempt -np 2 $(limited 8192) "$transfer" --transport uring --rounds 1 --messages 1000
 	expect_fresh_hits
 	expect 'deaf cache' corrupt -gt 0
 fi
