@@ -98,7 +98,7 @@ struct doctor_tally doctor_check_routes(bool strict, json_t *list)
 			"%u of %u are unsafe: %s", tally.unsafe, tally.ran, failed.bytes);
 	else
 		doctor_find("routes", DOCTOR_OK, NULL,
-			    "none of %u promised routes is stale (%zu more do not exist here)",
+			    "none of %u promised routes is stale (%zu more cannot run here)",
 			    tally.ran - tally.unpromised, json_array_size(list) - tally.ran);
 	if (tally.unpromised)
 		doctor_find(
