@@ -17,7 +17,8 @@ verify
 grep -q 'errors: 0' result || fail "the protocol has a fault: $(cat result)"
 grep 'states, stored' result
 
-for step in $(grep -o 'WITHOUT_[A-Z][A-Z_]*' protocol.pml | sort -u); do
+mapfile -t steps < <(grep -o 'WITHOUT_[A-Z][A-Z_]*' protocol.pml | sort -u)
+for step in "${steps[@]}"; do
 	verify "-D$step"
 	grep -m 1 "assertion violated" result || fail "the model passes $step"
 done
