@@ -36,7 +36,7 @@ test_patcher_opaque_la_SOURCES = test/patcher/allocator.c
 test_patcher_opaque_la_CFLAGS = $(test_patcher_allocator_la_CFLAGS)
 test_patcher_opaque_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,--no-eh-frame-hdr
 test_patcher_rogue_la_LIBADD = $(DL_LIBS)
-test_patcher_rogue_la_LDFLAGS = -module $(PATCHER_MODULE)
+test_patcher_rogue_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,-z,noseparate-code
 test_patcher_libregisters_la_LDFLAGS = $(PATCHER_MODULE)
 if CPU_X86_64
 test_patcher_libregisters_la_SOURCES = test/patcher/registers_x86_64.S

@@ -26,7 +26,7 @@ for version in "${versions[@]}"; do
 		-Wl,--disable-new-dtags,-rpath,"$root/lib64"
 	steps=("$scratch/steps")
 	story 0 init calls free trim threads load-apart="$root/lib64/libc.so.6" unmap-by=munmap
-	story 0 deny=membarrier init calls
+	story 1 deny=membarrier init calls
 	rogue_stories "$scratch/rogue.so"
 	"$scratch/starts" 10
 	ROUTES_PLUGIN=$scratch/plugin.so timeout 600 "$scratch/routes" | grep -v '^ok'

@@ -20,7 +20,7 @@ static struct patch jump_to(void *target)
 	return (struct patch){ 0xbb49, target, { 0x41, 0xff, 0xe3 } };
 }
 
-static const uint8_t unmapping_code[] = { 0xb8, SYS_munmap, 0, 0, 0, 0x0f, 0x05, 0xc3 };
+uint8_t unmapping_code[] = { 0xb8, SYS_munmap, 0, 0, 0, 0x0f, 0x05, 0xc3 };
 static const uint8_t jump_to_self[] = { 0xeb, 0xfe };
 #else
 struct patch {
@@ -36,9 +36,12 @@ static struct patch jump_to(void *target)
 	return patch;
 }
 
-static const uint32_t unmapping_code[] = { 0xd2800008 | SYS_munmap << 5, 0xd4000001, 0xd65f03c0 };
+uint32_t unmapping_code[] = { 0xd2800008 | SYS_munmap << 5, 0xd4000001, 0xd65f03c0 };
 static const uint32_t jump_to_self[] = { 0x14000000 };
 #endif
+
+/* Linked into the executable segment, and no system call for all that. */
+const uint32_t constants[] = { 0, 0x050f, 0xd4000001 };
 
 static struct patch original;
 

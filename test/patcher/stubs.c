@@ -1,6 +1,7 @@
 /* To its caller a patched system call is the same as before, with and without subscribers. */
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -81,7 +82,7 @@ static void keeps_errors(void)
 	char *page = map(PAGE);
 
 	REQUIRE(munmap(page + 1, PAGE) == -1 && errno == EINVAL);
-	REQUIRE(syscall(SYS_madvise, page, PAGE, 9999) == -1 && errno == EINVAL);
+	REQUIRE(syscall(SYS_munmap, page + 1, PAGE) == -1 && errno == EINVAL);
 	REQUIRE(syscall(511) == -1 && errno == ENOSYS);
 	REQUIRE(syscall(-1) == -1 && errno == ENOSYS);
 	errno = ERANGE;
@@ -98,7 +99,7 @@ static void keeps_fifth_argument_of_mremap(void)
 	REQUIRE(!is_cached(cache, (uintptr_t)from) && !is_cached(cache, (uintptr_t)to));
 }
 
-/* These children share our memory, so their releases are ours. */
+/* The child of a vfork shares our memory, so its releases are ours. */
 static void sees_children(void)
 {
 	char *page = map(PAGE), *arguments[] = { "true", NULL };
@@ -114,6 +115,10 @@ static void sees_children(void)
 	REQUIRE(waitpid(child, &status, 0) == child && !status);
 	/* An emulator may make a plain fork of it. */
 	REQUIRE(is_cached(cache, (uintptr_t)page) == !msync(page, PAGE, MS_ASYNC));
+	child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+	if (!child)
+		_exit(0);
+	REQUIRE(waitpid(child, &status, 0) == child && !status);
 	REQUIRE(!posix_spawnp(&child, "true", NULL, NULL, arguments, environ));
 	REQUIRE(waitpid(child, &status, 0) == child && !status);
 }
@@ -145,7 +150,8 @@ static __attribute__((noinline)) void unwinds_through_stub(void)
 	REQUIRE(has_libc && has_caller);
 }
 
-static sem_t started, cleaned;
+static sem_t cleaned;
+static int futexes[2];
 
 static void clean(const int *unused)
 {
@@ -177,8 +183,7 @@ static void *wait_for_cancel(void *page)
 	if (page)
 		call_munmap(page, PAGE);
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
-	sem_post(&started);
-	call_syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+	call_syscall(SYS_futex, &futexes[0], FUTEX_WAIT_PRIVATE, 0, NULL);
 	abort();
 }
 
@@ -187,9 +192,12 @@ static void cancels_through_stub(void)
 	char *page = map(PAGE);
 	pthread_t thread;
 
-	REQUIRE(!sem_init(&started, 0, 0) && !sem_init(&cleaned, 0, 0));
-	REQUIRE(!pthread_create(&thread, NULL, wait_for_cancel, NULL) && !sem_wait(&started));
-	usleep(100000);
+	REQUIRE(!sem_init(&cleaned, 0, 0));
+	REQUIRE(!pthread_create(&thread, NULL, wait_for_cancel, NULL));
+	/* Until it sleeps in the kernel, and so can be moved to another queue. */
+	while (syscall(SYS_futex, &futexes[0], FUTEX_CMP_REQUEUE_PRIVATE, 0, 1, &futexes[1], 0) !=
+	       1)
+		usleep(1000);
 	REQUIRE(!pthread_cancel(thread) && !pthread_join(thread, NULL) && !sem_trywait(&cleaned));
 
 	/* This leaves a callback unfinished, so it comes last. */
@@ -201,6 +209,12 @@ static void cancels_through_stub(void)
 
 int main(void)
 {
+#ifdef __x86_64__
+	if (!__builtin_cpu_supports("avx")) {
+		puts("SKIP: this test uses AVX");
+		return 77;
+	}
+#endif
 	alarm(TIME_LIMIT);
 	REQUIRE(!omh_init());
 	cache = make_cache();

@@ -130,9 +130,9 @@ void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *sit
 			0xa9bf7bf0, /* stp x16, x30, [sp, -16]! */
 			0x580000f0, /* ldr x16, entry */
 			0xd63f0200, /* blr x16 */
-			0xa8c17bf0, /* ldp x16, x30, [sp], 16: a hooked call returns here */
+			0xa8c17bf0, /* ldp x16, x30, [sp], 16: the call is made */
 			branch(stub + 4 * SIZE, resume),
-			0xa8c17bf0, /* and any other here */
+			0xa8c17bf0, /* or it is left to us */
 			SVC,
 			branch(stub + 7 * SIZE, resume),
 		},

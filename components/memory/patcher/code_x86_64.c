@@ -33,20 +33,28 @@ void omh_code_open(void)
 	omh_code_has_xsave = c & bit_OSXSAVE;
 }
 
-static __m128i matches(const uint8_t *at)
+/* A bit for each of 16 places. */
+static unsigned find_in_16(const uint8_t *at)
 {
-	return _mm_and_si128(
-		_mm_cmpeq_epi8(_mm_loadu_si128((const void *)at), _mm_set1_epi8(0x0f)),
-		_mm_cmpeq_epi8(_mm_loadu_si128((const void *)(at + 1)), _mm_set1_epi8(0x05)));
+	__m128i first = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)at), _mm_set1_epi8(0x0f));
+	__m128i second =
+		_mm_cmpeq_epi8(_mm_loadu_si128((const void *)(at + 1)), _mm_set1_epi8(0x05));
+
+	return (unsigned)_mm_movemask_epi8(_mm_and_si128(first, second));
 }
 
 uint8_t *omh_code_find_call(struct omh_span text)
 {
 	uint8_t *at = text.start;
 
-	while (text.end - at > 32 &&
-	       !_mm_movemask_epi8(_mm_or_si128(matches(at), matches(at + 16))))
-		at += 32;
+	for (; text.end - at > 32; at += 32) {
+		unsigned found = find_in_16(at) | find_in_16(at + 16) << 16;
+
+		if (found)
+			return at + __builtin_ctz(found);
+		/* The processor's own prefetching stops at each page. */
+		__builtin_prefetch((const void *)((uintptr_t)at + 2048));
+	}
 	for (; text.end - at >= CALL_SIZE; at++)
 		if (at[0] == 0x0f && at[1] == 0x05)
 			return at;
@@ -58,8 +66,10 @@ bool omh_code_may_be_hooked(struct omh_span text, const uint8_t *call)
 	for (ptrdiff_t back = JUMP_SIZE; back <= MOST_MOVED && back <= call - text.start; back++) {
 		int32_t number;
 
+		if ((call[-back] & ~7) != MOVE_TO_EAX)
+			continue;
 		memcpy(&number, call - back + 1, sizeof(number));
-		if ((call[-back] & ~7) == MOVE_TO_EAX && omh_patcher_hooks(number))
+		if (omh_patcher_hooks(number))
 			return true;
 	}
 	return false;

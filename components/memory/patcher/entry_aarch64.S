@@ -1,3 +1,9 @@
+#include <sys/syscall.h>
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
 /* From the return address in a stub: see omh_code_write_stub(). */
 #define STUB_PASS 8
 #define STUB_RESUME 28
@@ -56,7 +62,18 @@ omh_patcher_entry:
 	add x16, x16, :lo12:omh_patcher_numbers
 	ldrb w16, [x16, w8, uxtw]
 	cbnz w16, 2f
-1:	add x30, x30, #STUB_PASS
+	/* These need the caller's stack pointer, so the stub makes them. */
+	.irp number, SYS_clone, SYS_clone3, SYS_rt_sigreturn
+	sub w16, w8, #\number
+	cbz w16, 4f
+	.endr
+	/* Any other may block, so it is made here, where a thread can be unwound. */
+1:	ldur x16, [x30, #STUB_RESUME]
+	.cfi_same_value x16
+	svc #0
+	ret
+	.cfi_undefined x16
+4:	add x30, x30, #STUB_PASS
 	ret
 
 2:	ldur x16, [x30, #STUB_RESUME]

@@ -99,47 +99,64 @@ struct omh_span omh_object_symbol(const struct omh_object *object, const char *n
 	return none;
 }
 
-struct omh_span omh_object_function(const struct omh_object *object, const uint8_t *address)
+/* Version 1, with the encodings that every linker chooses: 32 bits, from the table's start. */
+struct unwind_table {
+	uint8_t format[4];
+	int32_t frames;
+	uint32_t count;
+	struct {
+		int32_t start, frame;
+	} rows[];
+};
+
+static const struct unwind_table *find_unwind_table(const struct omh_object *object)
 {
-	/* Version 1, with the encodings that every linker chooses: 32 bits, from the header. */
-	const struct {
-		uint8_t format[4];
-		int32_t frames;
-		uint32_t count;
-		struct {
-			int32_t start, frame;
-		} rows[];
-	} * table;
+	const Elf64_Phdr *segment = find_segment(object, PT_GNU_EH_FRAME, 0, 0);
+	const struct unwind_table *table;
+
+	if (!segment)
+		return NULL;
+	table = (const void *)(object->base + segment->p_vaddr);
+	return !memcmp(table->format, "\x01\x1b\x03\x3b", 4) && table->count ? table : NULL;
+}
+
+static struct omh_span function_in_row(const struct unwind_table *table, size_t row)
+{
 	const struct {
 		int32_t length, common, start; /* start is from its own address */
 		uint32_t size;
-	} * frame;
-	const Elf64_Phdr *segment = find_segment(object, PT_GNU_EH_FRAME, 0, 0);
+	} *frame = (const void *)((const char *)table + table->rows[row].frame);
+	const char *start = (const char *)table + table->rows[row].start;
 
-	if (!segment)
+	/* Another encoding of the frame would not give the same start. */
+	return (const char *)&frame->start + frame->start == start
+		       ? span_at((uintptr_t)start, frame->size)
+		       : none;
+}
+
+struct omh_span omh_object_function(const struct omh_object *object, const uint8_t *address)
+{
+	const struct unwind_table *table = find_unwind_table(object);
+	size_t low = 0;
+
+	if (!table)
 		return none;
-	table = (const void *)(object->base + segment->p_vaddr);
-	if (memcmp(table->format, "\x01\x1b\x03\x3b", 4) != 0 || !table->count)
-		return none;
-
-	const uint8_t *origin = table->format;
-	size_t low = 0, high = table->count;
-
-	while (high - low > 1) {
+	for (size_t high = table->count; high - low > 1;) {
 		size_t middle = (low + high) / 2;
 
-		if (origin + table->rows[middle].start <= address)
+		if ((const uint8_t *)table + table->rows[middle].start <= address)
 			low = middle;
 		else
 			high = middle;
 	}
-	frame = (const void *)(origin + table->rows[low].frame);
+	return omh_span_has(function_in_row(table, low), address) ? function_in_row(table, low)
+								  : none;
+}
 
-	struct omh_span function =
-		span_at((uintptr_t)(origin + table->rows[low].start), frame->size);
+struct omh_span omh_object_code(const struct omh_object *object)
+{
+	const struct unwind_table *table = find_unwind_table(object);
+	uint8_t *end = table ? function_in_row(table, table->count - 1).end : NULL;
 
-	/* Another encoding of the frame would not give the same start. */
-	if ((const uint8_t *)&frame->start + frame->start != function.start)
-		return none;
-	return omh_span_has(function, address) ? function : none;
+	return end ? (struct omh_span){ function_in_row(table, 0).start, end } : none;
 }

@@ -21,5 +21,7 @@ struct omh_span omh_object_text(const struct omh_object *object, size_t index);
 struct omh_span omh_object_symbol(const struct omh_object *object, const char *name);
 /* The function around an address, by the unwind table. */
 struct omh_span omh_object_function(const struct omh_object *object, const uint8_t *address);
+/* From the first function in that table to the last. The rest of the text may be constants. */
+struct omh_span omh_object_code(const struct omh_object *object);
 
 #endif

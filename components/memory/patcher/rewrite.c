@@ -147,6 +147,7 @@ static int examine(const struct omh_object *object, struct omh_span text, struct
 static const char *rewrite_text(const struct omh_object *object, struct omh_span text,
 				const struct omh_span *suspects, size_t suspect_count)
 {
+	const struct omh_span code = omh_object_code(object);
 	struct omh_site sites[BATCH], site;
 	size_t count = 0;
 
@@ -156,6 +157,7 @@ static const char *rewrite_text(const struct omh_object *object, struct omh_span
 
 		for (size_t i = 0; i < suspect_count; i++)
 			is_suspect |= omh_span_has(suspects[i], site.call);
+		is_suspect &= !code.end || omh_span_has(code, site.call);
 		if (!is_suspect && !omh_code_may_be_hooked(text, site.call))
 			continue;
 
