@@ -206,7 +206,7 @@ static void what_libc_maps_is_declined_even_if_overlaid(void)
 	EXPECT(!is_kept(pages, PAGE) && !is_kept(map(pages + PAGE, PAGE), PAGE));
 }
 
-static void a_stack_given_to_a_thread_is_dropped(void)
+static void stacks_are_dropped_and_declined(void)
 {
 	char *stack = map(NULL, 1 << 20);
 	pthread_attr_t attr;
@@ -215,6 +215,8 @@ static void a_stack_given_to_a_thread_is_dropped(void)
 	EXPECT(is_kept(stack, PAGE));
 	EXPECT(!pthread_attr_init(&attr) && !pthread_attr_setstack(&attr, stack, 1 << 20));
 	EXPECT(!is_kept(stack, PAGE));
+	stack = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+	EXPECT(stack != MAP_FAILED && !is_kept(stack, PAGE));
 }
 
 static char *withheld;
@@ -304,8 +306,7 @@ int main(void)
 	       RUN(a_failed_realloc_leaves_its_block_cacheable) |
 	       RUN(only_pages_of_live_blocks_hit) | RUN(mappings_stay_cacheable_as_they_change) |
 	       RUN(what_libc_maps_is_declined_even_if_overlaid) |
-	       RUN(a_stack_given_to_a_thread_is_dropped) |
-	       RUN(a_child_forgets_what_it_did_not_inherit) |
+	       RUN(stacks_are_dropped_and_declined) | RUN(a_child_forgets_what_it_did_not_inherit) |
 	       RUN(a_vast_reservation_is_declined_and_costs_nothing) |
 	       RUN(deep_binding_stops_the_caching) | RUN(deep_binding_before_init_is_remembered) |
 	       RUN(the_mmap_threshold_is_left_alone) | RUN(calls_keep_their_results_and_errno);

@@ -24,6 +24,13 @@ build "$program_cc" opal_memhooks blocks -fno-builtin "$here/blocks.c"
 build "$program_cc" opal_memhooks hooks -fno-builtin -DOLD_HOOKS "$here/blocks.c"
 build "$old_cc" opal_memhooks late.so -fno-builtin -DOLD_HOOKS -DLATE -shared -fPIC "$here/blocks.c"
 build "$program_cc" opal_memhooks_compat classic "$top_srcdir/test/compat/classic.c"
+routes=()
+for file in "$top_srcdir"/contrib/routes/*.c; do
+	[[ $file == */plugin.c ]] || routes+=("$file")
+done
+build "$program_cc" opal_memhooks suite -I"$top_srcdir" "$here/suite.c" "${routes[@]}"
+$old_cc -shared -fPIC -o "$scratch/routes_plugin.so" "$top_srcdir/contrib/routes/plugin.c"
+export ROUTES_PLUGIN=$scratch/routes_plugin.so
 $program_cc -o "$scratch/host" "$here/host.c" -pthread -Wl,--no-as-needed -ldl
 
 cd "$scratch"
@@ -32,6 +39,8 @@ for version in "${versions[@]}"; do
 	lib=$(sysroot "$version")/lib64
 	on=(timeout 600 "$lib/ld-linux-x86-64.so.2" --library-path "$lib")
 	"${on[@]}" ./admission
+	OMH_MEMORY=interpose,ptmalloc "${on[@]}" ./suite
+	OMH_MEMORY=interpose,ptmalloc SUITE_LISTENS=1 "${on[@]}" ./suite
 	"${on[@]}" ./classic >/dev/null
 	if [ "${version#2.}" -lt 34 ]; then
 		"${on[@]}" ./hooks

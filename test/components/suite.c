@@ -48,10 +48,7 @@ static const char *judge(const struct route *route, const struct route_verdict *
 {
 	const bool before = is_reported_before(route);
 	const bool caches = named.patcher || named.uffd || (named.interpose && named.ptmalloc);
-	const bool sees =
-		before ||
-		(named.uffd && !(route->flags & ROUTE_SILENT) &&
-		 !(route->way == ROUTE_BY_KERNEL && strcmp(route->name, "IORING_OP_MADVISE")));
+	const bool sees = before || (named.uffd && !(route->flags & ROUTE_SILENT));
 
 	if (verdict->outcome == ROUTE_BROKEN)
 		return verdict->why;

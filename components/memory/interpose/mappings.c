@@ -84,7 +84,9 @@ static bool will_own_result(const struct omh_call *call)
 
 	switch (call->number) {
 	case SYS_mmap:
-		return !(args[3] & MAP_FIXED) || may_own(args[0], args[1]);
+		/* An old libpthread maps its stacks by name, but discards their pages unseen. */
+		return !(args[3] & MAP_STACK) &&
+		       (!(args[3] & MAP_FIXED) || may_own(args[0], args[1]));
 	case SYS_mremap:
 		return omh_owned_covers(args[0], 1) &&
 		       (!(args[3] & MREMAP_FIXED) || may_own(args[4], args[2]));
