@@ -58,7 +58,7 @@ static int model_reg(struct fid *domain, const void *addr, size_t length, uint64
 	if (domain_attr.mr_mode & (FI_MR_PROV_KEY | 1))
 		key = PROVIDER_KEY;
 	else if (domain_attr.mr_key_size == 1 && key > 255)
-		return -FI_EKEYREJECTED;
+		return -FI_EINVAL;
 	else if (key < model.taken_below)
 		return -FI_ENOKEY;
 	*mr = malloc(sizeof(**mr));
