@@ -1,4 +1,5 @@
-EXTRA_DIST += test/compat/classic.sh test/compat/classic.c test/compat/classic_cxx.cc
+EXTRA_DIST += test/compat/classic.sh test/compat/classic.c test/compat/classic_cxx.cc \
+	test/compat/lint-flags
 if BUILD_COMPAT
 TESTS += test/compat/classic.sh
 endif
