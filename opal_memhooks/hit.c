@@ -115,14 +115,13 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 	return 0;
 }
 
-static inline bool counts_unfenced(const struct omh_region *region)
-{
-	return region && omh_has_joined(region) && region->id < omh_self.capacity;
-}
-
 static void undo(struct omh_region *region)
 {
-	if (!omh_count_unfenced(region, -1))
+	if (omh_hand() == region)
+		omh_set_hand(NULL);
+	else
+		omh_add_to_count(region, -1);
+	if (!omh_has_joined(region))
 		omh_hold_undone(region);
 }
 
@@ -144,10 +143,15 @@ static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, 
 		return get_slowly(cache, addr, length, access, ref, attr);
 	index = &cache->tracker.layers[access];
 	region = omh_index_guess(index, (uintptr_t)addr);
-	if (unlikely(!counts_unfenced(region)))
+	if (unlikely(!region) || unlikely(!omh_has_joined(region)))
 		return get_slowly(cache, addr, length, access, ref, attr);
-	if (likely(omh_count_unfenced(region, 1)) &&
-	    covers(region, index, (uintptr_t)addr, length)) {
+	if (likely(!omh_hand()))
+		omh_set_hand(region);
+	else if (likely(region->id < omh_self.capacity))
+		omh_add_to_count(region, 1);
+	else
+		return get_slowly(cache, addr, length, access, ref, attr);
+	if (likely(omh_has_joined(region)) && covers(region, index, (uintptr_t)addr, length)) {
 		omh_count_own_hit(&cache->tracker);
 		*ref = (struct omh_ref *)region;
 		return 0;
@@ -188,7 +192,7 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 
 static SLOW void after_put(struct omh_cache *cache, struct omh_region *region)
 {
-	if (atomic_load(&region->gate) & OMH_GATE_LIVE)
+	if (!cache || atomic_load(&region->gate) & OMH_GATE_LIVE)
 		return;
 	if (omh_in_callback())
 		omh_hold_undone(region); /* no dereg from a hook */
@@ -200,7 +204,7 @@ static SLOW void put_slowly(struct omh_region *region)
 {
 	struct omh_tracker *tracker;
 
-	if (!region || omh_is_inherited(region))
+	if (omh_is_inherited(region))
 		return;
 	tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);
 	if (tracker && !omh_drop(region))
@@ -211,9 +215,18 @@ HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 {
 	struct omh_region *region = (struct omh_region *)ref;
 
-	if (unlikely(!is_fast(cache, 0)) || unlikely(!counts_unfenced(region)))
+	if (unlikely(!region))
+		return;
+	if (likely(omh_hand() == region)) {
+		omh_set_hand(NULL);
+	} else if (likely(is_fast(cache, 0) && omh_has_joined(region) &&
+			  region->id < omh_self.capacity)) {
+		omh_add_to_count(region, -1);
+	} else {
 		put_slowly(region);
-	else if (unlikely(!omh_count_unfenced(region, -1)))
+		return;
+	}
+	if (unlikely(!omh_has_joined(region)))
 		after_put(cache, region);
 }
 

@@ -13,10 +13,11 @@ struct counts {
 struct holder {
 	_Atomic bool taken;
 	_Atomic(struct counts *) counts;
-	_Atomic(_Atomic uint64_t *) hits;
+	_Atomic(struct omh_lane *) lane;
 };
 
-OMH_TLS struct omh_self omh_self;
+static struct omh_lane no_lane; /* never written; saves a put from checking */
+OMH_TLS struct omh_self omh_self = { .lane = &no_lane };
 
 /* Every unmarked atomic here is sequentially consistent, against the shutting of the gate: a
  * thread counts and then reads the gate, and the reclaimer reads the counts after it is shut. */
@@ -28,7 +29,7 @@ static bool has_exit_key;
 
 static void detach(void *holder)
 {
-	omh_self = (struct omh_self){ 0 };
+	omh_self = (struct omh_self){ .lane = &no_lane };
 	atomic_store(&((struct holder *)holder)->taken, false);
 }
 
@@ -41,12 +42,15 @@ void omh_holders_forked(void)
 {
 	for (unsigned id = atomic_load(&holders_used); id--;)
 		atomic_store(&holders[id].taken, omh_self.bit && id == omh_self.id);
+	/* So that the put of an inherited reference finds out that it is one. */
+	if (omh_hand())
+		omh_set_hand(NULL);
 }
 
 static bool attach(void)
 {
 	unsigned id = 0, used = atomic_load(&holders_used);
-	_Atomic uint64_t *hits;
+	struct omh_lane *lane;
 
 	if (!has_exit_key)
 		return false;
@@ -55,16 +59,16 @@ static bool attach(void)
 			return false;
 	while (used <= id && !atomic_compare_exchange_weak(&holders_used, &used, id + 1))
 		;
-	hits = atomic_load(&holders[id].hits);
-	if (!hits)
-		hits = omh_arena_take(OMH_TRACKERS * sizeof(*hits));
-	atomic_store(&holders[id].hits, hits);
-	if (!hits || pthread_setspecific(exit_key, &holders[id])) {
+	lane = atomic_load(&holders[id].lane);
+	if (!lane)
+		lane = omh_arena_take(sizeof(*lane));
+	atomic_store(&holders[id].lane, lane);
+	if (!lane || pthread_setspecific(exit_key, &holders[id])) {
 		detach(&holders[id]);
 		return false;
 	}
 	omh_self = (struct omh_self){ .bit = (uint64_t)1 << id % OMH_GATE_THREADS,
-				      .hits = hits,
+				      .lane = lane,
 				      .id = id };
 	return true;
 }
@@ -138,6 +142,21 @@ void omh_hold_undone(struct omh_region *region)
 		atomic_store(&tracker->recheck, true);
 }
 
+/* A reference that is kept for long, or put by another thread, must not occupy the hand for good.
+ */
+static void empty_hand(void)
+{
+	struct omh_region *region = omh_hand();
+
+	if (!region || !make_room_for(region->id))
+		return;
+	/* omh_is_idle() reads in the other order, so it sees the reference at least once. */
+	atomic_fetch_add(&omh_self.counts[region->id], 1);
+	atomic_store(&omh_self.lane->hand, NULL);
+	if (!is_live(region))
+		omh_hold_undone(region);
+}
+
 bool omh_hold(struct omh_region *region)
 {
 	if (counts_itself(region)) {
@@ -156,10 +175,10 @@ bool omh_hold(struct omh_region *region)
 		return false;
 	}
 	if (join(region)) {
-		/* omh_is_idle() reads in the other order, so it sees the reference at least once.
-		 */
+		/* In this order, as in empty_hand(). */
 		atomic_fetch_add(&omh_self.counts[region->id], 1);
 		atomic_fetch_sub(&region->shared_count, 1);
+		empty_hand();
 	}
 	return true;
 }
@@ -179,22 +198,27 @@ struct tally {
 	uint32_t sum, any;
 };
 
+static inline void tally_holder(struct tally *tally, const struct holder *holder,
+				const struct omh_region *region)
+{
+	const struct omh_lane *lane = atomic_load(&holder->lane);
+	const uint32_t in_hand = lane && atomic_load(&lane->hand) == region;
+	const struct counts *counts = atomic_load(&holder->counts);
+	const uint32_t count =
+		counts && region->id < counts->capacity ? atomic_load(&counts->of[region->id]) : 0;
+
+	tally->sum += in_hand + count;
+	tally->any |= in_hand | count;
+}
+
 static inline struct tally tally_users(const struct omh_region *region)
 {
 	struct tally tally = { 0, 0 };
 
 	for (uint64_t bits = atomic_load(&region->users); bits; bits &= bits - 1)
 		for (unsigned id = (unsigned)__builtin_ctzll(bits); id < atomic_load(&holders_used);
-		     id += OMH_GATE_THREADS) {
-			const struct counts *counts = atomic_load(&holders[id].counts);
-
-			if (counts && region->id < counts->capacity) {
-				const uint32_t count = atomic_load(&counts->of[region->id]);
-
-				tally.sum += count;
-				tally.any |= count;
-			}
-		}
+		     id += OMH_GATE_THREADS)
+			tally_holder(&tally, &holders[id], region);
 	return tally;
 }
 
@@ -222,7 +246,7 @@ void omh_forget_users(struct omh_region *region)
 
 void omh_count_hit(const struct omh_tracker *tracker)
 {
-	if (omh_self.hits)
+	if (omh_self.bit)
 		omh_count_own_hit(tracker);
 	else
 		atomic_fetch_add_explicit(&shared_hits[tracker->id], 1, memory_order_relaxed);
@@ -233,10 +257,10 @@ uint64_t omh_sum_hits(const struct omh_tracker *tracker)
 	uint64_t sum = atomic_load(&shared_hits[tracker->id]);
 
 	for (unsigned id = atomic_load(&holders_used); id--;) {
-		const _Atomic uint64_t *hits = atomic_load(&holders[id].hits);
+		const struct omh_lane *lane = atomic_load(&holders[id].lane);
 
-		if (hits)
-			sum += atomic_load_explicit(&hits[tracker->id], memory_order_relaxed);
+		if (lane)
+			sum += atomic_load_explicit(&lane->hits[tracker->id], memory_order_relaxed);
 	}
 	return sum;
 }

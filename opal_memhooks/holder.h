@@ -7,12 +7,20 @@
 
 #include "tracker.h"
 
-/* All zero until the thread first joins a region. */
+/* Written by its thread alone. */
+struct omh_lane {
+	/* Stands for one more in that region's count. Its address is known before the region's is,
+	 * so a processor that will not load past an unresolved store can still overlap hits. */
+	_Atomic(struct omh_region *) hand;
+	_Atomic uint64_t hits[OMH_TRACKERS];
+};
+
 struct omh_self {
-	uint64_t bit;		  /* in gates; threads share bits past OMH_GATE_THREADS */
+	uint64_t bit; /* in gates; 0 until it first joins, and shared past OMH_GATE_THREADS threads
+		       */
+	struct omh_lane *lane;
 	_Atomic uint32_t *counts; /* by region id, modulo 2^32 */
 	size_t capacity;
-	_Atomic uint64_t *hits; /* by tracker id */
 	unsigned id;
 };
 extern OMH_TLS struct omh_self omh_self;
@@ -23,26 +31,35 @@ static inline bool omh_has_joined(const struct omh_region *region)
 	return atomic_load_explicit(&region->gate, memory_order_acquire) & omh_self.bit;
 }
 
+static inline struct omh_region *omh_hand(void)
+{
+	return atomic_load_explicit(&omh_self.lane->hand, memory_order_relaxed);
+}
+
 /*
- * Changes this thread's count, and says whether the gate was still open to it afterwards. No fence
- * orders the two: whoever shuts the gate calls omh_os_barrier() before it trusts the count.
+ * These change this thread's count, and the caller then reads the gate. No fence orders the two:
+ * whoever shuts the gate calls omh_os_barrier() before it trusts the count. Both pair with
+ * omh_is_idle().
  */
-static inline bool omh_count_unfenced(const struct omh_region *region, int32_t change)
+static inline void omh_set_hand(struct omh_region *region)
+{
+	atomic_store_explicit(&omh_self.lane->hand, region, memory_order_release);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void omh_add_to_count(const struct omh_region *region, int32_t change)
 {
 	_Atomic uint32_t *count = &omh_self.counts[region->id];
-	const uint32_t value = atomic_load_explicit(count, memory_order_relaxed) + (uint32_t)change;
 
-	if (change > 0)
-		atomic_store_explicit(count, value, memory_order_relaxed);
-	else /* pairs with omh_is_idle() */
-		atomic_store_explicit(count, value, memory_order_release);
+	atomic_store_explicit(count,
+			      atomic_load_explicit(count, memory_order_relaxed) + (uint32_t)change,
+			      memory_order_release);
 	atomic_signal_fence(memory_order_seq_cst);
-	return omh_has_joined(region);
 }
 
 static inline void omh_count_own_hit(const struct omh_tracker *tracker)
 {
-	_Atomic uint64_t *hits = &omh_self.hits[tracker->id];
+	_Atomic uint64_t *hits = &omh_self.lane->hits[tracker->id];
 
 	atomic_store_explicit(hits, atomic_load_explicit(hits, memory_order_relaxed) + 1,
 			      memory_order_relaxed);

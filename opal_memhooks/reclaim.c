@@ -39,7 +39,7 @@ void omh_cache_retire(struct omh_cache *cache, struct omh_region *region)
 		doom(cache, region);
 }
 
-/* Pairs with the signal fence in omh_count_unfenced(). */
+/* Pairs with the signal fences in holder.h. */
 static void barrier(struct omh_cache *cache)
 {
 	struct timespec pause = { .tv_nsec = 50000000 };
