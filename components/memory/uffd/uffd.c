@@ -5,6 +5,7 @@
  */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -108,13 +109,8 @@ static bool uffd_admit(uintptr_t start, size_t length)
 static bool counts_pending_events(void)
 {
 	struct utsname system;
-	char *rest;
 
-	if (uname(&system))
-		return false;
-	long major = strtol(system.release, &rest, 10);
-
-	return major > 5 || (major == 5 && *rest && strtol(rest + 1, NULL, 10) >= 15);
+	return !uname(&system) && strverscmp(system.release, "5.15") >= 0;
 }
 
 static const char *uffd_open(void)
