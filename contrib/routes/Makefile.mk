@@ -20,7 +20,9 @@ libroutes_la_LIBADD += libopal_memhooks_uring.la $(URING_LIBS)
 endif
 
 routesexecdir = $(pkglibdir)
+if BUILD_ROUTES_PLUGIN
 routesexec_LTLIBRARIES = routes_plugin.la
+endif
 routes_plugin_la_SOURCES = contrib/routes/plugin.c
 routes_plugin_la_LDFLAGS = -module -avoid-version -shared
 endif

@@ -32,10 +32,10 @@ endif
 
 # In each of two modes.
 SOAK_SECONDS = 600
-soak: test/routes/routes$(EXEEXT) test/routes/soak$(EXEEXT) routes_plugin.la
+soak: test/routes/routes$(EXEEXT) test/routes/soak$(EXEEXT) $(routesexec_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/routes/soak.sh $(SOAK_SECONDS) $$(date +%s)
 
-route-table: test/routes/column$(EXEEXT) routes_plugin.la $(BENCH_MODULES)
+route-table: test/routes/column$(EXEEXT) $(routesexec_LTLIBRARIES) $(BENCH_MODULES)
 	@$(AM_TESTS_ENVIRONMENT) $(top_srcdir)/test/routes/route-table
 endif
 
