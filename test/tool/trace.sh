@@ -79,7 +79,7 @@ accounts crowd "$total"
 echo "Records are dropped and counted while a pipe is not read."
 OMH_MEMORY=none trace /dev/fd/3 crowd 3>&1 >total | {
 	read -r _
-	sleep 2.5
+	sleep 1.8
 	cat
 } >slow
 accounts slow "$(cat total)"
