@@ -5,18 +5,18 @@
 need_x86_64
 need aarch64-linux-gnu-gcc qemu-aarch64
 
-cc=aarch64-linux-gnu-gcc
-QEMU_LD_PREFIX=$(realpath "$(dirname "$($cc -print-file-name=libc.so.6)")/..")
+cross=aarch64-linux-gnu-gcc
+QEMU_LD_PREFIX=$(realpath "$(dirname "$($cross -print-file-name=libc.so.6)")/..")
 export QEMU_LD_PREFIX
-compile aarch64 $cc
-compile_tests $cc
-link_tests $cc
+compile aarch64 $cross
+compile_tests $cross
+link_tests $cross
 steps=(qemu-aarch64 "$scratch/steps")
 story 0 init calls free trim threads listen calls load-apart=libc.so.6 unmap-by=munmap
 rogue_stories "$scratch/rogue.so"
 
-$cc -shared "$here/registers_aarch64.S" -o "$scratch/registers.so"
-$cc -D_GNU_SOURCE -fexceptions -I"$top_srcdir/opal_memhooks" "$here/stubs.c" \
+$cross -shared "$here/registers_aarch64.S" -o "$scratch/registers.so"
+$cross -D_GNU_SOURCE -fexceptions -I"$top_srcdir/opal_memhooks" "$here/stubs.c" \
 	"$scratch"/{registers,library}.so -pthread -o "$scratch/stubs"
 qemu-aarch64 "$scratch/stubs"
 for _ in {1..10}; do

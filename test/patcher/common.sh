@@ -3,7 +3,6 @@
 . "${top_srcdir:?run this through make check}/test/common.sh"
 
 here=$top_srcdir/test/patcher
-modules=$top_builddir/test/patcher/.libs
 steps=("$top_builddir/test/patcher/steps")
 export OMH_MEMORY=patcher
 ulimit -c 0

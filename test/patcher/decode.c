@@ -40,7 +40,7 @@ int main(void)
 	while (fgets(line, sizeof(line), stdin)) {
 		char *at, *text;
 		unsigned long address = strtoul(line, &at, 16);
-		uint8_t bytes[16];
+		uint8_t bytes[16] = { 0 };
 		size_t length = 0;
 
 		if (strncmp(at, ":\t", 2) != 0 || !(text = strchr(at += 2, '\t')))

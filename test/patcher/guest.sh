@@ -3,6 +3,8 @@
 # shellcheck source=test/patcher/common.sh
 . "${top_srcdir:?}/test/patcher/common.sh"
 
+modules=$top_builddir/test/patcher/.libs
+
 story 0 init calls free trim threads listen calls free trim threads finalize init calls
 rogue_stories "$modules/rogue.so"
 story 1 init hold load="$modules/rogue.so" call=leave_writable dropped keeps-nothing sleep=3 \

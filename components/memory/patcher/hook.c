@@ -31,12 +31,11 @@ long omh_patcher_pass(const struct omh_call *call)
 	return omh_syscall(call->number, args[0], args[1], args[2], args[3], args[4], args[5]);
 }
 
-static inline void open_brackets(struct omh_patcher_frame *frame, const struct omh_call *call,
-				 bool has_audience)
+static inline void open_brackets(struct omh_patcher_frame *frame, bool has_audience)
 {
 	struct omh_range ranges[OMH_CALL_RANGES];
 
-	frame->ticket_count = omh_call_releases(call, ranges);
+	frame->ticket_count = omh_call_releases(&frame->call, ranges);
 	for (size_t i = 0; i < frame->ticket_count; i++) {
 		const struct omh_range *range = &ranges[i];
 
@@ -53,14 +52,17 @@ OMH_UNINSTRUMENTED void omh_patcher_end(const struct omh_patcher_frame *frame)
 {
 	for (size_t i = 0; i < frame->ticket_count; i++)
 		omh_hook_release_end(frame->tickets[i]);
+	if (frame->call.number == SYS_mmap && frame->result > 0 &&
+	    atomic_load_explicit(&omh_patcher_is_open, memory_order_relaxed))
+		omh_hook_mapped((uintptr_t)frame->result, frame->call.args[1]);
 }
 
 static long tell_audience(const struct omh_call *call)
 {
-	struct omh_patcher_frame frame;
+	struct omh_patcher_frame frame = { .call = *call };
 	struct omh_range range;
 
-	open_brackets(&frame, call, true);
+	open_brackets(&frame, true);
 	frame.result = omh_patcher_pass(call);
 	omh_patcher_end(&frame);
 	if (omh_call_allocated(call, frame.result, &range))
@@ -93,7 +95,8 @@ OMH_UNINSTRUMENTED static bool is_exiting(const struct omh_call *call)
 	return has_dropped_stack;
 }
 
-OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const uint8_t *site)
+OMH_UNINSTRUMENTED __attribute__((noinline)) static bool begin_any(struct omh_patcher_frame *frame,
+								   const uint8_t *site)
 {
 	const struct omh_call *call = &frame->call;
 	handler *slow = NULL;
@@ -115,6 +118,22 @@ OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const
 	if (slow)
 		frame->result = omh_patcher_keeping_vectors(call, slow);
 	else
-		open_brackets(frame, call, false);
+		open_brackets(frame, false);
 	return !slow;
+}
+
+/* The two common releases need no look at their arguments, and no stack for it. */
+OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const uint8_t *site)
+{
+	const struct omh_call *call = &frame->call;
+
+	if ((call->number != SYS_munmap &&
+	     (call->number != SYS_madvise || call->args[2] != MADV_DONTNEED)) ||
+	    !atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire) ||
+	    omh_patcher_has_tsan || atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))
+		return begin_any(frame, site);
+	frame->ticket_count = 1;
+	frame->tickets[0] =
+		omh_hook_release_begin_lean(call->args[0], call->args[1], OMH_EVENT_IN_ALLOCATOR);
+	return true;
 }

@@ -55,10 +55,13 @@ const char *omh_sanitizer_self_test(void)
 	return omh_probe_seen() ? NULL : "the sanitizer's allocator does not report its frees";
 }
 
-/* See omh_patcher_begin(). glibc keeps a thread's descriptor at the top of its stack. */
+/* See begin_any() in hook.c. glibc keeps a thread's descriptor at the top of its stack. */
 bool omh_sanitizer_admit(uintptr_t start, size_t length)
 {
+	if (!OMH_IS_INSTRUMENTED)
+		return true;
+
 	uintptr_t low = (uintptr_t)__builtin_frame_address(0), high = (uintptr_t)pthread_self();
 
-	return !OMH_IS_INSTRUMENTED || high < low || start + length <= low || start >= high;
+	return high < low || start + length <= low || start >= high;
 }
