@@ -119,7 +119,7 @@ void *omh_pool_take(struct omh_pool *pool)
 	pthread_mutex_lock(&lock);
 	block = pop(&orphans[pool->type], pool->size);
 	pthread_mutex_unlock(&lock);
-	return block ? block : omh_arena_take(pool->size);
+	return block;
 }
 
 void omh_pool_give(struct omh_pool *pool, void *block)

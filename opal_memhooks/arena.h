@@ -29,7 +29,7 @@ struct omh_pool {
 	void *spare;
 };
 
-/* A spare block as it was left, or a zeroed one, or NULL. */
+/* A spare block as it was left, from this pool or a closed one, or NULL. */
 void *omh_pool_take(struct omh_pool *pool);
 void omh_pool_give(struct omh_pool *pool, void *block);
 /* Leaves the spare blocks to other pools. */

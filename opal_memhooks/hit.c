@@ -4,6 +4,7 @@
 #include "cache.h"
 #include "dispatcher.h"
 #include "error.h"
+#include "flight.h"
 #include "framework.h"
 #include "os.h"
 
@@ -21,25 +22,31 @@ static inline bool is_fast(const struct omh_cache *cache, unsigned access)
 }
 
 /* Certain only while a reference is held. False for a length of 0 or one that wraps. */
-static INLINE bool covers(const struct omh_region *region, const struct omh_index *index,
-			  uintptr_t start, size_t length)
+static INLINE bool covers(const struct omh_ref *ref, const struct omh_index *index, uintptr_t start,
+			  size_t length)
 {
-	const uintptr_t end = omh_region_end(region);
+	/* With another index's tag, both offsets are far out of range. */
+	const uint64_t base = atomic_load_explicit(&ref->first, memory_order_relaxed) - index->tag;
+	const uint64_t granules = atomic_load_explicit(&ref->granules, memory_order_relaxed);
 
-	return likely(atomic_load_explicit(&region->index, memory_order_relaxed) == index) &&
-	       likely(start >= omh_region_start(region)) && likely(start < end) &&
-	       likely(length - 1 < end - start);
+	return likely((start | (length - 1)) < OMH_ADDRESS_LIMIT) &&
+	       likely((start >> OMH_GRANULE_BITS) - base < granules) &&
+	       likely(((start + length - 1) >> OMH_GRANULE_BITS) - base < granules);
 }
 
 static inline struct omh_region *find_in(const struct omh_index *index, uintptr_t page,
 					 const struct omh_request *request)
 {
 	const size_t length = request->end - request->start;
-	struct omh_region *region = omh_index_guess(index, page);
+	const struct omh_ref *ref = omh_index_guess(index, page);
+	struct omh_region *region;
 
-	if (!region || !covers(region, index, request->start, length) || !omh_hold(region))
+	if (!ref || !covers(ref, index, request->start, length))
 		return NULL;
-	if (covers(region, index, request->start, length))
+	region = omh_region_of(ref);
+	if (!omh_hold(region))
+		return NULL;
+	if (covers(ref, index, request->start, length))
 		return region;
 	if (!omh_drop(region))
 		omh_hold_undone(region);
@@ -111,24 +118,24 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 	if (cache->traced)
 		omh_trace(registered ? OMH_TRACE_MISS : OMH_TRACE_HIT, (uintptr_t)addr, length,
 			  access);
-	*ref = (struct omh_ref *)region;
+	*ref = region->ref;
 	return 0;
 }
 
-static void undo(struct omh_region *region)
+static void undo(struct omh_ref *found)
 {
-	if (omh_hand() == region)
+	if (omh_hand() == found)
 		omh_set_hand(NULL);
 	else
-		omh_add_to_count(region, -1);
-	if (!omh_has_joined(region))
-		omh_hold_undone(region);
+		omh_add_to_count(found, -1);
+	if (!omh_has_joined(found))
+		omh_hold_undone(omh_region_of(found));
 }
 
 static SLOW int undo_and_get(struct omh_cache *cache, const void *addr, size_t length,
-			     unsigned access, struct omh_ref **ref, struct omh_region *region)
+			     unsigned access, struct omh_ref **ref, struct omh_ref *found)
 {
-	undo(region);
+	undo(found);
 	return get_slowly(cache, addr, length, access, ref, &plain);
 }
 
@@ -137,28 +144,28 @@ static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, 
 		      struct omh_ref **ref, const struct omh_get_attr *attr)
 {
 	const struct omh_index *index;
-	struct omh_region *region;
+	struct omh_ref *found;
 
 	if (unlikely(!is_fast(cache, access)) || unlikely(!ref))
 		return get_slowly(cache, addr, length, access, ref, attr);
 	index = &cache->tracker.layers[access];
-	region = omh_index_guess(index, (uintptr_t)addr);
-	if (unlikely(!region) || unlikely(!omh_has_joined(region)))
+	found = omh_index_guess(index, (uintptr_t)addr);
+	if (unlikely(!found) || unlikely(!omh_has_joined(found)))
 		return get_slowly(cache, addr, length, access, ref, attr);
 	if (likely(!omh_hand()))
-		omh_set_hand(region);
-	else if (likely(region->id < omh_self.capacity))
-		omh_add_to_count(region, 1);
+		omh_set_hand(found);
+	else if (likely(found->id < omh_self.capacity))
+		omh_add_to_count(found, 1);
 	else
 		return get_slowly(cache, addr, length, access, ref, attr);
-	if (likely(omh_has_joined(region)) && covers(region, index, (uintptr_t)addr, length)) {
+	if (likely(omh_has_joined(found)) && covers(found, index, (uintptr_t)addr, length)) {
 		omh_count_own_hit(&cache->tracker);
-		*ref = (struct omh_ref *)region;
+		*ref = found;
 		return 0;
 	}
 	if (attr == &plain)
-		return undo_and_get(cache, addr, length, access, ref, region);
-	undo(region);
+		return undo_and_get(cache, addr, length, access, ref, found);
+	undo(found);
 	return get_slowly(cache, addr, length, access, ref, attr);
 }
 
@@ -190,57 +197,53 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 	return get(cache, addr, length, access, ref, &ours);
 }
 
-static SLOW void after_put(struct omh_cache *cache, struct omh_region *region)
+static SLOW void after_put(struct omh_cache *cache, const struct omh_ref *ref)
 {
-	if (!cache || atomic_load(&region->gate) & OMH_GATE_LIVE)
+	if (!cache || atomic_load(&ref->gate) & OMH_GATE_LIVE)
 		return;
 	if (omh_in_callback())
-		omh_hold_undone(region); /* no dereg from a hook */
+		omh_hold_undone(omh_region_of(ref)); /* no dereg from a hook */
 	else
-		omh_cache_reclaim(cache, region);
+		omh_cache_reclaim(cache, omh_region_of(ref));
 }
 
-static SLOW void put_slowly(struct omh_region *region)
+static SLOW void put_slowly(const struct omh_ref *ref)
 {
-	struct omh_tracker *tracker;
+	struct omh_region *region = omh_region_of(ref);
+	struct omh_tracker *tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);
 
-	if (omh_is_inherited(region))
-		return;
-	tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);
-	if (tracker && !omh_drop(region))
-		after_put((struct omh_cache *)tracker, region);
+	if (tracker && !omh_is_inherited(region) && !omh_drop(region))
+		after_put((struct omh_cache *)tracker, ref);
 }
 
 HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 {
-	struct omh_region *region = (struct omh_region *)ref;
-
-	if (unlikely(!region))
+	if (unlikely(!ref))
 		return;
-	if (likely(omh_hand() == region)) {
+	if (likely(omh_hand() == ref)) {
 		omh_set_hand(NULL);
-	} else if (likely(is_fast(cache, 0) && omh_has_joined(region) &&
-			  region->id < omh_self.capacity)) {
-		omh_add_to_count(region, -1);
+	} else if (likely(is_fast(cache, 0) && omh_has_joined(ref) &&
+			  ref->id < omh_self.capacity)) {
+		omh_add_to_count(ref, -1);
 	} else {
-		put_slowly(region);
+		put_slowly(ref);
 		return;
 	}
-	if (unlikely(!omh_has_joined(region)))
-		after_put(cache, region);
+	if (unlikely(!omh_has_joined(ref)))
+		after_put(cache, ref);
 }
 
 void *omh_ref_key(const struct omh_ref *ref)
 {
-	return ref ? ((const struct omh_region *)ref)->key : NULL;
+	return ref ? ref->key : NULL;
 }
 
 void *omh_ref_base(const struct omh_ref *ref)
 {
-	return ref ? (void *)omh_region_start((const struct omh_region *)ref) : NULL;
+	return ref ? (void *)omh_region_start(omh_region_of(ref)) : NULL;
 }
 
 size_t omh_ref_length(const struct omh_ref *ref)
 {
-	return ref ? omh_region_length((const struct omh_region *)ref) : 0;
+	return ref ? omh_region_length(omh_region_of(ref)) : 0;
 }

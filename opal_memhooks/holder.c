@@ -110,24 +110,25 @@ static bool join(struct omh_region *region)
 {
 	uint64_t gate;
 
-	if (!make_room_for(region->id))
+	if (!make_room_for(region->ref->id))
 		return false;
 	if (!(atomic_load(&region->users) & omh_self.bit))
 		atomic_fetch_or(&region->users, omh_self.bit);
-	gate = atomic_load(&region->gate);
-	while (gate && !atomic_compare_exchange_weak(&region->gate, &gate, gate | omh_self.bit))
+	gate = atomic_load(&region->ref->gate);
+	while (gate &&
+	       !atomic_compare_exchange_weak(&region->ref->gate, &gate, gate | omh_self.bit))
 		;
 	return gate;
 }
 
 static bool is_live(const struct omh_region *region)
 {
-	return atomic_load(&region->gate) & OMH_GATE_LIVE;
+	return atomic_load(&region->ref->gate) & OMH_GATE_LIVE;
 }
 
 static bool counts_itself(const struct omh_region *region)
 {
-	return region->id < omh_self.capacity && omh_has_joined(region);
+	return region->ref->id < omh_self.capacity && omh_has_joined(region->ref);
 }
 
 void omh_hold_undone(struct omh_region *region)
@@ -135,7 +136,7 @@ void omh_hold_undone(struct omh_region *region)
 	struct omh_tracker *tracker;
 
 	/* A full fence after the count was taken back. */
-	if (atomic_fetch_or(&region->gate, 0) & OMH_GATE_LIVE)
+	if (atomic_fetch_or(&region->ref->gate, 0) & OMH_GATE_LIVE)
 		return;
 	tracker = atomic_load(&region->tracker);
 	if (tracker)
@@ -146,12 +147,12 @@ void omh_hold_undone(struct omh_region *region)
  */
 static void empty_hand(void)
 {
-	struct omh_region *region = omh_hand();
+	struct omh_region *region = omh_hand() ? omh_region_of(omh_hand()) : NULL;
 
-	if (!region || !make_room_for(region->id))
+	if (!region || !make_room_for(region->ref->id))
 		return;
 	/* omh_is_idle() reads in the other order, so it sees the reference at least once. */
-	atomic_fetch_add(&omh_self.counts[region->id], 1);
+	atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
 	atomic_store(&omh_self.lane->hand, NULL);
 	if (!is_live(region))
 		omh_hold_undone(region);
@@ -160,10 +161,10 @@ static void empty_hand(void)
 bool omh_hold(struct omh_region *region)
 {
 	if (counts_itself(region)) {
-		atomic_fetch_add(&omh_self.counts[region->id], 1);
-		if (atomic_load(&region->gate) & omh_self.bit)
+		atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
+		if (atomic_load(&region->ref->gate) & omh_self.bit)
 			return true;
-		atomic_fetch_sub(&omh_self.counts[region->id], 1);
+		atomic_fetch_sub(&omh_self.counts[region->ref->id], 1);
 		omh_hold_undone(region);
 	}
 	if (!is_live(region))
@@ -176,7 +177,7 @@ bool omh_hold(struct omh_region *region)
 	}
 	if (join(region)) {
 		/* In this order, as in empty_hand(). */
-		atomic_fetch_add(&omh_self.counts[region->id], 1);
+		atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
 		atomic_fetch_sub(&region->shared_count, 1);
 		empty_hand();
 	}
@@ -187,8 +188,8 @@ bool omh_drop(struct omh_region *region)
 {
 	/* A thread that only puts joins too, but not for the put that follows a miss. */
 	if (counts_itself(region) ||
-	    ((atomic_load(&region->gate) & ~OMH_GATE_LIVE) && join(region)))
-		atomic_fetch_sub(&omh_self.counts[region->id], 1);
+	    ((atomic_load(&region->ref->gate) & ~OMH_GATE_LIVE) && join(region)))
+		atomic_fetch_sub(&omh_self.counts[region->ref->id], 1);
 	else
 		atomic_fetch_sub(&region->shared_count, 1);
 	return is_live(region);
@@ -202,10 +203,11 @@ static inline void tally_holder(struct tally *tally, const struct holder *holder
 				const struct omh_region *region)
 {
 	const struct omh_lane *lane = atomic_load(&holder->lane);
-	const uint32_t in_hand = lane && atomic_load(&lane->hand) == region;
+	const uint32_t in_hand = lane && atomic_load(&lane->hand) == region->ref;
 	const struct counts *counts = atomic_load(&holder->counts);
-	const uint32_t count =
-		counts && region->id < counts->capacity ? atomic_load(&counts->of[region->id]) : 0;
+	const uint32_t count = counts && region->ref->id < counts->capacity
+				       ? atomic_load(&counts->of[region->ref->id])
+				       : 0;
 
 	tally->sum += in_hand + count;
 	tally->any |= in_hand | count;

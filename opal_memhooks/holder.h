@@ -11,7 +11,7 @@
 struct omh_lane {
 	/* Stands for one more in that region's count. Its address is known before the region's is,
 	 * so a processor that will not load past an unresolved store can still overlap hits. */
-	_Atomic(struct omh_region *) hand;
+	_Atomic(struct omh_ref *) hand;
 	_Atomic uint64_t hits[OMH_TRACKERS];
 };
 
@@ -25,13 +25,13 @@ struct omh_self {
 };
 extern OMH_TLS struct omh_self omh_self;
 
-static inline bool omh_has_joined(const struct omh_region *region)
+static inline bool omh_has_joined(const struct omh_ref *ref)
 {
 	/* Pairs with the opening of the gate in omh_tracker_commit(). */
-	return atomic_load_explicit(&region->gate, memory_order_acquire) & omh_self.bit;
+	return atomic_load_explicit(&ref->gate, memory_order_acquire) & omh_self.bit;
 }
 
-static inline struct omh_region *omh_hand(void)
+static inline struct omh_ref *omh_hand(void)
 {
 	return atomic_load_explicit(&omh_self.lane->hand, memory_order_relaxed);
 }
@@ -41,15 +41,15 @@ static inline struct omh_region *omh_hand(void)
  * whoever shuts the gate calls omh_os_barrier() before it trusts the count. Both pair with
  * omh_is_idle().
  */
-static inline void omh_set_hand(struct omh_region *region)
+static inline void omh_set_hand(struct omh_ref *ref)
 {
-	atomic_store_explicit(&omh_self.lane->hand, region, memory_order_release);
+	atomic_store_explicit(&omh_self.lane->hand, ref, memory_order_release);
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static inline void omh_add_to_count(const struct omh_region *region, int32_t change)
+static inline void omh_add_to_count(const struct omh_ref *ref, int32_t change)
 {
-	_Atomic uint32_t *count = &omh_self.counts[region->id];
+	_Atomic uint32_t *count = &omh_self.counts[ref->id];
 
 	atomic_store_explicit(count,
 			      atomic_load_explicit(count, memory_order_relaxed) + (uint32_t)change,

@@ -1,6 +1,5 @@
 #include "index.h"
 
-#define LEAF_SHIFT 12
 #define LEVEL_BITS 6
 
 struct span {
@@ -22,6 +21,16 @@ static void store(_Atomic uintptr_t *entry, uintptr_t value)
 static unsigned shift_of(uintptr_t entry)
 {
 	return (unsigned)(entry & OMH_INDEX_SHIFT_MASK);
+}
+
+static bool is_node(uintptr_t entry)
+{
+	return entry & OMH_INDEX_NODE_MASK;
+}
+
+static struct omh_region *region_of(uintptr_t entry)
+{
+	return omh_region_of((const struct omh_ref *)entry);
 }
 
 static struct omh_node *node_of(uintptr_t entry)
@@ -93,7 +102,7 @@ static inline _Atomic uintptr_t *sole_entry(uintptr_t entry, struct span span)
 	const unsigned shift = shift_of(entry);
 	uintptr_t i;
 
-	if (!shift || (span.first ^ span.last) >> shift)
+	if (!is_node(entry) || (span.first ^ span.last) >> shift)
 		return NULL;
 	i = (span.first ^ load(&node_of(entry)->base)) >> shift;
 	return i < OMH_INDEX_FANOUT ? &node_of(entry)->entries[i] : NULL;
@@ -113,8 +122,8 @@ static bool visit(const _Atomic uintptr_t *place, unsigned parent_shift, const s
 		const struct omh_node *node = node_of(entry);
 		uint64_t version;
 
-		if (!shift_of(entry))
-			return entry && walk->visitor((struct omh_region *)entry, walk->context);
+		if (!is_node(entry))
+			return entry && walk->visitor(region_of(entry), walk->context);
 		if (shift_of(entry) >= parent_shift)
 			return false; /* the parent was recycled, and will find that out */
 		/* Both loads pair with the release in free_node(). */
@@ -176,9 +185,9 @@ static uintptr_t branch(uintptr_t entry, struct span old, struct span key, struc
 	const uintptr_t differing =
 		(old.first ^ old.last) | (old.first ^ key.first) | (old.first ^ key.last);
 	struct omh_node *node = omh_pool_take(nodes);
-	unsigned shift = LEAF_SHIFT;
+	unsigned shift = OMH_GRANULE_BITS;
 
-	if (!node)
+	if (!node && !(node = omh_arena_take(sizeof(*node))))
 		return 0;
 	while (differing & ~node_mask(shift))
 		shift += LEVEL_BITS;
@@ -206,11 +215,11 @@ static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_regio
 	}
 
 	if (!entry) {
-		store(place, (uintptr_t)region);
+		store(place, (uintptr_t)region->ref);
 		return true;
 	}
-	old = shift_of(entry) ? node_span(entry) : clip(key_of((struct omh_region *)entry), range);
-	if (!shift_of(entry) || key.first < old.first || key.last > old.last) {
+	old = is_node(entry) ? node_span(entry) : clip(key_of(region_of(entry)), range);
+	if (!is_node(entry) || key.first < old.first || key.last > old.last) {
 		entry = branch(entry, old, key, nodes);
 		if (!entry)
 			return false;
@@ -222,7 +231,7 @@ static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_regio
 
 		set_used(node, used_of(node) | (uint64_t)1 << i);
 		if (!load(&node->entries[i]))
-			store(&node->entries[i], (uintptr_t)region);
+			store(&node->entries[i], (uintptr_t)region->ref);
 		else if (!insert(&node->entries[i], entry_span(entry, i), region, nodes))
 			return false;
 	}
@@ -249,10 +258,10 @@ static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_re
 	uintptr_t survivor = 0;
 	uint64_t used;
 
-	if (!shift_of(entry)) {
-		if (entry == (uintptr_t)region)
+	if (!is_node(entry)) {
+		if (entry == (uintptr_t)region->ref)
 			store(place, 0);
-		return entry == (uintptr_t)region;
+		return entry == (uintptr_t)region->ref;
 	}
 	used = used_of(node);
 	for (uint64_t bits = used & entries_in(entry, key); bits; bits &= bits - 1)
@@ -278,7 +287,7 @@ void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 	_Atomic uintptr_t *place = &index->root, *below;
 	uintptr_t last_node;
 
-	while ((below = sole_entry(load(place), key)) && shift_of(load(below)))
+	while ((below = sole_entry(load(place), key)) && is_node(load(below)))
 		place = below;
 	last_node = load(place);
 	erase(place, key, region, nodes);

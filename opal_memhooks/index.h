@@ -13,11 +13,14 @@
 
 #define OMH_INDEX_FANOUT 64
 
-/* An entry is 0, the only region in its range, or a node with its shift in the low bits. */
+/* An entry is 0, the ref of the only region in its range, or a node with its shift in the low six
+ * bits. No shift has all of its low five bits clear, as a ref has. */
 #define OMH_INDEX_SHIFT_MASK ((uintptr_t)63)
+#define OMH_INDEX_NODE_MASK ((uintptr_t)31)
 
 struct omh_index {
 	_Atomic uintptr_t root;
+	uint64_t tag; /* unique, and above every address in granules */
 };
 
 struct omh_node {
@@ -28,19 +31,19 @@ struct omh_node {
 };
 
 /* A guess, which the caller checks. With the writer's lock held it misses no key. */
-static inline struct omh_region *omh_index_guess(const struct omh_index *index, uintptr_t address)
+static inline struct omh_ref *omh_index_guess(const struct omh_index *index, uintptr_t address)
 {
 	/* These pair with the release in store() in index.c. */
 	uintptr_t entry = atomic_load_explicit(&index->root, memory_order_acquire);
 
-	while (entry & OMH_INDEX_SHIFT_MASK) {
+	while (entry & OMH_INDEX_NODE_MASK) {
 		const uintptr_t shift = entry & OMH_INDEX_SHIFT_MASK;
 		const struct omh_node *node = (const struct omh_node *)(entry - shift);
 
 		entry = atomic_load_explicit(&node->entries[(address >> shift) % OMH_INDEX_FANOUT],
 					     memory_order_acquire);
 	}
-	return (struct omh_region *)entry;
+	return (struct omh_ref *)entry;
 }
 
 /* Hook context. Shows the visitor every region whose key meets [first, last] and stays in the

@@ -13,7 +13,8 @@ static bool mark(struct omh_region *region, void *context)
 		return false;
 	/* Pairs with the loads of the gate in holder.h. A pending region's owner sees it at commit.
 	 */
-	if (!atomic_load(&region->gate) || !(atomic_exchange(&region->gate, 0) & OMH_GATE_LIVE))
+	if (!atomic_load(&region->ref->gate) ||
+	    !(atomic_exchange(&region->ref->gate, 0) & OMH_GATE_LIVE))
 		return false;
 
 	tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);

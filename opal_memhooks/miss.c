@@ -36,7 +36,7 @@ void *omh_get_argument(void)
 
 static bool is_live(const struct omh_region *region)
 {
-	return atomic_load_explicit(&region->gate, memory_order_relaxed) & OMH_GATE_LIVE;
+	return atomic_load_explicit(&region->ref->gate, memory_order_relaxed) & OMH_GATE_LIVE;
 }
 
 static struct plan make_plan(const struct omh_cache *cache, const struct omh_request *request,
@@ -134,9 +134,9 @@ static int call_reg(const struct omh_cache *cache, struct omh_region *region,
 	int error;
 
 	argument = request->argument;
-	region->key = NULL;
+	region->ref->key = NULL;
 	error = cache->registrar.reg(cache->registrar.context, (void *)omh_region_start(region),
-				     omh_region_length(region), region->access, &region->key);
+				     omh_region_length(region), region->access, &region->ref->key);
 	argument = outer_argument;
 	if (!error) {
 		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
@@ -156,7 +156,7 @@ static void finish(struct omh_cache *cache, struct omh_region *region, const str
 	bool kept = false;
 
 	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
-	if (plan->keep && atomic_load_explicit(&region->gate, memory_order_relaxed)) {
+	if (plan->keep && atomic_load_explicit(&region->ref->gate, memory_order_relaxed)) {
 		supersede(cache, region, plan->overlaps || plan->misses != state->misses);
 		kept = !omh_tracker_commit(&cache->tracker, region, region->access);
 	} else if (plan->keep) {

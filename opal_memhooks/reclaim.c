@@ -100,7 +100,7 @@ struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 	for (const struct omh_region *region = first; region && !omh_is_inherited(region);
 	     region = region->next) {
 		omh_trace_region(cache, OMH_TRACE_DEREGISTER, region);
-		cache->registrar.dereg(cache->registrar.context, region->key);
+		cache->registrar.dereg(cache->registrar.context, region->ref->key);
 	}
 	return first;
 }
@@ -166,12 +166,13 @@ static bool evict_one(struct omh_cache *cache, size_t held_skips)
 
 	for (size_t steps = 2 * cached->count; steps; steps--) {
 		struct omh_region *region = cached->first;
-		const uint64_t gate = atomic_load_explicit(&region->gate, memory_order_relaxed);
+		const uint64_t gate =
+			atomic_load_explicit(&region->ref->gate, memory_order_relaxed);
 
 		omh_region_move(region, cached);
 		if (gate & ~OMH_GATE_LIVE && second_chances) {
 			second_chances--;
-			atomic_fetch_and(&region->gate, OMH_GATE_LIVE);
+			atomic_fetch_and(&region->ref->gate, OMH_GATE_LIVE);
 		} else if (gate && omh_is_idle(region)) {
 			evict(cache, region);
 			return true;

@@ -12,22 +12,33 @@
 #define OMH_GATE_PENDING ((uint64_t)1 << 62)
 #define OMH_GATE_THREADS 62
 
+/* The smallest page of any platform. */
+#define OMH_GRANULE_BITS 12
+#define OMH_SLAB_REGIONS 128
+
 struct omh_list {
 	struct omh_region *first, *last;
 	size_t count, bytes;
 };
 
-/* Hooks and hits read the atomic fields of regions that have been recycled under them. */
+/*
+ * All that a hit reads of a region, packed so that many fit the processor's caches. Hooks and hits
+ * read the atomic fields, here and below, of regions that have been recycled under them.
+ */
+struct omh_ref {
+	_Atomic uint64_t gate;
+	_Atomic uint64_t first; /* its index's tag, plus its start in granules */
+	_Atomic uint32_t granules;
+	uint32_t id; /* its place in each thread's counts; never changes */
+	void *key;   /* the registrar's, or a watch's argument */
+};
+
 struct omh_region {
-	/* A hit reads this line alone. */
-	alignas(OMH_CACHE_LINE) _Atomic uint64_t gate;
+	alignas(OMH_CACHE_LINE) struct omh_ref *ref; /* never changes */
 	_Atomic uintptr_t start, end;
-	_Atomic(struct omh_index *) index; /* that holds it, or NULL */
-	uint32_t id;			   /* its place in each thread's counts; never changes */
-	_Atomic uint32_t shared_count;	   /* references that no thread's counts hold */
-	_Atomic uint64_t users;		   /* the threads whose counts matter, as in the gate */
+	_Atomic uint32_t shared_count; /* references that no thread's counts hold */
+	_Atomic uint64_t users;	       /* the threads whose counts matter, as in the gate */
 	_Atomic(struct omh_tracker *) tracker;
-	void *key; /* the registrar's, or a watch's argument */
 
 	/* Written by the hook that shuts the gate. */
 	struct omh_region *next_stale;
@@ -39,9 +50,22 @@ struct omh_region {
 	size_t credit; /* bytes that merging may still register again */
 	struct omh_list *list;
 	struct omh_region *previous, *next;
-	void *pool_link;
+	struct omh_index *index; /* that holds it, or NULL */
 };
-_Static_assert(sizeof(struct omh_region) == 2 * OMH_CACHE_LINE, "pool_link is the last word");
+_Static_assert(offsetof(struct omh_region, index) + 2 * sizeof(void *) <= sizeof(struct omh_region),
+	       "the last word is the pool's");
+
+struct omh_slab {
+	struct omh_ref refs[OMH_SLAB_REGIONS];
+	struct omh_region regions[OMH_SLAB_REGIONS];
+};
+
+static inline struct omh_region *omh_region_of(const struct omh_ref *ref)
+{
+	const size_t i = ref->id % OMH_SLAB_REGIONS;
+
+	return &((struct omh_slab *)(ref - i))->regions[i];
+}
 
 static inline uintptr_t omh_region_start(const struct omh_region *region)
 {

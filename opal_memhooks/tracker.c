@@ -6,6 +6,9 @@
 #include "flight.h"
 #include "lifecycle.h"
 
+/* Above the granules of any address and length that a hit accepts. */
+#define TAG_SHIFT 46
+
 unsigned omh_generation;
 _Atomic(struct omh_tracker *) omh_trackers[OMH_TRACKERS];
 _Atomic unsigned omh_trackers_used;
@@ -34,6 +37,9 @@ static int claim(const char *function, struct omh_tracker **claimed)
 			if (!tracker)
 				return omh_arena_error();
 			tracker->id = id;
+			for (unsigned i = 0; i < OMH_LAYERS; i++)
+				tracker->layers[i].tag = (uint64_t)(id * OMH_LAYERS + i)
+							 << TAG_SHIFT;
 			pthread_mutex_init(&tracker->lock, NULL);
 			atomic_store(&omh_trackers[id], tracker);
 		}
@@ -103,15 +109,29 @@ int omh_tracker_check(const char *function, const void *tracker, enum omh_tracke
 	return 0;
 }
 
+static struct omh_region *add_slab(struct omh_pool *regions)
+{
+	static _Atomic uint32_t next_id;
+	struct omh_slab *slab = omh_arena_take(sizeof(*slab));
+	uint32_t first_id;
+
+	if (!slab)
+		return NULL;
+	first_id = atomic_fetch_add_explicit(&next_id, OMH_SLAB_REGIONS, memory_order_relaxed);
+	for (uint32_t i = OMH_SLAB_REGIONS; i--;) {
+		slab->refs[i].id = first_id + i;
+		slab->regions[i].ref = &slab->refs[i];
+		omh_pool_give(regions, &slab->regions[i]);
+	}
+	return omh_pool_take(regions);
+}
+
 struct omh_region *omh_region_new(struct omh_tracker *tracker, uintptr_t start, uintptr_t end)
 {
-	static _Atomic uint32_t last_id;
 	struct omh_region *region = omh_pool_take(&tracker->regions);
 
-	if (!region)
+	if (!region && !(region = add_slab(&tracker->regions)))
 		return NULL;
-	if (!region->id)
-		region->id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
 	atomic_store_explicit(&region->start, start, memory_order_relaxed);
 	atomic_store_explicit(&region->end, end, memory_order_relaxed);
 	atomic_store_explicit(&region->tracker, tracker, memory_order_relaxed);
@@ -138,7 +158,7 @@ static void end_pending(struct omh_tracker *tracker, const struct omh_region *re
 
 void omh_tracker_abort(struct omh_tracker *tracker, struct omh_region *region)
 {
-	atomic_store_explicit(&region->gate, 0, memory_order_relaxed);
+	atomic_store_explicit(&region->ref->gate, 0, memory_order_relaxed);
 	end_pending(tracker, region);
 }
 
@@ -146,10 +166,11 @@ bool omh_tracker_begin(struct omh_tracker *tracker, struct omh_region *region)
 {
 	const uint64_t used = atomic_load_explicit(&tracker->pending_used, memory_order_relaxed);
 
-	if (used == UINT64_MAX || omh_region_end(region) > OMH_ADDRESS_LIMIT)
+	if (used == UINT64_MAX || omh_region_end(region) > OMH_ADDRESS_LIMIT ||
+	    omh_region_length(region) >> OMH_GRANULE_BITS > UINT32_MAX)
 		return false;
 	region->pending_slot = (uint8_t)__builtin_ctzll(~used);
-	atomic_store_explicit(&region->gate, OMH_GATE_PENDING, memory_order_relaxed);
+	atomic_store_explicit(&region->ref->gate, OMH_GATE_PENDING, memory_order_relaxed);
 	/* These pair with omh_invalidate_in(); the second also with omh_flight_begin(). */
 	atomic_store_explicit(&tracker->pending[region->pending_slot], region,
 			      memory_order_release);
@@ -173,12 +194,12 @@ static inline void note_layer(struct omh_tracker *tracker, const struct omh_inde
 
 static void unindex(struct omh_tracker *tracker, struct omh_region *region)
 {
-	struct omh_index *index = atomic_load_explicit(&region->index, memory_order_relaxed);
+	struct omh_index *index = region->index;
 
 	if (!index)
 		return;
 	omh_index_remove(index, region, &tracker->nodes);
-	atomic_store_explicit(&region->index, NULL, memory_order_relaxed);
+	region->index = NULL;
 	note_layer(tracker, index);
 }
 
@@ -191,10 +212,16 @@ int omh_tracker_commit(struct omh_tracker *tracker, struct omh_region *region, u
 		omh_tracker_abort(tracker, region);
 		return -ENOMEM;
 	}
-	atomic_store_explicit(&region->index, index, memory_order_relaxed);
+	region->index = index;
+	atomic_store_explicit(&region->ref->first,
+			      index->tag + (omh_region_start(region) >> OMH_GRANULE_BITS),
+			      memory_order_relaxed);
+	atomic_store_explicit(&region->ref->granules,
+			      (uint32_t)(omh_region_length(region) >> OMH_GRANULE_BITS),
+			      memory_order_relaxed);
 	note_layer(tracker, index);
 	/* Publishes the region to hits, which acquire the gate. */
-	if (!atomic_compare_exchange_strong(&region->gate, &gate, OMH_GATE_LIVE))
+	if (!atomic_compare_exchange_strong(&region->ref->gate, &gate, OMH_GATE_LIVE))
 		unindex(tracker, region);
 	end_pending(tracker, region);
 	return gate ? 0 : -EAGAIN;
@@ -203,7 +230,7 @@ int omh_tracker_commit(struct omh_tracker *tracker, struct omh_region *region, u
 bool omh_tracker_withdraw(struct omh_tracker *tracker, struct omh_region *region)
 {
 	/* The gate first: once it is out of its layer, no hook would shut it. */
-	const bool first = atomic_exchange(&region->gate, 0);
+	const bool first = atomic_exchange(&region->ref->gate, 0);
 
 	unindex(tracker, region);
 	return first;

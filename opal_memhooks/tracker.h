@@ -10,7 +10,7 @@
 #define OMH_LAYERS 64
 #define OMH_PENDING_SLOTS 64
 /* Room for the struct that starts with a tracker. */
-#define OMH_TRACKER_BLOCK 2048
+#define OMH_TRACKER_BLOCK 2560
 
 enum omh_tracker_kind {
 	OMH_TRACKER_CLOSED,

@@ -139,7 +139,7 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 	region = omh_region_new(&watcher->tracker, start, end);
 	error = region ? start_watching(watcher, region) : -ENOMEM;
 	if (!error) {
-		region->key = arg;
+		region->ref->key = arg;
 		omh_region_move(region, &watcher->state.watching);
 		*watch = (struct omh_watch *)region;
 	} else if (region) {
@@ -175,7 +175,7 @@ int omh_watch_check(const struct omh_watch *watch)
 		return omh_error_null(__func__, "watch");
 	omh_components_settle();
 	/* Pairs with mark() in invalidate.c. */
-	if (atomic_load(&region->gate) && !omh_is_inherited(region))
+	if (atomic_load(&region->ref->gate) && !omh_is_inherited(region))
 		return 0;
 	return omh_set_error(-ESTALE, "omh_watch_check: pages of the range were released");
 }
@@ -200,7 +200,7 @@ int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
 			length = omh_region_length(region);
 			flags = (region->cause & ~(unsigned)OMH_EVENT_IN_ALLOCATOR) |
 				OMH_EVENT_LATE;
-			arg = region->key;
+			arg = region->ref->key;
 			omh_region_move(region, &watcher->state.delivered);
 		}
 		unlock(watcher);

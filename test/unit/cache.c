@@ -3,6 +3,7 @@
 
 #include "fake.h"
 #include "mock.h"
+#include "region.h"
 
 #define READ OMH_ACCESS_REMOTE_READ
 #define WRITE (OMH_ACCESS_REMOTE_WRITE | OMH_ACCESS_LOCAL_WRITE)
@@ -385,6 +386,8 @@ START_TEST(bad_input_changes_nothing)
 	assert_error(omh_cache_get(cache, page(10), 1, 0, NULL), EINVAL, "ref is a null");
 	assert_error(omh_cache_get(cache, page(10), 0, 0, &ref), EINVAL, "zero");
 	assert_error(omh_cache_get(cache, page(10), SIZE_MAX, 0, &ref), EINVAL, "wrap");
+	assert_error(omh_cache_get(cache, page(10) + 8, 0, 0, &ref), EINVAL, "zero");
+	assert_error(omh_cache_get(cache, page(11), -8, 0, &ref), EINVAL, "wrap");
 	assert_error(omh_cache_get(cache, (void *)-2, 1, 0, &ref), EINVAL, "wrap");
 	assert_error(omh_cache_get(cache, page(10), 1, 16, &ref), EINVAL, "rights");
 	assert_error(omh_cache_get(cache, page(10), 4 * PAGE, 0, &ref), EFAULT, "not mapped");
@@ -463,7 +466,7 @@ START_TEST(a_full_arena_evicts_and_then_gives_enomem)
 	ck_assert_uint_gt(count, 100);
 	ck_assert_uint_le(totals().arena_bytes, 64 << 10);
 	for (size_t i = 0; i < count; i++) {
-		ck_assert_uint_eq((uintptr_t)refs[i] % 64, 0);
+		ck_assert_uint_eq((uintptr_t)omh_region_of(refs[i]) % 64, 0);
 		put(refs[i]);
 	}
 	hits(POOL_PAGES - 1, 1, 0);

@@ -105,8 +105,17 @@ START_TEST(the_cache_agrees_with_a_list)
 		omh_cache_put(cache, held[i]);
 }
 
-static struct omh_region regions[64];
+static struct omh_slab slab;
+static struct omh_region *const regions = slab.regions;
 static bool indexed[64], visited[64];
+
+static void link_slab(void)
+{
+	for (uint32_t i = 0; i < OMH_SLAB_REGIONS; i++) {
+		slab.refs[i].id = i;
+		regions[i].ref = &slab.refs[i];
+	}
+}
 
 static uintptr_t key_last(const struct omh_region *region)
 {
@@ -125,8 +134,8 @@ static uint64_t regions_under(uintptr_t entry)
 	const struct omh_node *node = (const struct omh_node *)(entry & ~OMH_INDEX_SHIFT_MASK);
 	uint64_t all = 0;
 
-	if (!(entry & OMH_INDEX_SHIFT_MASK))
-		return entry ? (uint64_t)1 << ((struct omh_region *)entry - regions) : 0;
+	if (!(entry & OMH_INDEX_NODE_MASK))
+		return entry ? (uint64_t)1 << ((struct omh_ref *)entry)->id : 0;
 	for (int i = 0; i < OMH_INDEX_FANOUT; i++) {
 		REQUIRE(!node->entries[i] == !(node->used >> i & 1));
 		all |= node->entries[i] ? regions_under(node->entries[i]) : 0;
@@ -167,8 +176,8 @@ START_TEST(the_index_agrees_with_a_list_over_the_whole_address_space)
 			REQUIRE(indexed[j] || !visited[j]);
 			if (!indexed[j])
 				continue;
-			REQUIRE(omh_index_guess(&index, region->start) == region);
-			REQUIRE(omh_index_guess(&index, key_last(region)) == region);
+			REQUIRE(omh_index_guess(&index, region->start) == region->ref);
+			REQUIRE(omh_index_guess(&index, key_last(region)) == region->ref);
 			if (region->start > last || key_last(region) < start)
 				continue;
 			REQUIRE(visited[j]);
@@ -231,6 +240,8 @@ START_TEST(releases_reach_regions_above_47_bits_tagged_or_not)
 void add_tests(Suite *suite)
 {
 	TCase *tests = add_case(suite, "model", true);
+
+	link_slab();
 
 	tcase_add_loop_test(tests, the_cache_agrees_with_a_list, 0, 12);
 	tcase_add_loop_test(tests, the_index_agrees_with_a_list_over_the_whole_address_space, 0, 8);
