@@ -18,6 +18,7 @@ core_sources = \
 	opal_memhooks/reclaim.c \
 	opal_memhooks/region.h \
 	opal_memhooks/settings.c opal_memhooks/settings.h \
+	opal_memhooks/text.c opal_memhooks/text.h \
 	opal_memhooks/trace.c opal_memhooks/trace.h \
 	opal_memhooks/tracker.c opal_memhooks/tracker.h \
 	opal_memhooks/watch.c

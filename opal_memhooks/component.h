@@ -73,6 +73,9 @@ void omh_hook_release_end(omh_ticket ticket);
 /* An event with no bracket. With OMH_EVENT_MALLOC it goes to subscribers and spares the caches. */
 void omh_hook_release(const struct omh_memory_component *from, uintptr_t start, size_t length,
 		      unsigned flags);
+/* For a release that begin_lean has taken to the caches already: tells the audience. */
+void omh_hook_tell(const struct omh_memory_component *from, uintptr_t start, size_t length,
+		   unsigned flags);
 void omh_hook_alloc(uintptr_t start, size_t length, unsigned flags);
 
 /* Optional, after an mmap that succeeded: saves the next miss a system call. Lean. */

@@ -79,7 +79,7 @@ void omh_trace_invalidation(const struct omh_region *region, unsigned flags)
 }
 
 static void dispatch(const struct omh_memory_component *from, uintptr_t start, size_t length,
-		     unsigned flags)
+		     unsigned flags, bool invalidate)
 {
 	const struct omh_release release = { omh_untagged(start), omh_untagged_end(start, length),
 					     flags, omh_trace_invalidation };
@@ -88,7 +88,7 @@ static void dispatch(const struct omh_memory_component *from, uintptr_t start, s
 	    release.start < atomic_load(&probe.end) && release.end > atomic_load(&probe.start))
 		atomic_store(&probe.seen, true);
 	omh_trace(OMH_TRACE_RELEASE, start, length, flags);
-	if (!(flags & OMH_EVENT_MALLOC))
+	if (invalidate)
 		omh_invalidate(&release);
 	notify(&releases, start, length, flags, flags & OMH_EVENT_MALLOC ? 1 : DEPTH_MAX);
 }
@@ -101,7 +101,7 @@ static omh_ticket begin(const struct omh_memory_component *from, uintptr_t start
 	if (!length)
 		return OMH_NO_TICKET;
 	ticket = omh_flight_begin(omh_untagged(start), omh_untagged_end(start, length), ownerless);
-	dispatch(from, start, length, flags);
+	dispatch(from, start, length, flags, true);
 	return ticket;
 }
 
@@ -111,11 +111,18 @@ omh_ticket omh_hook_release_begin(const struct omh_memory_component *from, uintp
 	return begin(from, start, length, flags, false);
 }
 
+void omh_hook_tell(const struct omh_memory_component *from, uintptr_t start, size_t length,
+		   unsigned flags)
+{
+	if (length)
+		dispatch(from, start, length, flags, false);
+}
+
 void omh_hook_release(const struct omh_memory_component *from, uintptr_t start, size_t length,
 		      unsigned flags)
 {
-	if (length && flags & OMH_EVENT_MALLOC)
-		dispatch(from, start, length, flags);
+	if (flags & OMH_EVENT_MALLOC)
+		omh_hook_tell(from, start, length, flags);
 	else
 		omh_hook_release_end(begin(from, start, length, flags, false));
 }

@@ -11,6 +11,7 @@
 #include "lifecycle.h"
 #include "os.h"
 #include "settings.h"
+#include "text.h"
 
 #define COMPONENTS_MAX 32
 #define SEES_LIBC (OMH_SEES_CALLS | OMH_SEES_ALLOCATOR)

@@ -21,6 +21,7 @@
 #define SYS_membarrier 283
 #endif
 #endif
+#define BARRIER_QUERY 0
 #define BARRIER_PRIVATE_EXPEDITED 8
 #define BARRIER_REGISTER_PRIVATE_EXPEDITED 16
 
@@ -73,18 +74,29 @@ bool omh_os_is_mapped(uintptr_t start, size_t length)
 			   gentle ? MADV_WILLNEED : MS_ASYNC, 0, 0, 0) != -ENOMEM;
 }
 
-int omh_os_barrier_open(void)
+static int call_membarrier(uintptr_t command)
 {
-	const long error =
-		omh_syscall(SYS_membarrier, BARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0, 0, 0, 0);
-
-	/* On Linux its absence is news: a filter, or a kernel before 4.14. */
-	return error == -ENOSYS ? -ENOTSUP : (int)error;
+	return (int)omh_syscall(SYS_membarrier, command, 0, 0, 0, 0, 0);
 }
 
+int omh_os_barrier_open(void)
+{
+	const int commands = call_membarrier(BARRIER_QUERY);
+
+	/* On Linux its absence is news: a filter, or a kernel before 4.14. */
+	if (commands < 0 && commands != -ENOSYS)
+		return commands;
+	return commands > 0 && commands & BARRIER_PRIVATE_EXPEDITED ? 0 : -ENOTSUP;
+}
+
+/* Registering takes milliseconds once there are threads, and many processes never need to. */
 int omh_os_barrier(void)
 {
-	return (int)omh_syscall(SYS_membarrier, BARRIER_PRIVATE_EXPEDITED, 0, 0, 0, 0, 0);
+	int error = call_membarrier(BARRIER_PRIVATE_EXPEDITED);
+
+	if (error == -EPERM && !(error = call_membarrier(BARRIER_REGISTER_PRIVATE_EXPEDITED)))
+		error = call_membarrier(BARRIER_PRIVATE_EXPEDITED);
+	return error;
 }
 
 /* Since 5.12 fork copies every kind of pinned page for the child. */

@@ -9,18 +9,9 @@
 extern struct omh_settings {
 	const char *memory, *trace; /* empty when unset */
 	size_t max_regions, max_bytes, arena_max;
-	_Atomic bool strict;
+	bool strict;
 } omh_settings;
 
 int omh_settings_read(char *const *environment);
-
-/* A piece of what a user typed. */
-struct omh_text {
-	const char *start;
-	size_t length;
-};
-struct omh_text omh_text_trim(const char *start, size_t length);
-/* Whatever its case. */
-bool omh_text_is(struct omh_text text, const char *word);
 
 #endif

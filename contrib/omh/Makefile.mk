@@ -14,6 +14,7 @@ omh_SOURCES = \
 	contrib/omh/render.c contrib/omh/render.h \
 	contrib/omh/report.c \
 	contrib/omh/run.c \
+	opal_memhooks/text.c \
 	$(analysis_sources)
 # From a trace to the report's document; the fuzzer builds these too.
 analysis_sources = \

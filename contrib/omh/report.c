@@ -10,6 +10,7 @@
 
 #include "analysis.h"
 #include "render.h"
+#include "text.h"
 #include "tool.h"
 
 #define DEFAULT_TRACES "omh-*.trace"
@@ -127,24 +128,13 @@ static int report_on(struct analysis *analysis, char **paths, const char *page, 
 	return status;
 }
 
-/* A number from 0 up; as a size, with K, M, G or T and then B or iB, in either case. */
-static bool parse_quantity(const char *text, bool is_size, double *value)
+static bool parse_cost(const char *text, double *value)
 {
-	static const char units[] = "kmgt";
-	const char *unit;
 	char *end;
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): getopt saw to it */
 	*value = strtod(text, &end);
-	if (end == text)
-		return false;
-	end += strspn(end, " ");
-	if (is_size && *end && (unit = strchr(units, *end | ('a' ^ 'A')))) {
-		*value = ldexp(*value, 10 * (int)(unit - units + 1));
-		end += strncasecmp(end + 1, "ib", 2) ? 1 : 2;
-	}
-	end += is_size && (*end == 'b' || *end == 'B');
-	return !end[strspn(end, " ")] && *value >= 0 && *value < 1e15;
+	return end != text && !end[strspn(end, " ")] && *value >= 0 && *value < 1e15;
 }
 
 static bool names_a_page(const char *path)
@@ -167,7 +157,7 @@ int omh_report_main(int argc, char **argv)
 	};
 	struct analysis analysis = { .base_us = 16, .byte_ns = 0.06 }; /* UCX's estimate */
 	const char *page = NULL;
-	double min_size = 8192;
+	size_t min_size = 8192;
 	bool json = false;
 	int option, status;
 	glob_t found;
@@ -185,15 +175,15 @@ int omh_report_main(int argc, char **argv)
 			json = true;
 			break;
 		case 'm':
-			if (!parse_quantity(optarg, true, &min_size))
+			if (omh_parse_size(optarg, &min_size))
 				return tool_fail(EXIT_USAGE,
 						 "\"%s\" is not a size, such as 8192 or 8K",
 						 optarg);
 			break;
 		case 'u':
 		case 'n':
-			if (!parse_quantity(optarg, false,
-					    option == 'u' ? &analysis.base_us : &analysis.byte_ns))
+			if (!parse_cost(optarg,
+					option == 'u' ? &analysis.base_us : &analysis.byte_ns))
 				return tool_fail(EXIT_USAGE,
 						 "\"%s\" is not a cost, such as 16 or 0.06",
 						 optarg);
@@ -202,7 +192,7 @@ int omh_report_main(int argc, char **argv)
 			return tool_bad_option(option, argv);
 		}
 	}
-	analysis.min_size = (uint64_t)min_size;
+	analysis.min_size = min_size;
 	if (optind < argc)
 		return report_on(&analysis, argv + optind, page, json);
 	if (glob(DEFAULT_TRACES, 0, NULL, &found))

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "text.h"
+
 #include "config.h"
 #include "opal_memhooks.h"
 #include "options.h"
@@ -37,39 +39,16 @@ static const char *skip_spaces(const char *text)
 	return text;
 }
 
-/* Negative unless it is a number with, at most, a unit such as k, KB or KiB: all powers of 1024. */
-static double size_value(const char *text)
-{
-	static const char units[] = "kmg";
-	const char *number = skip_spaces(text);
-	char *end;
-	double value = strtod(number, &end);
-
-	if (end == number || end != number + strspn(number, "0123456789."))
-		return -1;
-	text = skip_spaces(end);
-	const char *unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
-
-	if (unit) {
-		value *= 1 << 10 * (unit - units + 1);
-		text += 1 + (tolower((unsigned char)text[1]) == 'i');
-	} else if (memchr(number, '.', (size_t)(end - number))) {
-		return -1;
-	}
-	text += tolower((unsigned char)*text) == 'b';
-	return *skip_spaces(text) ? -1 : value;
-}
-
 static int parse_size(const char *name, const char *text, uint64_t *size)
 {
-	double value = size_value(text);
+	size_t value;
 
-	if (value < 1 || value > 1 << 30)
+	if (omh_parse_size(text, &value) || value < 1 || value > 1 << 30)
 		return omh_set_error(-EINVAL,
 				     "--%s takes a size from 1 byte to 1 GiB, such as "
 				     "4096, 64k or '1.5 MiB', not '%s'",
 				     name, text);
-	*size = (uint64_t)value;
+	*size = value;
 	return 0;
 }
 

@@ -5,7 +5,8 @@ EXTRA_DIST += test/registrars/job.sh test/registrars/limit.h test/registrars/sui
 if HAVE_CHECK
 check_PROGRAMS += test/registrars/transfer_parts
 TESTS += test/registrars/transfer_parts
-test_registrars_transfer_parts_SOURCES = test/registrars/transfer_parts.c contrib/transfer/options.c
+test_registrars_transfer_parts_SOURCES = test/registrars/transfer_parts.c contrib/transfer/options.c \
+	opal_memhooks/text.c
 test_registrars_transfer_parts_CPPFLAGS = $(AM_CPPFLAGS) $(CHECK_CFLAGS)
 test_registrars_transfer_parts_LDADD = $(CORE) $(CHECK_LIBS)
 

@@ -132,11 +132,11 @@ static void *run_teller(void *arg)
 		sem_wait(&news);
 		last = finished;
 		for (; told != queued; told++)
-			omh_hook_release(&omh_memory_uffd, queue[told % QUEUE_SIZE].start,
-					 queue[told % QUEUE_SIZE].len, OMH_EVENT_LATE);
+			omh_hook_tell(&omh_memory_uffd, queue[told % QUEUE_SIZE].start,
+				      queue[told % QUEUE_SIZE].len, OMH_EVENT_LATE);
 		if (atomic_exchange(&overflowed, false))
-			omh_hook_release(&omh_memory_uffd, 0, SIZE_MAX,
-					 OMH_EVENT_LATE | OMH_EVENT_PRECAUTION);
+			omh_hook_tell(&omh_memory_uffd, 0, SIZE_MAX,
+				      OMH_EVENT_LATE | OMH_EVENT_PRECAUTION);
 	}
 	return arg;
 }

@@ -1,0 +1,20 @@
+/* What users type. The tools compile this in too, so that a size means the same everywhere. */
+#ifndef OMH_TEXT_H
+#define OMH_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct omh_text {
+	const char *start;
+	size_t length;
+};
+struct omh_text omh_text_trim(const char *start, size_t length);
+/* Whatever its case. */
+bool omh_text_is(struct omh_text text, const char *word);
+
+/* Both give NULL, or what is wrong. */
+const char *omh_parse_flag(const char *value, bool *flag);
+const char *omh_parse_size(const char *value, size_t *size);
+
+#endif
