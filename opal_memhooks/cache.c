@@ -16,6 +16,7 @@ static void reset(struct omh_tracker *tracker)
 	struct omh_cache *cache = (struct omh_cache *)tracker;
 
 	cache->state = (struct omh_cache_state){ .hits_before = omh_sum_hits(tracker) };
+	atomic_store(&cache->batches_done, 0);
 	atomic_store(&cache->has_doomed, false);
 }
 
@@ -82,7 +83,7 @@ int omh_cache_destroy(struct omh_cache *cache)
 
 	/* A hook may be about to hand over a region, and the last put may still be in dereg. */
 	for (bool empty = false; !empty;) {
-		atomic_store(&cache->tracker.recheck, true);
+		atomic_store(&cache->tracker.recheck, OMH_EVERY_REGION);
 		omh_cache_lock(cache);
 		empty = !state->regions;
 		for (struct omh_region *region = state->cached.first, *next; region;

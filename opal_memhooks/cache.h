@@ -20,14 +20,16 @@ struct omh_cache {
 	/* Under the tracker's lock. Every region is on one list; the limits bound the first three.
 	 */
 	alignas(OMH_CACHE_LINE) struct omh_cache_state {
-		struct omh_list reserved;	   /* being registered, to be cached */
-		struct omh_list cached;		   /* in the order of the eviction clock */
-		struct omh_list doomed;		   /* shut, and waiting for a barrier */
-		struct omh_list parked;		   /* shut or never cached, with a reference out */
-		struct omh_list leaving;	   /* idle, for omh_cache_unlock() to deregister */
-		size_t registering, deregistering; /* calls under way */
+		struct omh_list reserved; /* being registered, to be cached */
+		struct omh_list cached;	  /* in the order of the eviction clock */
+		struct omh_list doomed;	  /* shut, and waiting for a barrier */
+		struct omh_list parked;	  /* shut or never cached, with a reference out */
+		struct omh_list leaving;  /* idle, for omh_cache_unlock() to deregister */
+		size_t registering;	  /* misses under way */
+		uint64_t batches_begun;	  /* of deregistrations */
 		uint64_t hits_before, misses, evictions, regions, bytes;
 	} state;
+	_Atomic uint64_t batches_done;
 	_Atomic bool has_doomed; /* for omh_cache_progress() to read without the lock */
 };
 _Static_assert(sizeof(struct omh_cache) <= OMH_TRACKER_BLOCK, "a cache fits a tracker's block");
@@ -62,6 +64,7 @@ int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
 
 /* reclaim.c. lock collects what hooks invalidated; unlock deregisters what is leaving. */
 extern _Atomic uint64_t omh_barriers;
+extern OMH_TLS unsigned omh_registrar_depth; /* calls of reg and dereg that this thread is in */
 void omh_cache_lock(struct omh_cache *cache);
 void omh_cache_unlock(struct omh_cache *cache);
 /* unlock in two halves, for a caller that cannot be cancelled and will take the lock again. */

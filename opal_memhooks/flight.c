@@ -97,13 +97,18 @@ bool omh_flight_overlaps(uintptr_t start, uintptr_t end)
 	for (unsigned i = 0; i < used; i++)
 		if (meets(atomic_load(&slots[i]), start, end))
 			return true;
-	return atomic_load(&overflow[false]) || atomic_load(&overflow[true]);
+	if (!atomic_load(&overflow[false]) && !atomic_load(&overflow[true]))
+		return false;
+	omh_warn("nothing new is cached while over 512 releases are unfinished",
+		 "a longjmp out of a memory call leaves one unfinished for good");
+	return true;
 }
 
+/* An ownerless flight may be the forking thread's, so it stays. */
 void omh_flight_forked(void)
 {
 	for (unsigned i = atomic_load(&slots_used); i--;)
-		atomic_store(&slots[i], 0);
+		if (!(atomic_load(&slots[i]) & OWNERLESS))
+			atomic_store(&slots[i], 0);
 	atomic_store(&overflow[false], 0);
-	atomic_store(&overflow[true], 0);
 }

@@ -1,4 +1,4 @@
-/* The releases that have begun and not ended. All of it is lock-free, for hook context. */
+/* The releases that have begun and not ended. Lock-free; all but overlaps is lean. */
 #ifndef OMH_FLIGHT_H
 #define OMH_FLIGHT_H
 

@@ -40,11 +40,14 @@ void omh_holders_open(void)
 
 void omh_holders_forked(void)
 {
-	for (unsigned id = atomic_load(&holders_used); id--;)
+	for (unsigned id = atomic_load(&holders_used); id--;) {
+		struct omh_lane *lane = atomic_load(&holders[id].lane);
+
 		atomic_store(&holders[id].taken, omh_self.bit && id == omh_self.id);
-	/* So that the put of an inherited reference finds out that it is one. */
-	if (omh_hand())
-		omh_set_hand(NULL);
+		/* So that the put of an inherited reference finds out that it is one. */
+		if (lane && atomic_load(&lane->hand))
+			atomic_store(&lane->hand, NULL);
+	}
 }
 
 static bool attach(void)
@@ -133,14 +136,15 @@ static bool counts_itself(const struct omh_region *region)
 
 void omh_hold_undone(struct omh_region *region)
 {
+	struct omh_region *other = NULL;
 	struct omh_tracker *tracker;
 
 	/* A full fence after the count was taken back. */
 	if (atomic_fetch_or(&region->ref->gate, 0) & OMH_GATE_LIVE)
 		return;
 	tracker = atomic_load(&region->tracker);
-	if (tracker)
-		atomic_store(&tracker->recheck, true);
+	if (tracker && !atomic_compare_exchange_strong(&tracker->recheck, &other, region))
+		atomic_store(&tracker->recheck, OMH_EVERY_REGION);
 }
 
 /* A reference that is kept for long, or put by another thread, must not occupy the hand for good.

@@ -99,9 +99,21 @@ static void after_fork_in_child(void)
 	after_fork();
 }
 
-static int once_error;
+static int atfork_error;
 
-/* Before the lock is first taken, or a fork could copy it locked. */
+static void call_atfork(void)
+{
+	atfork_error = pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+/* At load, so that the host's own fork handlers run outside ours, and may use the library. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, call_atfork);
+}
+
 static void prepare_once(void)
 {
 	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
@@ -109,7 +121,7 @@ static void prepare_once(void)
 	if (omh_page_size != page_size)
 		omh_page_size = page_size;
 	omh_holders_open();
-	once_error = pthread_atfork(before_fork, after_fork, after_fork_in_child);
+	watch_forks(); /* another constructor may be calling, before ours */
 }
 
 static int start(void)
@@ -146,8 +158,8 @@ int omh_init(void)
 	if (omh_in_callback())
 		return refuse_callback(__func__);
 	pthread_once(&once, prepare_once);
-	if (once_error)
-		return omh_set_error(-once_error, "omh_init: no memory for the fork handlers");
+	if (atfork_error)
+		return omh_set_error(-atfork_error, "omh_init: no memory for the fork handlers");
 	omh_lock();
 	error = inits ? 0 : start();
 	inits += !error;

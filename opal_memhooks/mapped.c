@@ -10,6 +10,8 @@
 #define COUNT_BITS 20
 #define LENGTH_MAX ((((uintptr_t)1 << COUNT_BITS) - 1) << PAGE_BITS)
 
+#define GAP_PER_MISS ((size_t)256 << 10)
+
 /* The last mmap, and the widest range that misses have found to have no hole. */
 static _Atomic uint64_t newest, widest;
 
@@ -47,22 +49,44 @@ void omh_mapped_forget(uintptr_t start, uintptr_t end)
 		remember(&widest, 0, 0);
 }
 
+/* The kernel walks each mapping in a gap, so gaps are paid for by the misses that need a call. */
+static bool can_afford(size_t gap)
+{
+	static _Atomic size_t savings;
+	const size_t saved = atomic_load_explicit(&savings, memory_order_relaxed) + GAP_PER_MISS;
+	const size_t left = gap <= saved ? saved - gap : saved;
+
+	atomic_store_explicit(&savings, left < LENGTH_MAX ? left : LENGTH_MAX,
+			      memory_order_relaxed);
+	return gap <= saved;
+}
+
 int omh_mapped_check(const char *function, uintptr_t start, uintptr_t end)
 {
-	const struct range a = recall(&newest), b = recall(&widest);
-	const uintptr_t low = b.start < start ? b.start : start, high = b.end > end ? b.end : end;
+	const struct range last = recall(&newest), known = recall(&widest);
+	const uintptr_t low = known.start < start ? known.start : start;
+	const uintptr_t high = known.end > end ? known.end : end;
+	/* The part of [low, high) that is not known yet. */
+	const uintptr_t from = low < known.start ? low : known.end;
+	const uintptr_t to = high > known.end ? high : known.start;
+	bool start_afresh = true;
 
 	if (omh_support() & OMH_SUPPORT_RELEASE) {
-		if ((a.start <= start && end <= a.end) || (b.start <= start && end <= b.end))
+		if ((last.start <= start && end <= last.end) ||
+		    (known.start <= start && end <= known.end))
 			return 0;
-		if (b.end && high - low <= LENGTH_MAX && omh_os_is_mapped(low, high - low)) {
-			remember(&widest, low, high - low);
-			return 0;
+		if (known.end && high - low <= LENGTH_MAX) {
+			start_afresh = can_afford(to - from);
+			if (start_afresh && omh_os_is_mapped(from, to - from)) {
+				remember(&widest, low, high - low);
+				return 0;
+			}
 		}
 	}
 	if (!omh_os_is_mapped(start, end - start))
 		return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped", function,
 				     (void *)start, (void *)end);
-	remember(&widest, start, end - start);
+	if (start_afresh)
+		remember(&widest, start, end - start);
 	return 0;
 }

@@ -36,7 +36,12 @@ void *omh_get_argument(void)
 
 static bool is_live(const struct omh_region *region)
 {
-	return atomic_load_explicit(&region->ref->gate, memory_order_relaxed) & OMH_GATE_LIVE;
+	return atomic_load(&region->ref->gate) & OMH_GATE_LIVE;
+}
+
+static bool is_merged(const struct plan *plan, const struct omh_request *request)
+{
+	return plan->end - plan->start != request->end - request->start;
 }
 
 static struct plan make_plan(const struct omh_cache *cache, const struct omh_request *request,
@@ -112,16 +117,28 @@ static void give_up_keeping(struct omh_region *region, const struct omh_request 
 	atomic_store_explicit(&region->end, request->end, memory_order_relaxed);
 }
 
-static bool reserve(struct omh_cache *cache, struct omh_region *region, const struct plan *plan)
+/* Once the region is pending: has a release taken what it merges since the plan was made? */
+static bool still_holds(const struct omh_cache *cache, const struct omh_request *request,
+			const struct plan *plan)
+{
+	const struct plan again = make_plan(cache, request, true);
+
+	return again.start == plan->start && again.end == plan->end;
+}
+
+static bool reserve(struct omh_cache *cache, const struct omh_request *request,
+		    const struct plan *plan, struct omh_region *region)
 {
 	if (!omh_tracker_begin(&cache->tracker, region))
 		return false;
-	omh_region_move(region, &cache->state.reserved);
-	if (!omh_cache_is_over_limit(cache))
-		return true;
-	supersede(cache, region, plan->overlaps);
-	if (omh_cache_make_room(cache))
-		return true;
+	if (!is_merged(plan, request) || still_holds(cache, request, plan)) {
+		omh_region_move(region, &cache->state.reserved);
+		if (!omh_cache_is_over_limit(cache))
+			return true;
+		supersede(cache, region, plan->overlaps);
+		if (omh_cache_make_room(cache))
+			return true;
+	}
 	omh_tracker_abort(&cache->tracker, region);
 	return false;
 }
@@ -134,9 +151,11 @@ static int call_reg(const struct omh_cache *cache, struct omh_region *region,
 	int error;
 
 	argument = request->argument;
+	omh_registrar_depth++;
 	region->ref->key = NULL;
 	error = cache->registrar.reg(cache->registrar.context, (void *)omh_region_start(region),
 				     omh_region_length(region), region->access, &region->ref->key);
+	omh_registrar_depth--;
 	argument = outer_argument;
 	if (!error) {
 		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
@@ -150,22 +169,29 @@ static int call_reg(const struct omh_cache *cache, struct omh_region *region,
 			     (void *)omh_region_start(region), strerror(-error));
 }
 
-static void finish(struct omh_cache *cache, struct omh_region *region, const struct plan *plan)
+static int finish(struct omh_cache *cache, const struct omh_request *request,
+		  const struct plan *plan, struct omh_region *region)
 {
 	struct omh_cache_state *state = &cache->state;
 	bool kept = false;
 
-	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
 	if (plan->keep && atomic_load_explicit(&region->ref->gate, memory_order_relaxed)) {
 		supersede(cache, region, plan->overlaps || plan->misses != state->misses);
 		kept = !omh_tracker_commit(&cache->tracker, region, region->access);
 	} else if (plan->keep) {
 		omh_tracker_abort(&cache->tracker, region);
 	}
-	omh_region_move(region, kept ? &state->cached : &state->parked);
-	state->misses++;
 	state->regions++;
 	state->bytes += omh_region_length(region);
+	if (!kept && plan->keep && is_merged(plan, request)) {
+		/* The pages that were merged in may be someone else's by now. */
+		omh_region_move(region, &state->leaving);
+		return -EAGAIN;
+	}
+	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
+	omh_region_move(region, kept ? &state->cached : &state->parked);
+	state->misses++;
+	return 0;
 }
 
 /* Called with the lock held, and returns without it. */
@@ -184,7 +210,7 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	region->access = (uint8_t)request->access;
 	region->credit = plan->credit;
 	cache->state.registering++;
-	plan->keep = plan->keep && reserve(cache, region, plan);
+	plan->keep = plan->keep && reserve(cache, request, plan, region);
 	if (!plan->keep)
 		give_up_keeping(region, request);
 	deregistered = omh_cache_deregister(cache);
@@ -205,7 +231,7 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	omh_cache_forget(cache, deregistered);
 	cache->state.registering--;
 	if (!error) {
-		finish(cache, region, plan);
+		error = finish(cache, request, plan, region);
 	} else {
 		if (plan->keep)
 			omh_tracker_abort(&cache->tracker, region);
@@ -215,27 +241,28 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	return error;
 }
 
-/* Whether a retry has better chances: regions have gone, or another thread's are going. */
-static bool free_resources(struct omh_cache *cache, size_t bytes, uint64_t *gone)
+/* Whether anything has been deregistered since *seen, so that a retry has better chances. */
+static bool free_resources(struct omh_cache *cache, size_t bytes, uint64_t *seen)
 {
-	const uint64_t gone_before = *gone;
-	bool waiting;
+	const uint64_t before = *seen;
+	uint64_t begun;
 
 	omh_cache_lock(cache);
 	omh_cache_shed(cache, bytes);
-	*gone = cache->state.misses - cache->state.regions + cache->state.leaving.count;
-	waiting = cache->state.deregistering;
+	begun = cache->state.batches_begun;
 	omh_cache_unlock(cache);
-	if (waiting && *gone <= gone_before)
-		nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
-	return waiting || *gone != gone_before;
+	/* Another thread's dereg is worth waiting for, unless it could be waiting for this one. */
+	while ((*seen = atomic_load(&cache->batches_done)) == before && before < begun &&
+	       !omh_registrar_depth)
+		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+	return *seen != before;
 }
 
 static int serve(struct omh_cache *cache, const struct omh_request *request,
 		 struct omh_region **region, bool *registered)
 {
 	size_t to_shed = request->end - request->start;
-	uint64_t gone = UINT64_MAX;
+	uint64_t seen = atomic_load(&cache->batches_done);
 	bool merge = true;
 
 	for (unsigned retries = 0;; retries++) {
@@ -254,12 +281,12 @@ static int serve(struct omh_cache *cache, const struct omh_request *request,
 		error = try_register(cache, request, &plan, region);
 		if (!error)
 			return 0;
-		if (plan.keep && plan.end - plan.start != request->end - request->start) {
+		if (plan.keep && is_merged(&plan, request)) {
 			merge = false;
 			continue;
 		}
 		if ((error != -ENOMEM && error != -ENOSPC && error != -EAGAIN) ||
-		    retries == RETRIES_MAX || !free_resources(cache, to_shed, &gone))
+		    retries >= RETRIES_MAX || (!free_resources(cache, to_shed, &seen) && retries))
 			return error;
 		to_shed = to_shed < SIZE_MAX / 2 ? 2 * to_shed : to_shed;
 	}

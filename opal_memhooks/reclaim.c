@@ -11,6 +11,7 @@
 #define HELD_SKIPS_MAX 64
 
 _Atomic uint64_t omh_barriers;
+OMH_TLS unsigned omh_registrar_depth;
 
 static bool is_unfenced(const struct omh_cache *cache)
 {
@@ -69,6 +70,17 @@ void omh_cache_drain(struct omh_cache *cache)
 	atomic_store_explicit(&cache->has_doomed, false, memory_order_relaxed);
 }
 
+/* The region may have been recycled, even into another cache. */
+static void recheck(struct omh_cache *cache, struct omh_region *region)
+{
+	if (region == OMH_EVERY_REGION)
+		for (size_t left = cache->state.parked.count; left; left--)
+			leave_or_park(cache, cache->state.parked.first);
+	else if (atomic_load_explicit(&region->tracker, memory_order_relaxed) == &cache->tracker &&
+		 region->list == &cache->state.parked)
+		leave_or_park(cache, region);
+}
+
 static inline void collect(struct omh_cache *cache)
 {
 	struct omh_cache_state *state = &cache->state;
@@ -78,10 +90,8 @@ static inline void collect(struct omh_cache *cache)
 		doom(cache, region);
 	if (state->doomed.count >= BATCH_REGIONS || state->doomed.bytes >= BATCH_BYTES)
 		omh_cache_drain(cache);
-	/* Pairs with omh_hold_undone(). */
-	if (atomic_load(&cache->tracker.recheck) && atomic_exchange(&cache->tracker.recheck, false))
-		for (size_t left = state->parked.count; left; left--)
-			leave_or_park(cache, state->parked.first);
+	if (atomic_load(&cache->tracker.recheck)) /* pairs with omh_hold_undone() */
+		recheck(cache, atomic_exchange(&cache->tracker.recheck, NULL));
 }
 
 void omh_cache_lock(struct omh_cache *cache)
@@ -95,13 +105,19 @@ struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 	struct omh_region *const first = cache->state.leaving.first;
 
 	cache->state.leaving = (struct omh_list){ 0 };
-	cache->state.deregistering += first != NULL;
+	cache->state.batches_begun += first != NULL;
 	pthread_mutex_unlock(&cache->tracker.lock);
+	if (!first)
+		return NULL;
+	omh_registrar_depth++;
 	for (const struct omh_region *region = first; region && !omh_is_inherited(region);
 	     region = region->next) {
 		omh_trace_region(cache, OMH_TRACE_DEREGISTER, region);
 		cache->registrar.dereg(cache->registrar.context, region->ref->key);
 	}
+	omh_registrar_depth--;
+	if (!omh_is_inherited(first))
+		atomic_fetch_add(&cache->batches_done, 1);
 	return first;
 }
 
@@ -109,7 +125,6 @@ void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
 {
 	if (!deregistered || omh_is_inherited(deregistered))
 		return;
-	cache->state.deregistering--;
 	for (struct omh_region *region = deregistered; region; region = region->next) {
 		cache->state.regions--;
 		cache->state.bytes -= omh_region_length(region);
@@ -143,9 +158,7 @@ void omh_cache_reclaim(struct omh_cache *cache, struct omh_region *region)
 		return;
 	}
 	collect(cache);
-	if (atomic_load_explicit(&region->tracker, memory_order_relaxed) == &cache->tracker &&
-	    region->list == &cache->state.parked)
-		leave_or_park(cache, region);
+	recheck(cache, region);
 	omh_cache_unlock(cache);
 }
 

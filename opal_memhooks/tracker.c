@@ -21,6 +21,7 @@ static void empty(struct omh_tracker *tracker)
 	for (unsigned i = 0; i < OMH_LAYERS; i++)
 		atomic_store_explicit(&tracker->layers[i].root, 0, memory_order_relaxed);
 	atomic_store(&tracker->stale, NULL);
+	atomic_store(&tracker->recheck, NULL);
 	atomic_store(&tracker->invalidations, 0);
 	tracker->regions = (struct omh_pool){ OMH_BLOCK_REGION, sizeof(struct omh_region), NULL };
 	tracker->nodes = (struct omh_pool){ OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
@@ -188,8 +189,9 @@ static inline void note_layer(struct omh_tracker *tracker, const struct omh_inde
 	const uint64_t bit = (uint64_t)1 << (index - tracker->layers);
 
 	if (!atomic_load_explicit(&index->root, memory_order_relaxed) != !(used & bit))
-		/* Published by end_pending(). */
-		atomic_store_explicit(&tracker->layers_used, used ^ bit, memory_order_relaxed);
+		/* Pairs with omh_invalidate_in(): a layer is skipped only once its gates are shut.
+		 */
+		atomic_store_explicit(&tracker->layers_used, used ^ bit, memory_order_release);
 }
 
 static void unindex(struct omh_tracker *tracker, struct omh_region *region)

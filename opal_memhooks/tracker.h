@@ -12,6 +12,8 @@
 /* Room for the struct that starts with a tracker. */
 #define OMH_TRACKER_BLOCK 2560
 
+#define OMH_EVERY_REGION ((struct omh_region *)OMH_CACHE_LINE)
+
 enum omh_tracker_kind {
 	OMH_TRACKER_CLOSED,
 	OMH_TRACKER_CACHE,
@@ -33,7 +35,8 @@ struct omh_tracker {
 	/* What hooks have invalidated, still in its layer. */
 	_Atomic(struct omh_region *) stale;
 	_Atomic uint64_t invalidations;
-	_Atomic bool recheck; /* a failed hit may have made an idle region look held */
+	/* A region that a passing count may have made look held, or OMH_EVERY_REGION. */
+	_Atomic(struct omh_region *) recheck;
 
 	pthread_mutex_t lock; /* never taken by a hook or a hit, nor held across a callback */
 	struct omh_pool regions, nodes;

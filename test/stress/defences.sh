@@ -56,6 +56,7 @@ growth: no default limit@test/unit/cache@opal_memhooks/settings.c@s/(size_t)1 <<
 growth: no cap on the arena@test/unit/cache@opal_memhooks/arena.c@s/cap = bytes;/cap = bytes << 8;/
 growth: merging is free@test/unit/cache@opal_memhooks/miss.c@s/merged.start <= merged.credit/merged.start/
 rights: they are not compared@test/unit/cache@opal_memhooks/hit.c@s/if (request->access & ~rights)/if (0)/
+rights: a merge that lost a race is used@test/unit/cache@opal_memhooks/miss.c@s/!kept && plan->keep/0/
 range: its end is not compared@test/unit/cache@opal_memhooks/hit.c@s/(start + length - 1) >>/start >>/
 lifetime: a held key is dropped@test/unit/cache@opal_memhooks/reclaim.c@s/omh_is_idle(region) ? /1 ? /
 host: errno changes@test/unit/events@opal_memhooks/dispatcher.c@s/errno = saved_errno;/(void)saved_errno;/
@@ -63,6 +64,7 @@ host: the fifth argument is lost@test/routes/routes@components/memory/patcher/ho
 denied: membarrier is assumed@test/stress/process:sandbox@opal_memhooks/lifecycle.c@s/has_barrier = !error/has_barrier = true/
 denied: a component that declines counts@test/unit/framework@opal_memhooks/framework.c@s/^\t\treturn failure;/\t\treturn NULL;/
 fork: the child keeps the regions@test/stress/process:fork@opal_memhooks/lifecycle.c@s/^\tomh_trackers_forked();//
+fork: our handlers come after the host's@test/stress/process:sandbox@opal_memhooks/lifecycle.c@s/__attribute__((constructor))//
 fork: old kernels are trusted@test/stress/process:fork@opal_memhooks/lifecycle.c@s/!omh_os_fork_keeps_pins()/0/
 waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/miss.c@s/^\terror = call_reg(.*/pthread_mutex_lock(\&cache->tracker.lock); & pthread_mutex_unlock(\&cache->tracker.lock);/
 waiting: a hit takes the lock@test/unit/threads:threads@opal_memhooks/hit.c@s/^\tindex = &cache->tracker.layers\[access\];/& pthread_mutex_lock(\&cache->tracker.lock); pthread_mutex_unlock(\&cache->tracker.lock);/

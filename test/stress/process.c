@@ -117,6 +117,62 @@ START_TEST(a_forked_child_starts_empty_and_spares_the_parents_keys)
 	omh_watcher_destroy(watcher);
 }
 
+static void destroy_in_child(void)
+{
+	alarm(20);
+	REQUIRE(!omh_cache_destroy(cache) && !mock.deregs);
+}
+
+START_TEST(the_hosts_fork_handlers_run_outside_ours)
+{
+	pid_t child;
+
+	pthread_atfork(NULL, NULL, destroy_in_child);
+	mock_setup();
+	hits(0, 1, 0);
+	child = fork();
+	if (!child)
+		_exit(0);
+	assert_succeeds(child);
+}
+
+static struct omh_ref *kept_by_another;
+
+static void *keep_a_hit(void *arg)
+{
+	hits(0, 1, 0);
+	hits(0, 1, 0);
+	kept_by_another = get(0, 1, 0);
+	return arg;
+}
+
+static void *put_what_was_kept(void *arg)
+{
+	hits(5, 1, 0);
+	hits(5, 1, 0);
+	omh_cache_put(cache, kept_by_another);
+	return arg;
+}
+
+START_TEST(a_child_keeps_open_brackets_and_ignores_other_threads_references)
+{
+	pid_t child;
+
+	in_thread(keep_a_hit, NULL);
+	discard(0);
+	omh_cache_progress(cache);
+	omh_release_begin(page(9), PAGE);
+	child = fork();
+	if (!child) {
+		in_thread(put_what_was_kept, NULL);
+		REQUIRE(!mock.deregs && !hits(9, 1, 0) && !hits(9, 1, 0));
+		omh_release_end(page(9), PAGE);
+		_exit(hits(9, 1, 0) || !hits(9, 1, 0) || omh_cache_destroy(cache));
+	}
+	assert_succeeds(child);
+	put(kept_by_another);
+}
+
 START_TEST(an_old_kernel_loses_the_parents_regions_at_fork)
 {
 	pid_t child;
@@ -297,6 +353,7 @@ void add_tests(Suite *suite)
 		exit(77);
 	}
 	tcase_add_test(tests, a_forked_child_starts_empty_and_spares_the_parents_keys);
+	tcase_add_test(tests, a_child_keeps_open_brackets_and_ignores_other_threads_references);
 	tcase_add_test(tests, an_old_kernel_loses_the_parents_regions_at_fork);
 	tcase_add_test(tests, vfork_spawn_and_system_leave_the_parent_whole);
 
@@ -309,5 +366,6 @@ void add_tests(Suite *suite)
 
 	tests = add_case(suite, "sandbox", false);
 	tcase_add_loop_test(tests, a_denied_membarrier_falls_back_and_says_so, 0, 2);
+	tcase_add_test(tests, the_hosts_fork_handlers_run_outside_ours);
 	tcase_add_test(tests, a_warning_to_a_closed_pipe_does_not_kill);
 }

@@ -255,6 +255,34 @@ START_TEST(a_release_during_reg_is_used_once)
 	ck_assert(!hits(0, 2, 0));
 }
 
+START_TEST(a_merge_that_a_release_meets_is_not_handed_out)
+{
+	struct omh_ref *ref;
+
+	hits(0, 8, WRITE);
+	mock.after_reg = release_page_1;
+	ref = get(6, 6, WRITE);
+	ck_assert_ptr_eq(omh_ref_base(ref), page(6));
+	ck_assert_int_eq(registered(), 1);
+	put(ref);
+}
+
+START_TEST(a_hole_is_found_from_either_side_of_what_is_known)
+{
+	unsigned seed = _i;
+	struct omh_ref *ref;
+
+	munmap(page(100), PAGE);
+	for (int step = 0; step < 5000; step++) {
+		const size_t first = next_random(&seed) % 200, count = 1 + next_random(&seed) % 30;
+		const int error = omh_cache_get(cache, page(first), count * PAGE, 0, &ref);
+
+		REQUIRE(error == (first <= 100 && 100 < first + count ? -EFAULT : 0));
+		omh_cache_put(cache, error ? NULL : ref);
+		omh_cache_flush(cache);
+	}
+}
+
 START_TEST(a_miss_during_a_release_is_used_once)
 {
 	const size_t length = (size_t[]){ PAGE, (size_t)3 << 30, SIZE_MAX }[_i];
@@ -497,6 +525,8 @@ void add_tests(Suite *suite)
 	tcase_add_loop_test(tests, a_shortage_evicts_and_retries, 0, 3);
 	tcase_add_test(tests, another_error_evicts_nothing_and_keeps_the_registrars_sentence);
 	tcase_add_test(tests, a_release_during_reg_is_used_once);
+	tcase_add_test(tests, a_merge_that_a_release_meets_is_not_handed_out);
+	tcase_add_loop_test(tests, a_hole_is_found_from_either_side_of_what_is_known, 0, 4);
 	tcase_add_loop_test(tests, a_miss_during_a_release_is_used_once, 0, 3);
 	tcase_add_test(tests, more_releases_in_flight_than_slots_stop_caching_until_they_end);
 	tcase_add_test(tests, what_a_component_cannot_watch_is_not_cached);

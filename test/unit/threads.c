@@ -240,9 +240,35 @@ START_TEST(cancellation_waits_until_reg_or_a_callback_returns)
 
 static void *let_leave_later(void *arg)
 {
-	usleep(50000);
+	usleep(300000);
 	may_leave = true;
 	return arg;
+}
+
+static int one_slot(void *addr, size_t length)
+{
+	return addr && length && registered() ? -ENOMEM : 0;
+}
+
+static void *flush(void *arg)
+{
+	omh_cache_flush(cache);
+	return arg;
+}
+
+START_TEST(a_shortage_waits_for_another_threads_dereg)
+{
+	pthread_t flusher, waker;
+
+	hits(0, 1, 0);
+	mock.before_reg = one_slot;
+	mock.on_dereg = block;
+	flusher = start(flush, 0);
+	await(&entered);
+	waker = start(let_leave_later, 0);
+	ck_assert(!hits(5, 1, 0));
+	pthread_join(flusher, NULL);
+	pthread_join(waker, NULL);
 }
 
 START_TEST(unsubscribe_waits_for_a_running_callback)
@@ -411,6 +437,7 @@ void add_tests(Suite *suite)
 	tcase_add_loop_test(tests, references_outlive_a_thread_that_exits_or_is_cancelled, 0, 2);
 	tcase_add_loop_test(tests, cancellation_waits_until_reg_or_a_callback_returns, 0, 2);
 	tcase_add_test(tests, unsubscribe_waits_for_a_running_callback);
+	tcase_add_test(tests, a_shortage_waits_for_another_threads_dereg);
 	tcase_add_test(tests, destroy_races_with_the_last_put);
 	tcase_add_test(tests, a_registrar_may_misbehave);
 }
