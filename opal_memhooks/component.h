@@ -39,6 +39,9 @@ struct omh_memory_component {
 
 	/* The rest is optional. */
 
+	/* At each omh_init, with no lock held, perhaps in several threads. The place for dlsym: a
+	 * constructor that calls omh_init holds the loader's lock while it waits for ours. */
+	void (*prepare)(void);
 	/* Replaces the framework's proof, an munmap, with others made by omh_probe_*. As open. */
 	const char *(*self_test)(void);
 	/* Before these whole pages are cached, and after a release of them has begun to count:

@@ -62,6 +62,13 @@ static int find_by_name(const char *list, struct omh_text name, uint32_t *set)
 		list, (int)(name.length < 40 ? name.length : 40), name.start, known);
 }
 
+void omh_components_prepare(void)
+{
+	for (uint32_t set = every_component(); set; set &= set - 1)
+		if (lowest(set) && lowest(set)->prepare)
+			lowest(set)->prepare();
+}
+
 int omh_components_choose(const char *list)
 {
 	const char *next = list + (*list == '^');

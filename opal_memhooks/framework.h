@@ -11,6 +11,7 @@ struct omh_component_entry {
 };
 extern const struct omh_component_entry omh_component_table[];
 
+void omh_components_prepare(void);
 /* Under the life-cycle lock. choose parses OMH_MEMORY, and is all that can fail. */
 int omh_components_choose(const char *list);
 void omh_components_open(void);

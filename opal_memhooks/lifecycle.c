@@ -160,6 +160,7 @@ int omh_init(void)
 	pthread_once(&once, prepare_once);
 	if (atfork_error)
 		return omh_set_error(-atfork_error, "omh_init: no memory for the fork handlers");
+	omh_components_prepare();
 	omh_lock();
 	error = inits ? 0 : start();
 	inits += !error;

@@ -1,7 +1,7 @@
 COMPONENT_TESTS = test/components/suite.sh test/components/symbols.sh \
 	test/components/without-patcher.sh test/components/glibcs.sh
 EXTRA_DIST += $(COMPONENT_TESTS) test/components/build.sh test/components/expect.h \
-	test/components/greedy_dlsym.c test/components/host.c test/components/new_delete.cc \
+	test/components/greedy_dlsym.c test/components/host.c test/components/init_race.c test/components/new_delete.cc \
 	test/components/packages.txt
 
 if BUILD_PTMALLOC

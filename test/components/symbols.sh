@@ -26,6 +26,12 @@ echo 'int main(void) { return 0; }' | $CC -shared -fPIC -x c -o private/plugin.s
 $CC -o host "$here/host.c" -Wl,--enable-new-dtags,-rpath,"$scratch/private" -ldl
 LD_PRELOAD=$ours timeout 60 ./host plugin.so
 
+echo "omh_init does not deadlock with a constructor that calls it in another thread."
+$CC -I"$top_srcdir/opal_memhooks" -DPLUGIN -shared -fPIC -o racer.so "$here/init_race.c"
+$CC -I"$top_srcdir/opal_memhooks" -pthread -rdynamic -o racer "$here/init_race.c" -L"$libs" \
+	-lopal_memhooks -Wl,-rpath,"$libs" -ldl
+LD_PRELOAD=$ours timeout 60 ./racer
+
 echo "dlsym may allocate and map."
 if nm -D "$($CC -print-file-name=libc.so.6)" | grep 'dlsym@*GLIBC_2.34' >/dev/null; then
 	$CC -D_GNU_SOURCE -fno-builtin -shared -fPIC -o greedy.so "$here/greedy_dlsym.c"

@@ -56,6 +56,13 @@ __attribute__((constructor)) static void start_owning(void)
 	pthread_atfork(NULL, NULL, forget_holes);
 }
 
+static void *_Atomic programs_munmap;
+
+static void interpose_prepare(void)
+{
+	programs_munmap = omh_global_symbol("munmap");
+}
+
 static const char *interpose_open(void)
 {
 	/* Set first, so that either this thread or omh_interpose_bypassed sees the other. */
@@ -74,7 +81,7 @@ static void interpose_close(void)
 static const char *interpose_self_test(void)
 {
 	const size_t length = (size_t)getpagesize();
-	int (*unmap)(void *, size_t) = omh_global_symbol("munmap");
+	int (*unmap)(void *, size_t) = atomic_load(&programs_munmap);
 	void *page;
 
 	if (!unmap)
@@ -105,6 +112,7 @@ const struct omh_memory_component omh_memory_interpose = {
 	.checkpointable = true,
 	.open = interpose_open,
 	.close = interpose_close,
+	.prepare = interpose_prepare,
 	.self_test = interpose_self_test,
 	.admit = interpose_admit,
 };

@@ -29,6 +29,8 @@ void omh_symbols_watch_small(bool watch);
 
 /* hooks.c: whether this glibc has hooks that can be used. Not from a hook. */
 bool omh_hooks_prepare(void);
+/* Before that, and with no lock held: it takes the loader's. */
+void omh_hooks_find(void);
 /* Does nothing unless they are prepared, or the second time. They are never taken out. */
 void omh_hooks_install(void);
 

@@ -99,26 +99,34 @@ static void spend_initial_hooks(void *const entries[HOOKS])
 		*hooks[MALLOC].variable = earlier;
 }
 
+static const struct {
+	const char *function, *variable;
+	hook_fn *ours;
+} names[HOOKS] = {
+	[MALLOC] = { "malloc", "__malloc_hook", malloc_hook },
+	[FREE] = { "free", "__free_hook", free_hook },
+	[REALLOC] = { "realloc", "__realloc_hook", realloc_hook },
+	[MEMALIGN] = { "memalign", "__memalign_hook", memalign_hook },
+};
+static void *_Atomic found_entries[HOOKS], *_Atomic found_variables[HOOKS];
+
+void omh_hooks_find(void)
+{
+	for (size_t i = 0; i < HOOKS && strverscmp(gnu_get_libc_version(), "2.34") < 0; i++) {
+		found_entries[i] = dlsym(RTLD_NEXT, names[i].function);
+		found_variables[i] = omh_global_symbol(names[i].variable);
+	}
+}
+
 bool omh_hooks_prepare(void)
 {
-	static const struct {
-		const char *function, *variable;
-		hook_fn *ours;
-	} names[HOOKS] = {
-		[MALLOC] = { "malloc", "__malloc_hook", malloc_hook },
-		[FREE] = { "free", "__free_hook", free_hook },
-		[REALLOC] = { "realloc", "__realloc_hook", realloc_hook },
-		[MEMALIGN] = { "memalign", "__memalign_hook", memalign_hook },
-	};
 	void *entries[HOOKS], *variables[HOOKS], *doors[HOOKS];
 
 	if (hooks[0].door)
 		return true;
-	if (strverscmp(gnu_get_libc_version(), "2.34") >= 0)
-		return false;
 	for (size_t i = 0; i < HOOKS; i++) {
-		entries[i] = dlsym(RTLD_NEXT, names[i].function);
-		variables[i] = omh_global_symbol(names[i].variable);
+		entries[i] = found_entries[i];
+		variables[i] = found_variables[i];
 		if (!entries[i] || !variables[i])
 			return false;
 	}

@@ -13,10 +13,20 @@ _Atomic bool omh_ptmalloc_is_open;
 OMH_TLS void *omh_ptmalloc_last_freed;
 /* Hooks alone miss some calls: glibc 2.17 swaps them during a fork, and others unset them. */
 static bool has_symbols;
+static _Atomic bool fronts_glibc;
+static void *_Atomic programs_malloc, *_Atomic programs_free;
+
+static void ptmalloc_prepare(void)
+{
+	fronts_glibc = omh_symbols_front_glibc();
+	programs_malloc = omh_global_symbol("malloc");
+	programs_free = omh_global_symbol("free");
+	omh_hooks_find();
+}
 
 static const char *ptmalloc_open(void)
 {
-	if (!omh_symbols_front_glibc())
+	if (!fronts_glibc)
 		return "the next malloc is not glibc's";
 	omh_ptmalloc_is_open = true;
 	return NULL;
@@ -40,8 +50,8 @@ static void ptmalloc_listen(unsigned audience)
 static bool sees_programs_block(void)
 {
 	const size_t size = (size_t)getpagesize();
-	void *(*allocate)(size_t) = omh_global_symbol("malloc");
-	void (*release)(void *) = omh_global_symbol("free");
+	void *(*allocate)(size_t) = atomic_load(&programs_malloc);
+	void (*release)(void *) = atomic_load(&programs_free);
 	char *block = allocate && release ? allocate(size) : NULL;
 	const uintptr_t start = (uintptr_t)block;
 	bool was_owned;
@@ -87,6 +97,7 @@ const struct omh_memory_component omh_memory_ptmalloc = {
 	.checkpointable = true,
 	.open = ptmalloc_open,
 	.close = ptmalloc_close,
+	.prepare = ptmalloc_prepare,
 	.self_test = ptmalloc_self_test,
 	.admit = ptmalloc_admit,
 	.listen = ptmalloc_listen,
