@@ -41,8 +41,12 @@ static void list_components(json_t *list)
 						"support", support_names(info.support)));
 			continue;
 		}
-		printf("%-10s %-8s %-8d %-14s %s: ", info.name, info.version, info.priority,
-		       info.checkpointable ? "yes" : "no", info.active ? "on" : "off");
+		if (*info.version)
+			printf("%-10s %-8s %-8d %-14s ", info.name, info.version, info.priority,
+			       info.checkpointable ? "yes" : "no");
+		else /* its library is not loaded, so nothing is known of it */
+			printf("%-10s %-8s %-8s %-14s ", info.name, "-", "-", "-");
+		printf("%s: ", info.active ? "on" : "off");
 		tool_print(stdout, info.reason);
 		putchar('\n');
 	}

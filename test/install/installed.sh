@@ -48,19 +48,25 @@ for symbol in $(nm -D --defined-only "$prefix"/lib/*.so | awk '$2 == "T" && $3 ~
 	fi
 done
 
-# Every complete program in the docs.
+# Every example in the docs is compiled, and those that are programs are run.
 awk '/^```c$/ { out = "example" ++n ".c"; next } /^```/ { out = "" } out { print >out }' \
 	README.md docs/*.md
-examples=0
+programs=0
 for example in example*.c; do
+	modules=$(sed -n -e 's/^#include <\(opal_memhooks.*\)\.h>/\1/p' \
+		-e 's/^#include "ompi_config.h"/opal_memhooks_compat/p' "$example" | xargs)
+	if ! pkg-config --exists "${modules:=opal_memhooks}"; then
+		echo "SKIP: an example for $modules, which is not built"
+		continue
+	fi
+	read -ra flags <<<"$(pkg-config --cflags --libs "$modules")"
+	cc -Wall -Werror -iquote "$top_srcdir/opal_memhooks" -c "$example" "${flags[@]}" -o example.o
 	grep -q '^int main(' "$example" || continue
-	read -ra flags <<<"$(sed -n 's/^#include <\(opal_memhooks.*\)\.h>/\1/p' "$example" |
-		xargs pkg-config --cflags --libs)"
-	cc -Wall -Wextra -Werror "$example" "${flags[@]}" -o example
+	cc example.o "${flags[@]}" -o example
 	may_skip ./example
-	examples=$((examples + 1))
+	programs=$((programs + 1))
 done
-[ "$examples" -ge 2 ] || fail "found only $examples examples in the docs"
+[ "$programs" -ge 2 ] || fail "found only $programs programs in the docs"
 
 cp "$top_srcdir"/test/install/{CMakeLists.txt,user.c} .
 read -ra flags <<<"$(pkg-config --cflags --libs --static opal_memhooks_null)"

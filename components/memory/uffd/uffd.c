@@ -3,6 +3,8 @@
  * late, and only in anonymous private memory, so it declines the rest. The kernel sends no event
  * for MADV_GUARD_INSTALL or shmat(SHM_REMAP), and none when an madvise has ended.
  */
+#include "config.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -172,7 +174,7 @@ static void uffd_forked(void)
 
 const struct omh_memory_component omh_memory_uffd = {
 	.name = "uffd",
-	.version = "1.0",
+	.version = PACKAGE_VERSION,
 	.priority = 20,
 	.support = OMH_SUPPORT_RELEASE,
 	.sees = OMH_SEES_CALLS | OMH_SEES_ALLOCATOR | OMH_SEES_KERNEL,
