@@ -69,7 +69,9 @@ extern _Atomic unsigned omh_hook_audience;
 typedef unsigned omh_ticket;
 omh_ticket omh_hook_release_begin(const struct omh_memory_component *from, uintptr_t start,
 				  size_t length, unsigned flags);
-/* begin, for when there is no release audience. This and end use general registers only. */
+/* begin, for when there is no release audience. This and end use general registers only.
+ * Its flags may add that the mapping stays, which saves the next miss a system call. */
+#define OMH_HOOK_STAYS_MAPPED (1u << 31)
 omh_ticket omh_hook_release_begin_lean(uintptr_t start, size_t length, unsigned flags);
 void omh_hook_release_end(omh_ticket ticket);
 

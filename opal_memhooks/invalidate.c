@@ -21,7 +21,7 @@ static bool mark(struct omh_region *region, void *context)
 	atomic_fetch_add_explicit(&tracker->invalidations, 1, memory_order_relaxed);
 	if (release->witness)
 		release->witness(region, release->flags);
-	region->cause = release->flags;
+	region->cause = release->flags & ~OMH_HOOK_STAYS_MAPPED;
 	region->next_stale = atomic_load_explicit(&tracker->stale, memory_order_relaxed);
 	/* Pairs with omh_tracker_take_stale(). */
 	while (!atomic_compare_exchange_weak_explicit(&tracker->stale, &region->next_stale, region,
@@ -46,7 +46,8 @@ void omh_invalidate_in(struct omh_tracker *tracker, const struct omh_release *re
 
 void omh_invalidate(const struct omh_release *release)
 {
-	omh_mapped_forget(release->start, release->end);
+	if (!(release->flags & OMH_HOOK_STAYS_MAPPED))
+		omh_mapped_forget(release->start, release->end);
 	/* Pairs with claim() in tracker.c. */
 	for (unsigned id = atomic_load(&omh_trackers_used); id--;)
 		omh_invalidate_in(atomic_load(&omh_trackers[id]), release);

@@ -61,26 +61,45 @@ static bool can_afford(size_t gap)
 	return gap <= saved;
 }
 
+/* The part of wanted that is not in known. */
+static struct range beyond(struct range known, struct range wanted)
+{
+	return (struct range){ wanted.start < known.start ? wanted.start : known.end,
+			       wanted.end > known.end ? wanted.end : known.start };
+}
+
+static bool widen(struct range known, struct range wanted)
+{
+	const struct range gap = beyond(known, wanted);
+
+	if (!omh_os_is_mapped(gap.start, gap.end - gap.start))
+		return false;
+	remember(&widest, wanted.start, wanted.end - wanted.start);
+	return true;
+}
+
 int omh_mapped_check(const char *function, uintptr_t start, uintptr_t end)
 {
 	const struct range last = recall(&newest), known = recall(&widest);
-	const uintptr_t low = known.start < start ? known.start : start;
-	const uintptr_t high = known.end > end ? known.end : end;
-	/* The part of [low, high) that is not known yet. */
-	const uintptr_t from = low < known.start ? low : known.end;
-	const uintptr_t to = high > known.end ? high : known.start;
+	const struct range hull = { known.start < start ? known.start : start,
+				    known.end > end ? known.end : end };
+	const struct range gap = beyond(known, hull);
 	bool start_afresh = true;
 
 	if (omh_support() & OMH_SUPPORT_RELEASE) {
 		if ((last.start <= start && end <= last.end) ||
 		    (known.start <= start && end <= known.end))
 			return 0;
-		if (known.end && high - low <= LENGTH_MAX) {
-			start_afresh = can_afford(to - from);
-			if (start_afresh && omh_os_is_mapped(from, to - from)) {
-				remember(&widest, low, high - low);
+		if (known.end && hull.end - hull.start <= LENGTH_MAX) {
+			/* Buffers often come in rising order, so look a little ahead. */
+			const bool rising = end > known.end && start <= known.end + GAP_PER_MISS &&
+					    end < OMH_ADDRESS_LIMIT;
+
+			start_afresh = can_afford(gap.end - gap.start);
+			if (start_afresh &&
+			    widen(known, (struct range){ hull.start,
+							 hull.end + (rising ? GAP_PER_MISS : 0) }))
 				return 0;
-			}
 		}
 	}
 	if (!omh_os_is_mapped(start, end - start))

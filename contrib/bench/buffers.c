@@ -55,6 +55,17 @@ void buffers_register(void)
 	report("fill_ns", (double)(now() - start) / (double)count);
 	report("region_bytes", (anonymous_bytes() - memory) / (double)count);
 	expect(&before, count, count, count);
+
+	/* A thread's first hit on a region can cost more than the rest, so it has its own figure.
+	 */
+	before = read_counts();
+	start = now();
+	for (size_t done = 0; done < count; done += BATCH)
+		run.get_put(order + done, count - done < BATCH ? count - done : BATCH,
+			    parameters.length);
+	report("first_hit_ns", (double)(now() - start) / (double)count);
+	expect(&before, count, 0, 0);
+	run.get_put(buffers, count, parameters.length);
 }
 
 char *buffer_at(size_t index)

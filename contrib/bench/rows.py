@@ -118,6 +118,7 @@ def scaling(layout: str, stride: int, *memory_targets: Target) -> list[Row]:
     rows = []
     for kind, title, metric, unit in [("hit", "Hit", "ns", "ns"),
                                       ("fill", "First registration", "fill_ns", "ns"),
+                                      ("first", "First hit", "first_hit_ns", "ns"),
                                       ("memory", "Memory a region", "region_bytes", "bytes")]:
         smaller = Row(f"scale-{kind}-{layout}-100k", f"{title}, 100,000 {layout}",
                       job("hit", regions=100_000, stride=stride), (), metric, unit)

@@ -133,7 +133,8 @@ OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const
 	    omh_patcher_has_tsan || atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))
 		return begin_any(frame, site);
 	frame->ticket_count = 1;
-	frame->tickets[0] =
-		omh_hook_release_begin_lean(call->args[0], call->args[1], OMH_EVENT_IN_ALLOCATOR);
+	frame->tickets[0] = omh_hook_release_begin_lean(
+		call->args[0], call->args[1],
+		OMH_EVENT_IN_ALLOCATOR | (call->number == SYS_madvise ? OMH_HOOK_STAYS_MAPPED : 0));
 	return true;
 }
