@@ -21,17 +21,24 @@ static inline bool is_fast(const struct omh_cache *cache, unsigned access)
 	return cache && access < atomic_load_explicit(&cache->fast_rights, memory_order_relaxed);
 }
 
-/* Certain only while a reference is held. False for a length of 0 or one that wraps. */
+/* False for a length of 0 or one that wraps. */
+static INLINE bool is_cacheable(uintptr_t start, size_t length)
+{
+	return (start | (length - 1)) < OMH_ADDRESS_LIMIT;
+}
+
+/* Of a cacheable range. Certain only while a reference is held. */
 static INLINE bool covers(const struct omh_ref *ref, const struct omh_index *index, uintptr_t start,
 			  size_t length)
 {
-	/* With another index's tag, both offsets are far out of range. */
-	const uint64_t base = atomic_load_explicit(&ref->first, memory_order_relaxed) - index->tag;
+	/* With another index's tag, this is far out of range. */
+	const uint64_t offset = (start >> OMH_GRANULE_BITS) + index->tag -
+				atomic_load_explicit(&ref->first, memory_order_relaxed);
 	const uint64_t granules = atomic_load_explicit(&ref->granules, memory_order_relaxed);
 
-	return likely((start | (length - 1)) < OMH_ADDRESS_LIMIT) &&
-	       likely((start >> OMH_GRANULE_BITS) - base < granules) &&
-	       likely(((start + length - 1) >> OMH_GRANULE_BITS) - base < granules);
+	return likely(offset < granules) &&
+	       likely(start % ((uintptr_t)1 << OMH_GRANULE_BITS) + length <=
+		      (granules - offset) << OMH_GRANULE_BITS);
 }
 
 static inline struct omh_region *find_in(const struct omh_index *index, uintptr_t page,
@@ -41,7 +48,8 @@ static inline struct omh_region *find_in(const struct omh_index *index, uintptr_
 	const struct omh_ref *ref = omh_index_guess(index, page);
 	struct omh_region *region;
 
-	if (!ref || !covers(ref, index, request->start, length))
+	if (!ref || !is_cacheable(request->start, length) ||
+	    !covers(ref, index, request->start, length))
 		return NULL;
 	region = omh_region_of(ref);
 	if (!omh_hold(region))
@@ -146,7 +154,8 @@ static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, 
 	const struct omh_index *index;
 	struct omh_ref *found;
 
-	if (unlikely(!is_fast(cache, access)) || unlikely(!ref))
+	if (unlikely(!is_fast(cache, access)) || unlikely(!ref) ||
+	    unlikely(!is_cacheable((uintptr_t)addr, length)))
 		return get_slowly(cache, addr, length, access, ref, attr);
 	index = &cache->tracker.layers[access];
 	found = omh_index_guess(index, (uintptr_t)addr);

@@ -57,7 +57,7 @@ growth: no cap on the arena@test/unit/cache@opal_memhooks/arena.c@s/cap = bytes;
 growth: merging is free@test/unit/cache@opal_memhooks/miss.c@s/merged.start <= merged.credit/merged.start/
 rights: they are not compared@test/unit/cache@opal_memhooks/hit.c@s/if (request->access & ~rights)/if (0)/
 rights: a merge that lost a race is used@test/unit/cache@opal_memhooks/miss.c@s/!kept && plan->keep/0/
-range: its end is not compared@test/unit/cache@opal_memhooks/hit.c@s/(start + length - 1) >>/start >>/
+range: its end is not compared@test/unit/cache@opal_memhooks/hit.c@s/BITS) + length <=/BITS) + !length <=/
 lifetime: a held key is dropped@test/unit/cache@opal_memhooks/reclaim.c@s/omh_is_idle(region) ? /1 ? /
 host: errno changes@test/unit/events@opal_memhooks/dispatcher.c@s/errno = saved_errno;/(void)saved_errno;/
 host: the fifth argument is lost@test/routes/routes@components/memory/patcher/hook.c@s/args\[4\]/0/
