@@ -38,7 +38,7 @@ while IFS='@' read -r -u 3 kind test file edit; do
 	fi
 	cp original "$file"
 done 3<<'END'
-stale: a call is not hooked@test/routes/routes@components/memory/patcher/hook.c@/\[SYS_remap_file_pages\] = true/d
+stale: a route is not known@test/routes/routes@components/memory/linux/calls.c@s/case SYS_shmdt:/case -1:/
 stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/tracker.c@s/if (!omh_flight_overlaps(/if (1 || !omh_flight_overlaps(/
 stale: a release ignores pending regions@test/unit/cache@opal_memhooks/invalidate.c@s/atomic_load(&tracker->pending_used)/0/
 stale: a release ignores last pages@test/unit/cache@opal_memhooks/invalidate.c@s/release->start - omh_page_size : 0/release->start : 0/
