@@ -20,6 +20,8 @@
 
 /* 1.13 can import a monitor too, but deadlocks. */
 #define OLDEST_VERSION FI_VERSION(1, 14)
+/* This takes tree nodes from a free list without its lock, so our notifier could corrupt it. */
+#define RACY_VERSION FI_VERSION(2, 6)
 
 static struct fid_mem_monitor monitor;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for attach and detach */
@@ -162,6 +164,11 @@ int omh_libfabric_attach(void)
 	if (version() < OLDEST_VERSION)
 		return omh_set_error(-ENOTSUP, "libfabric %u.%u is too old (use 1.14 or later)",
 				     FI_MAJOR(version()), FI_MINOR(version()));
+	if (version() >= RACY_VERSION)
+		return omh_set_error(
+			-ENOTSUP,
+			"libfabric %u.%u may corrupt its cache beside the bridge's thread (use one before 2.6)",
+			FI_MAJOR(version()), FI_MINOR(version()));
 	if (chosen && *chosen && strcmp(chosen, "import") != 0)
 		return omh_set_error(-EBUSY,
 				     "FI_MR_CACHE_MONITOR names another monitor (unset it)");

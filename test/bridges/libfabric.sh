@@ -24,18 +24,28 @@ said 'attach: Operation not supported'
 run limited MODEL_IS_OLD=1 "$preload" "$model" never-caches
 said 'libfabric 1.13 is too old \(use 1.14 or later\)'
 
-# real FLAGS...
-real() {
+# build_import FLAGS...
+build_import() {
 	compile -o "$scratch/import" "$here/import.c" "$@" -lopal_memhooks_libfabric -lopal_memhooks
+}
+refuses_a_racy_one() {
+	run limited -u FI_MR_CACHE_MONITOR "$preload" "$scratch/import" declined
+	said 'libfabric keeps its monitor: .* may corrupt its cache .*before 2.6'
+}
+
+build_import "${fabric[@]}"
+if pkg-config --atleast-version=2.6 libfabric; then
+	refuses_a_racy_one
+else
 	run limited "$scratch/import" call
 	run limited "$preload" "$scratch/import" preloaded
 	said bridge=libfabric
 	run limited FI_MR_CACHE_MONITOR=disabled "$preload" "$scratch/import" declined
 	said 'libfabric keeps its monitor: FI_MR_CACHE_MONITOR names another'
-}
-real "${fabric[@]}"
+fi
 if [ -d "${PEERS:-/nonexistent}/ompi5" ]; then
-	real -I"$PEERS/ompi5/include" -L"$PEERS/ompi5/lib" -Wl,-rpath,"$PEERS/ompi5/lib" -lfabric
+	build_import -I"$PEERS/ompi5/include" -L"$PEERS/ompi5/lib" -Wl,-rpath,"$PEERS/ompi5/lib" -lfabric
+	refuses_a_racy_one
 else
-	echo "Not tried in libfabric 2: run contrib/fetch-peers and configure --with-peers."
+	echo "Not tried in libfabric 2.6: run contrib/fetch-peers and configure --with-peers."
 fi

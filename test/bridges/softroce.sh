@@ -7,12 +7,7 @@
 if [ $# = 0 ]; then
 	need_component interpose
 	read -ra fabric <<<"$(pkg-config --cflags --libs libfabric)"
-	common=("$here/fabric.c" "$here/verbs_counter.c" -rdynamic -lopal_memhooks_libfabric)
-	build verbs-system "${common[@]}" "${fabric[@]}"
-	if [ -d "${PEERS:-/nonexistent}/ompi5" ]; then
-		build verbs-peer "${common[@]}" -I"$PEERS/ompi5/include" -L"$PEERS/ompi5/lib" \
-			-Wl,-rpath,"$PEERS/ompi5/lib" -lfabric
-	fi
+	build verbs "$here/fabric.c" "$here/verbs_counter.c" -rdynamic -lopal_memhooks_libfabric "${fabric[@]}"
 	need "${MPIRUN:-mpirun}"
 	for module in mca_hook_omh libopal_memhooks_ucx_preload; do
 		[ -f "$libs/$module.so" ] || skip "this build has no $module.so"
@@ -25,14 +20,13 @@ fi
 
 export FI_PROVIDER=verbs
 preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
-for verbs in "$1"/verbs-*; do
-	run limited FI_MR_CACHE_MONITOR=memhooks "$verbs" stock
-	run limited "$verbs" attach reuse bridged in-use two-caches growing event-kinds threads
-	said 'bridge=libfabric .* events=[1-9]'
-	run limited "$preload" "$verbs" bridged
-	run limited OMH_MEMORY=interpose "$preload" "$verbs" lose never-caches
-	run limited OMH_MEMORY=none "$preload" "$verbs" stock
-done
+verbs=$1/verbs
+run limited FI_MR_CACHE_MONITOR=memhooks "$verbs" stock
+run limited "$verbs" attach reuse bridged in-use two-caches growing event-kinds threads
+said 'bridge=libfabric .* events=[1-9]'
+run limited "$preload" "$verbs" bridged
+run limited OMH_MEMORY=interpose "$preload" "$verbs" lose never-caches
+run limited OMH_MEMORY=none "$preload" "$verbs" stock
 unset FI_PROVIDER
 
 program=$1/one_sided
