@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 		CHECK(!!omh_support() == (strcmp(argv[1], "preloaded") == 0));
 	}
 	CHECK(import_rival() == 0);
-	CHECK(omh_libfabric_attach() == (getenv("FI_MR_CACHE_MONITOR") ? -EBUSY : -ENOTSUP) &&
+	CHECK(omh_libfabric_attach() == (strcmp(argv[1], "too-new") == 0 ? -ENOTSUP : -EBUSY) &&
 	      omh_support() == 0);
 	return fi_close(&rival.fid);
 }

@@ -29,7 +29,7 @@ build_import() {
 	compile -o "$scratch/import" "$here/import.c" "$@" -lopal_memhooks_libfabric -lopal_memhooks
 }
 refuses_a_racy_one() {
-	run limited -u FI_MR_CACHE_MONITOR "$preload" "$scratch/import" declined
+	run limited "$preload" "$scratch/import" too-new
 	said 'libfabric keeps its monitor: .* may corrupt its cache .*before 2.6'
 }
 
