@@ -23,14 +23,14 @@ static size_t round_up(size_t size, size_t unit)
 /* Chunks double, so that an idle process stays small and a busy one gets huge pages. */
 static bool grow(size_t size)
 {
-	const size_t room = cap > mapped ? (cap - mapped) & -omh_page_size : 0;
+	const size_t room = cap > mapped ? omh_page_down(cap - mapped) : 0;
 	size_t length = mapped < CHUNK_MIN ? CHUNK_MIN : mapped < CHUNK_MAX ? mapped : CHUNK_MAX;
 	char *chunk;
 
 	if (size > room)
 		return false;
 	if (length < size)
-		length = round_up(size, omh_page_size);
+		length = omh_page_up(size);
 	if (length > room)
 		length = room;
 	chunk = omh_os_map(length);

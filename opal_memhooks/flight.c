@@ -1,11 +1,12 @@
 #include "flight.h"
 
+#include "os.h"
+
 #define SLOTS 512u
 #define OVERFLOW_TICKET (SLOTS + 1)
 
 /* A flight is one word, so that one compare-and-swap publishes it: from the top, 44 bits of page
  * number, the ownerless bit, and a length in 19 bits, of pages or else of COARSE_PAGES. */
-#define PAGE_BITS 12
 #define START_SHIFT 20
 #define OWNERLESS ((uint64_t)1 << 19)
 #define COARSE ((uint64_t)1 << 18)
@@ -21,8 +22,8 @@ static _Atomic unsigned overflow[2];
 
 static uint64_t pack(uintptr_t start, uintptr_t end, bool ownerless)
 {
-	const uint64_t first = start >> PAGE_BITS;
-	uint64_t length = ((end - 1) >> PAGE_BITS) - first + 1;
+	const uint64_t first = start >> OMH_GRANULE_BITS;
+	uint64_t length = ((end - 1) >> OMH_GRANULE_BITS) - first + 1;
 
 	if (length >= COARSE) {
 		length = (length + COARSE_PAGES - 1) / COARSE_PAGES;
@@ -36,8 +37,8 @@ static bool meets(uint64_t flight, uintptr_t start, uintptr_t end)
 	const uint64_t first = flight >> START_SHIFT, length = flight & ENDLESS;
 	const uint64_t pages = length & COARSE ? (length - COARSE) * COARSE_PAGES : length;
 
-	return first << PAGE_BITS < end &&
-	       (length == ENDLESS || start >> PAGE_BITS < first + pages);
+	return first << OMH_GRANULE_BITS < end &&
+	       (length == ENDLESS || start >> OMH_GRANULE_BITS < first + pages);
 }
 
 omh_ticket omh_flight_begin(uintptr_t start, uintptr_t end, bool ownerless)

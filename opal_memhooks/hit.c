@@ -88,8 +88,8 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 {
 	const struct omh_request request = {
 		.function = attr ? "omh_cache_get" : "omh_cache_lookup",
-		.start = (uintptr_t)addr & -omh_page_size,
-		.end = ((uintptr_t)addr + length + omh_page_size - 1) & -omh_page_size,
+		.start = omh_page_down((uintptr_t)addr),
+		.end = omh_page_up((uintptr_t)addr + length),
 		.access = access,
 		.uncached = attr && attr->flags & OMH_GET_UNCACHED,
 		.argument = attr ? attr->argument : NULL,
@@ -208,7 +208,7 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 
 static SLOW void after_put(struct omh_cache *cache, const struct omh_ref *ref)
 {
-	if (!cache || atomic_load(&ref->gate) & OMH_GATE_LIVE)
+	if (!cache || omh_is_live(ref))
 		return;
 	if (omh_in_callback())
 		omh_hold_undone(omh_region_of(ref)); /* no dereg from a hook */

@@ -124,11 +124,6 @@ static bool join(struct omh_region *region)
 	return gate;
 }
 
-static bool is_live(const struct omh_region *region)
-{
-	return atomic_load(&region->ref->gate) & OMH_GATE_LIVE;
-}
-
 static bool counts_itself(const struct omh_region *region)
 {
 	return region->ref->id < omh_self.capacity && omh_has_joined(region->ref);
@@ -158,7 +153,7 @@ static void empty_hand(void)
 	/* omh_is_idle() reads in the other order, so it sees the reference at least once. */
 	atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
 	atomic_store(&omh_self.lane->hand, NULL);
-	if (!is_live(region))
+	if (!omh_is_live(region->ref))
 		omh_hold_undone(region);
 }
 
@@ -171,10 +166,10 @@ bool omh_hold(struct omh_region *region)
 		atomic_fetch_sub(&omh_self.counts[region->ref->id], 1);
 		omh_hold_undone(region);
 	}
-	if (!is_live(region))
+	if (!omh_is_live(region->ref))
 		return false;
 	atomic_fetch_add(&region->shared_count, 1);
-	if (!is_live(region)) {
+	if (!omh_is_live(region->ref)) {
 		atomic_fetch_sub(&region->shared_count, 1);
 		omh_hold_undone(region);
 		return false;
@@ -196,7 +191,7 @@ bool omh_drop(struct omh_region *region)
 		atomic_fetch_sub(&omh_self.counts[region->ref->id], 1);
 	else
 		atomic_fetch_sub(&region->shared_count, 1);
-	return is_live(region);
+	return omh_is_live(region->ref);
 }
 
 struct tally {

@@ -6,9 +6,8 @@
 #include "os.h"
 
 /* A range is one word, so that it cannot be read torn: a page number above a count of pages. */
-#define PAGE_BITS 12
 #define COUNT_BITS 20
-#define LENGTH_MAX ((((uintptr_t)1 << COUNT_BITS) - 1) << PAGE_BITS)
+#define LENGTH_MAX ((((uintptr_t)1 << COUNT_BITS) - 1) << OMH_GRANULE_BITS)
 
 #define GAP_PER_MISS ((size_t)256 << 10)
 
@@ -22,21 +21,22 @@ struct range {
 static struct range recall(const _Atomic uint64_t *hint)
 {
 	const uint64_t word = atomic_load_explicit(hint, memory_order_relaxed);
-	const uintptr_t start = word >> COUNT_BITS << PAGE_BITS;
+	const uintptr_t start = word >> COUNT_BITS << OMH_GRANULE_BITS;
 
-	return (struct range){ start, start + (word << PAGE_BITS & LENGTH_MAX) };
+	return (struct range){ start, start + (word << OMH_GRANULE_BITS & LENGTH_MAX) };
 }
 
 static void remember(_Atomic uint64_t *hint, uintptr_t start, size_t length)
 {
 	if (start < OMH_ADDRESS_LIMIT && length <= LENGTH_MAX)
-		atomic_store_explicit(hint, start >> PAGE_BITS << COUNT_BITS | length >> PAGE_BITS,
-				      memory_order_relaxed);
+		atomic_store_explicit(
+			hint, start >> OMH_GRANULE_BITS << COUNT_BITS | length >> OMH_GRANULE_BITS,
+			memory_order_relaxed);
 }
 
 void omh_hook_mapped(uintptr_t start, size_t length)
 {
-	remember(&newest, start, (length + omh_page_size - 1) & -omh_page_size);
+	remember(&newest, start, omh_page_up(length));
 }
 
 void omh_mapped_forget(uintptr_t start, uintptr_t end)

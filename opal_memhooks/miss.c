@@ -34,11 +34,6 @@ void *omh_get_argument(void)
 	return argument;
 }
 
-static bool is_live(const struct omh_region *region)
-{
-	return atomic_load(&region->ref->gate) & OMH_GATE_LIVE;
-}
-
 static bool is_merged(const struct plan *plan, const struct omh_request *request)
 {
 	return plan->end - plan->start != request->end - request->start;
@@ -65,7 +60,7 @@ static struct plan make_plan(const struct omh_cache *cache, const struct omh_req
 		return exact;
 	for (uintptr_t next = request->start; (old = omh_index_next(index, &next, last));) {
 		exact.overlaps = merged.overlaps = true;
-		if (!may_merge || !is_live(old))
+		if (!may_merge || !omh_is_live(old->ref))
 			continue;
 		if (omh_region_start(old) < merged.start)
 			merged.start = omh_region_start(old);

@@ -6,7 +6,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The smallest page of any platform. */
+#define OMH_GRANULE_BITS 12
 extern size_t omh_page_size;
+
+static inline uintptr_t omh_page_down(uintptr_t value)
+{
+	return value & -omh_page_size;
+}
+
+static inline uintptr_t omh_page_up(uintptr_t value)
+{
+	return omh_page_down(value + omh_page_size - 1);
+}
 
 /* Per-thread integers that a hook may touch. On macOS _Thread_local calls malloc. */
 enum omh_thread_word {

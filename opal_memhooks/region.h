@@ -6,14 +6,13 @@
 
 #include "arena.h"
 #include "component.h"
+#include "os.h"
 
 /* A gate of 0 is shut for good. The low bits are the threads that may hit without writing it. */
 #define OMH_GATE_LIVE ((uint64_t)1 << 63)
 #define OMH_GATE_PENDING ((uint64_t)1 << 62)
 #define OMH_GATE_THREADS 62
 
-/* The smallest page of any platform. */
-#define OMH_GRANULE_BITS 12
 #define OMH_SLAB_REGIONS 128
 
 struct omh_list {
@@ -65,6 +64,12 @@ static inline struct omh_region *omh_region_of(const struct omh_ref *ref)
 	const size_t i = ref->id % OMH_SLAB_REGIONS;
 
 	return &((struct omh_slab *)(ref - i))->regions[i];
+}
+
+/* Sequentially consistent, like every shutting of a live gate. */
+static inline bool omh_is_live(const struct omh_ref *ref)
+{
+	return atomic_load(&ref->gate) & OMH_GATE_LIVE;
 }
 
 static inline uintptr_t omh_region_start(const struct omh_region *region)

@@ -122,8 +122,8 @@ static int start_watching(struct omh_watcher *watcher, struct omh_region *region
 int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, void *arg,
 		  struct omh_watch **watch)
 {
-	const uintptr_t start = (uintptr_t)addr & -omh_page_size;
-	const uintptr_t end = ((uintptr_t)addr + length + omh_page_size - 1) & -omh_page_size;
+	const uintptr_t start = omh_page_down((uintptr_t)addr);
+	const uintptr_t end = omh_page_up((uintptr_t)addr + length);
 	struct omh_region *region;
 	int error;
 

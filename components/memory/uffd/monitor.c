@@ -43,14 +43,9 @@ static struct uffdio_range queue[QUEUE_SIZE];
 static _Atomic size_t queued, told;
 static _Atomic bool overflowed;
 
-static size_t page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 static void unmap_doorbell(void)
 {
-	omh_syscall(SYS_munmap, doorbell, page_size(), 0, 0, 0, 0);
+	omh_syscall(SYS_munmap, doorbell, omh_page_size, 0, 0, 0, 0);
 }
 
 static void report(uintptr_t start, size_t length)
@@ -149,8 +144,8 @@ const char *omh_monitor_start(int fd)
 	finished = overflowed = rung = false;
 	sem_init(&started, 0, 0);
 	sem_init(&news, 0, 0);
-	doorbell = (uintptr_t)omh_os_map(page_size());
-	if (!doorbell || !omh_uffd_watch(fd, doorbell, page_size())) {
+	doorbell = (uintptr_t)omh_os_map(omh_page_size);
+	if (!doorbell || !omh_uffd_watch(fd, doorbell, omh_page_size)) {
 		if (doorbell)
 			unmap_doorbell();
 		return "userfaultfd refuses to watch anonymous memory";
@@ -171,7 +166,7 @@ const char *omh_monitor_start(int fd)
 	const char *why = has_reader ? "close_range is denied (allow it in the seccomp profile)"
 				     : "cannot start a thread";
 
-	omh_uffd_unwatch(fd, doorbell, page_size());
+	omh_uffd_unwatch(fd, doorbell, omh_page_size);
 	omh_monitor_join();
 	return why;
 }
@@ -182,7 +177,7 @@ void omh_monitor_stop(void)
 		return;
 	/* A wild mremap may have lifted its watch. */
 	if (has_reader && reader_is_isolated)
-		omh_uffd_watch(omh_uffd_descriptor(), doorbell, page_size());
+		omh_uffd_watch(omh_uffd_descriptor(), doorbell, omh_page_size);
 	unmap_doorbell();
 }
 

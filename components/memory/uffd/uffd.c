@@ -145,7 +145,7 @@ static void uffd_close(void)
 
 static const char *uffd_self_test(void)
 {
-	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	size_t page = omh_page_size;
 	void *probe = omh_os_map(page);
 
 	if (!probe)
