@@ -20,7 +20,7 @@ grdma() {
 	run mpi -np 1 --bind-to none --mca pml ob1 --mca btl self --mca osc sm --mca mtl '^ofi,psm,psm2' \
 		"${options[@]}" "$scratch/grdma" "${@:2}"
 }
-safety=(bridged in-use two-caches reuse growing event-kinds no-background threads)
+safety=(bridged in-use two-caches reuse growing event-kinds no-background threads-in-turn)
 
 grdma -- stock
 silent_on opal_memhooks:

@@ -235,6 +235,18 @@ static void outside_libc(void)
 #endif
 }
 
+/*
+ * grdma is not safe while threads register and release at once (see docs/runtimes.md). So there
+ * they take turns at their buffers, and only their mallocs and frees run beside the runtime.
+ */
+static bool takes_turns;
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void in_turn(int (*change)(pthread_mutex_t *))
+{
+	CHECK(!takes_turns || change(&turn) == 0);
+}
+
 static void *churn(void *arg)
 {
 	unsigned seed = (unsigned)(uintptr_t)arg;
@@ -243,14 +255,18 @@ static void *churn(void *arg)
 	for (int round = 0; round < 200; round++) {
 		int cache = rand_r(&seed) % CACHES;
 
+		in_turn(pthread_mutex_lock);
 		make_cached(cache, buffer, SIZE);
+		in_turn(pthread_mutex_unlock);
 		/* Hooks under malloc's locks, while the other threads are inside the runtime. */
 		block = malloc((size_t)(rand_r(&seed) % 64 + 1) << 16);
 		free(block);
 		if (round % 8 == 0)
 			malloc_trim(0);
+		in_turn(pthread_mutex_lock);
 		if (routes[rand_r(&seed) % COUNT(routes)].release(buffer))
 			CHECK(!hits(cache, buffer, SIZE));
+		in_turn(pthread_mutex_unlock);
 	}
 	return NULL;
 }
@@ -263,6 +279,12 @@ static void threads(void)
 		CHECK(pthread_create(&workers[i], NULL, churn, (void *)(i + 1)) == 0);
 	for (int i = 0; i < THREADS; i++)
 		CHECK(pthread_join(workers[i], NULL) == 0);
+}
+
+static void threads_in_turn(void)
+{
+	takes_turns = true;
+	threads();
 }
 
 static void lose(void)
@@ -292,6 +314,7 @@ static const struct scenario {
 	{ "no-background", no_background },
 	{ "outside-libc", outside_libc },
 	{ "threads", threads },
+	{ "threads-in-turn", threads_in_turn },
 	{ "lose", lose },
 };
 
