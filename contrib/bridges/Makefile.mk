@@ -14,7 +14,9 @@ BRIDGE_MODULE_FLAGS = -module -avoid-version -shared $(HOOK_LDFLAGS)
 if BUILD_OMPI_BRIDGE
 mcadir = $(pkglibdir)/openmpi
 mca_LTLIBRARIES = mca_hook_omh.la mca_memory_omh.la
-OMPI_BRIDGE_FILES = contrib/bridges/ompi.c contrib/bridges/ompi.h
+OMPI_BRIDGE_FILES = contrib/bridges/ompi.c contrib/bridges/ompi.h contrib/bridges/ompi_grdma.c \
+	contrib/bridges/gate.c contrib/bridges/gate.h contrib/bridges/footprint.c \
+	contrib/bridges/footprint.h
 mca_hook_omh_la_SOURCES = contrib/bridges/ompi_hook.c $(OMPI_BRIDGE_FILES)
 mca_hook_omh_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_OMPI_CFLAGS)
 mca_hook_omh_la_LIBADD = $(BRIDGE_LIBS)

@@ -7,18 +7,13 @@
 
 static __typeof__(opal_mem_hooks_release_hook) *release_hook;
 static const char *running; /* the bridge's name, from start to stop */
-/* grdma can spin for ever if one thread drops a registration just as another picks it up. */
+/* Open MPI also passes them to libfabric, whose cache a second thread can corrupt in 2.6. */
 static struct omh_feed feed = { .release = omh_ompi_release, .skip_background = true };
 
 void omh_ompi_release(void *addr, size_t length)
 {
-	/*
-	 * Open MPI exits if a range starts at the base of a registration in use, and our events
-	 * may be precautions, or precede a call that fails. No base is odd.
-	 */
-	size_t skip = ~(uintptr_t)addr & 1;
-
-	release_hook((char *)addr + skip, length > skip ? length - skip : 1, true);
+	omh_ompi_avoid_base(&addr, &length);
+	release_hook(addr, length, true);
 }
 
 /* These two agree on the components' layout and on the calls that we make. */
@@ -47,7 +42,12 @@ int omh_ompi_start(const char *bridge)
 		return error;
 	release_hook = omh_bridge_symbol(OMH_OMPI_LIBRARY, "opal_mem_hooks_release_hook");
 	error = release_hook ? omh_feed_start(&feed) : -ENOENT;
-	running = error ? NULL : bridge;
+	if (error)
+		return error;
+	running = bridge;
+	error = omh_ompi_guard_grdma();
+	if (error)
+		omh_ompi_stop();
 	return error;
 }
 

@@ -16,4 +16,19 @@ void omh_ompi_stop(void);
 /* Drops what overlaps the range from every cache that Open MPI feeds. Hook context. */
 void omh_ompi_release(void *addr, size_t length);
 
+/* Makes every grdma cache that is created from now on safe under threads. It is never undone. */
+int omh_ompi_guard_grdma(void);
+
+/*
+ * Open MPI exits if a range starts at the base of a registration in use, and our events may be
+ * precautions, or precede a call that fails. No base is odd.
+ */
+static inline void omh_ompi_avoid_base(void **addr, size_t *length)
+{
+	uintptr_t start = (uintptr_t)*addr, skip = ~start & 1;
+
+	*addr = (void *)(start + skip);
+	*length = *length > skip ? *length - skip : 1;
+}
+
 #endif

@@ -1,7 +1,8 @@
 EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/exchange.py \
 	test/bridges/applications/launch.sh test/bridges/common.sh test/bridges/fabric.c \
 	test/bridges/fabric_model.c test/bridges/fake_component.c test/bridges/fake_component.h \
-	test/bridges/grdma.c test/bridges/import.c test/bridges/late.c test/bridges/libfabric.sh \
+	test/bridges/grdma.c test/bridges/grdma_gate.c test/bridges/grdma_speed.c \
+	test/bridges/grdma_speed.sh test/bridges/import.c test/bridges/late.c test/bridges/libfabric.sh \
 	test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh \
 	test/bridges/one_sided.c test/bridges/other_abi.c test/bridges/packages.txt \
 	test/bridges/rcache.c test/bridges/runtime.h test/bridges/scenarios.c \
@@ -9,6 +10,13 @@ EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/excha
 	test/bridges/verbs_counter.c
 
 if BUILD_OMPI_BRIDGE
+if HAVE_CHECK
+check_PROGRAMS += test/bridges/footprint
+TESTS += test/bridges/footprint
+test_bridges_footprint_SOURCES = test/bridges/footprint.c contrib/bridges/footprint.c
+test_bridges_footprint_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -I$(top_srcdir)/contrib/bridges
+test_bridges_footprint_LDADD = $(CHECK_LIBS)
+endif
 TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh
 endif
 if BRIDGE_MODULES
@@ -21,9 +29,11 @@ SOFTROCE_CHECKS += check-softroce-bridges
 endif
 endif
 
-# Outside make check: one boots a guest, and the other judges run times.
+# Outside make check: one boots a guest, and the others take times.
 check-softroce-bridges: $(lib_LTLIBRARIES) $(mca_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/softroce.sh
 check-applications: $(mca_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/applications/check.sh
-.PHONY: check-softroce-bridges check-applications
+bench-grdma: $(mca_LTLIBRARIES)
+	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/grdma_speed.sh
+.PHONY: check-softroce-bridges check-applications bench-grdma

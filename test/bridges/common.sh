@@ -33,6 +33,11 @@ limited() {
 	timeout 300 env "$@"
 }
 
+# mpi_alone ARGUMENTS...: one unbound rank, in which Open MPI creates no cache of its own.
+mpi_alone() {
+	mpi -np 1 --bind-to none --mca pml ob1 --mca btl self --mca osc sm --mca mtl '^ofi,psm,psm2' "$@"
+}
+
 said() {
 	grep -Eq -- "$1" "$scratch/output" || fail "the output lacks: $1"
 }

@@ -27,13 +27,15 @@ int runtime_attach(void)
 bool runtime_open(void)
 {
 	static char names[CACHES][8] = { "first", "second" };
+	bool one_name = getenv("GRDMA_ONE_NAME");
 	int provided;
 
 	MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
 	CHECK(provided == MPI_THREAD_MULTIPLE);
 	for (int i = 0; i < CACHES; i++) {
 		/* With room to spare, since this is also linked with Open MPI 5.0. */
-		mca_rcache_base_resources_t resources = { names[i], NULL, 1024, count, forget };
+		mca_rcache_base_resources_t resources = { names[one_name ? 0 : i], NULL, 1024,
+							  count, forget };
 
 		caches[i] = mca_rcache_base_module_create("grdma", NULL, &resources);
 		CHECK(caches[i]);

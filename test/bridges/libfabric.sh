@@ -5,12 +5,13 @@
 need_component interpose
 read -ra fabric <<<"$(pkg-config --cflags --libs libfabric)"
 preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
-export FI_PROVIDER=shm
+# Fewer rounds, since each may wait for the bridge's thread.
+export FI_PROVIDER=shm BRIDGE_ROUNDS=2000
 
 compile -shared -fPIC -o "$scratch/libfabric-model.so" "$here/fabric_model.c" "${fabric[@]/#-l*/-lc}"
 build model "$here/fabric.c" "${fabric[@]/#-l*/-lc}" "$scratch/libfabric-model.so" -lopal_memhooks_libfabric
 model=$scratch/model
-run limited "$model" attach reuse bridged in-use two-caches growing many event-kinds threads
+run limited "$model" attach reuse bridged in-use two-caches growing many event-kinds threads precautions
 said 'bridge=libfabric .* events=[1-9]'
 run limited "$preload" "$model" bridged threads
 if limited OMH_STRICT=1 "$model" attach never-caches >/dev/null 2>&1; then

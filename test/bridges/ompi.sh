@@ -9,6 +9,7 @@ read -ra headers <<<"$(pkg-config --cflags ompi-c)"
 read -ra mpi_libs <<<"$(pkg-config --libs ompi-c)"
 [ $# = 0 ] || mpi_libs=(-L"$1/lib" "-Wl,-rpath,$1/lib" -lmpi)
 build grdma "$here/grdma.c" "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
+compile -o "$scratch/gate" "$here/grdma_gate.c" "${headers[@]}" "${mpi_libs[@]}" -lopen-pal -ldl
 
 # grdma OPTIONS... -- SCENARIOS...
 grdma() {
@@ -17,10 +18,9 @@ grdma() {
 		options+=("$1")
 		shift
 	done
-	run mpi -np 1 --bind-to none --mca pml ob1 --mca btl self --mca osc sm --mca mtl '^ofi,psm,psm2' \
-		"${options[@]}" "$scratch/grdma" "${@:2}"
+	run mpi_alone "${options[@]}" "$scratch/grdma" "${@:2}"
 }
-safety=(bridged in-use two-caches reuse growing event-kinds no-background threads-in-turn)
+safety=(bridged in-use two-caches reuse growing event-kinds no-background threads precautions)
 
 grdma -- stock
 silent_on opal_memhooks:
@@ -43,7 +43,16 @@ grdma "${alone[@]}" -x OMH_MEMORY=none -- never-caches
 said 'Open MPI will not cache registrations'
 grdma "${alone[@]}" -x OMH_MEMORY=interpose -- lose never-caches
 
+echo "Either component puts grdma behind a gate, which modules of one name share."
+run mpi_alone "${bridge[@]}" "$scratch/gate"
+run mpi_alone "${alone[@]}" "$scratch/gate"
+grdma "${bridge[@]}" -x GRDMA_ONE_NAME=1 -- two-caches threads
+run mpi_alone "${bridge[@]}" --mca rcache ^grdma "$scratch/gate" no-grdma
+said 'bridge=ompi-hook'
+silent_on 'only its own hooks'
+
 echo "Both together, quiet unless asked."
+run mpi_alone "${bridge[@]}" --mca memory omh "$scratch/gate"
 OPAL_MEMHOOKS_REPORT=' OFF ' grdma "${bridge[@]}" --mca memory omh -- bridged
 silent_on opal_memhooks:
 OPAL_MEMHOOKS_REPORT=perhaps grdma "${bridge[@]}" -- bridged

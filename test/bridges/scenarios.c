@@ -15,6 +15,7 @@
 #define SIZE ((size_t)256 << 10)
 #define THREADS 4
 #define ADVICE_DONTNEED_LOCKED 24 /* Linux 5.18 */
+#define UNKNOWN_ADVICE 9999
 
 _Thread_local unsigned registrations;
 static size_t page;
@@ -129,7 +130,7 @@ static void in_use(void)
 	char *buffer = map(SIZE);
 	void *handle = runtime_get(0, buffer, SIZE);
 
-	CHECK(madvise(buffer, SIZE, 9999) == -1 && errno == EINVAL);
+	CHECK(madvise(buffer, SIZE, UNKNOWN_ADVICE) == -1 && errno == EINVAL);
 	runtime_put(0, handle);
 	make_cached(0, buffer, SIZE);
 	handle = runtime_get(0, buffer, SIZE);
@@ -235,16 +236,22 @@ static void outside_libc(void)
 #endif
 }
 
-/*
- * grdma is not safe while threads register and release at once (see docs/runtimes.md). So there
- * they take turns at their buffers, and only their mallocs and frees run beside the runtime.
- */
-static bool takes_turns;
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-
-static void in_turn(int (*change)(pthread_mutex_t *))
+/* Races show natively within this many rounds. An emulator is given fewer. */
+static int rounds(void)
 {
-	CHECK(!takes_turns || change(&turn) == 0);
+	const char *text = getenv("BRIDGE_ROUNDS");
+
+	return text ? (int)strtol(text, NULL, 10) : 20000;
+}
+
+static void in_threads(void *(*work)(void *))
+{
+	pthread_t workers[THREADS];
+
+	for (uintptr_t i = 0; i < THREADS; i++)
+		CHECK(pthread_create(&workers[i], NULL, work, (void *)(i + 1)) == 0);
+	for (int i = 0; i < THREADS; i++)
+		CHECK(pthread_join(workers[i], NULL) == 0);
 }
 
 static void *churn(void *arg)
@@ -252,39 +259,49 @@ static void *churn(void *arg)
 	unsigned seed = (unsigned)(uintptr_t)arg;
 	char *buffer = map(SIZE), *volatile block;
 
-	for (int round = 0; round < 200; round++) {
+	for (int round = rounds(); round > 0; round--) {
 		int cache = rand_r(&seed) % CACHES;
 
-		in_turn(pthread_mutex_lock);
 		make_cached(cache, buffer, SIZE);
-		in_turn(pthread_mutex_unlock);
 		/* Hooks under malloc's locks, while the other threads are inside the runtime. */
 		block = malloc((size_t)(rand_r(&seed) % 64 + 1) << 16);
 		free(block);
 		if (round % 8 == 0)
 			malloc_trim(0);
-		in_turn(pthread_mutex_lock);
 		if (routes[rand_r(&seed) % COUNT(routes)].release(buffer))
 			CHECK(!hits(cache, buffer, SIZE));
-		in_turn(pthread_mutex_unlock);
 	}
 	return NULL;
 }
 
 static void threads(void)
 {
-	pthread_t workers[THREADS];
-
-	for (uintptr_t i = 0; i < THREADS; i++)
-		CHECK(pthread_create(&workers[i], NULL, churn, (void *)(i + 1)) == 0);
-	for (int i = 0; i < THREADS; i++)
-		CHECK(pthread_join(workers[i], NULL) == 0);
+	in_threads(churn);
 }
 
-static void threads_in_turn(void)
+static char *shared;
+
+static void *use_or_report(void *arg)
 {
-	takes_turns = true;
-	threads();
+	unsigned seed = (unsigned)(uintptr_t)arg;
+
+	for (int round = 5 * rounds(); round > 0; round--) {
+		if (rand_r(&seed) % 4)
+			hits(0, shared, SIZE);
+		else
+			CHECK(madvise(shared, SIZE, UNKNOWN_ADVICE) == -1);
+	}
+	return NULL;
+}
+
+/* Events that only a bridge adds, for a buffer that other threads are right to be using. */
+static void precautions(void)
+{
+	shared = map(SIZE);
+	in_threads(use_or_report);
+	make_cached(0, shared, SIZE);
+	by_syscall(shared);
+	CHECK(!hits(0, shared, SIZE));
 }
 
 static void lose(void)
@@ -314,7 +331,7 @@ static const struct scenario {
 	{ "no-background", no_background },
 	{ "outside-libc", outside_libc },
 	{ "threads", threads },
-	{ "threads-in-turn", threads_in_turn },
+	{ "precautions", precautions },
 	{ "lose", lose },
 };
 

@@ -18,11 +18,11 @@ if [ $# = 0 ]; then
 	exit
 fi
 
-export FI_PROVIDER=verbs
+export FI_PROVIDER=verbs BRIDGE_ROUNDS=200
 preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
 verbs=$1/verbs
 run limited FI_MR_CACHE_MONITOR=memhooks "$verbs" stock
-run limited "$verbs" attach reuse bridged in-use two-caches growing event-kinds threads
+run limited "$verbs" attach reuse bridged in-use two-caches growing event-kinds threads precautions
 said 'bridge=libfabric .* events=[1-9]'
 run limited "$preload" "$verbs" bridged
 run limited OMH_MEMORY=interpose "$preload" "$verbs" lose never-caches

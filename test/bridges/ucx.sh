@@ -9,7 +9,7 @@ build rcache "$here/rcache.c" "${ucx[@]}" -lucs -lucm -lopal_memhooks_ucx
 rcache=$scratch/rcache
 preload=LD_PRELOAD=$libs/libopal_memhooks_ucx_preload.so
 no_hooks=UCX_MEM_MMAP_HOOK_MODE=none
-safety=(bridged in-use two-caches reuse growing event-kinds threads)
+safety=(bridged in-use two-caches reuse growing event-kinds threads precautions)
 
 run limited "$rcache" stock
 silent_on opal_memhooks:
