@@ -2,44 +2,28 @@
 
 int omh_gate_init(struct omh_gate *gate)
 {
-	pthread_rwlockattr_t attributes;
-	int error = pthread_rwlockattr_init(&attributes);
+	pthread_mutexattr_t attributes;
+	int error = pthread_mutexattr_init(&attributes);
 
 	if (error)
 		return -error;
 #ifdef __GLIBC__
-	/* Or hits that overlap could keep a miss out for ever. */
-	pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+	/* Most holds are shorter than a sleep. */
+	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
 #endif
-	error = pthread_rwlock_init(&gate->lock, &attributes);
-	pthread_rwlockattr_destroy(&attributes);
+	error = pthread_mutex_init(&gate->lock, &attributes);
+	pthread_mutexattr_destroy(&attributes);
 	return -error;
 }
 
 void omh_gate_lock(struct omh_gate *gate)
 {
-	pthread_rwlock_wrlock(&gate->lock);
+	pthread_mutex_lock(&gate->lock);
 }
 
 void omh_gate_unlock(struct omh_gate *gate)
 {
-	pthread_rwlock_unlock(&gate->lock);
-}
-
-/* Whatever told this thread that a release is over also orders these loads after its defer(). */
-static bool is_drained(const struct omh_gate *gate)
-{
-	return !atomic_load_explicit(&gate->filled, memory_order_relaxed) &&
-	       !atomic_load_explicit(&gate->overflowed, memory_order_relaxed);
-}
-
-bool omh_gate_share(struct omh_gate *gate)
-{
-	pthread_rwlock_rdlock(&gate->lock);
-	if (is_drained(gate))
-		return true;
-	omh_gate_unlock(gate);
-	return false;
+	pthread_mutex_unlock(&gate->lock);
 }
 
 static void defer(struct omh_gate *gate, void *addr, size_t length)
@@ -60,7 +44,7 @@ static void defer(struct omh_gate *gate, void *addr, size_t length)
 
 bool omh_gate_lock_or_defer(struct omh_gate *gate, void *addr, size_t length)
 {
-	if (pthread_rwlock_trywrlock(&gate->lock) == 0)
+	if (pthread_mutex_trylock(&gate->lock) == 0)
 		return true;
 	defer(gate, addr, length);
 	return false;
@@ -71,7 +55,9 @@ void omh_gate_drain(struct omh_gate *gate, void (*drop)(void *arg, void *addr, s
 {
 	uint64_t taken;
 
-	if (is_drained(gate))
+	/* Whatever told this thread that a release is over also orders these after its defer(). */
+	if (!atomic_load_explicit(&gate->filled, memory_order_relaxed) &&
+	    !atomic_load_explicit(&gate->overflowed, memory_order_relaxed))
 		return;
 	if (atomic_exchange_explicit(&gate->overflowed, false, memory_order_relaxed))
 		drop(arg, NULL, SIZE_MAX);

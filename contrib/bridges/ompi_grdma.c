@@ -1,10 +1,7 @@
 /*
  * Puts each of Open MPI's grdma caches behind a gate. grdma walks its tree with no lock while other
  * threads rotate it and reuse its entries, so a release beside a lookup can be missed, or crash it.
- *
- * Gets and puts share the gate, and a release has it alone. They may delete invalid entries beside
- * one another, which at worst costs a hit. Every insertion, and every reuse of an entry, follows
- * one of the transport's calls, from which a thread comes back to have the gate alone.
+ * Lookups cannot share the gate: they too drop entries, such as one that lacks a right.
  *
  * Only tables of functions are touched, whose layout 4.1 and 5.0 share, in debug builds too.
  */
@@ -13,6 +10,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <opal/align.h>
 #include <opal/constants.h>
@@ -24,12 +22,14 @@
 #include "ompi.h"
 
 #define COMPONENT "mca_rcache_grdma_component"
+#define MAX_WAIT_MS 100
 
 /* Modules that give the same name share one tree. */
 struct cache {
 	struct omh_gate gate;
-	/* Changed with the gate held alone. */
+	/* These change under the gate. */
 	bool evicting;
+	unsigned unpinning; /* threads that are in the transport's call */
 	struct omh_footprint footprint;
 	char name[];
 };
@@ -87,15 +87,9 @@ static struct guard *enter(struct guard *guard)
 	return guard;
 }
 
-static struct guard *enter_shared(struct guard *guard)
-{
-	return omh_gate_share(&guard->cache->gate) ? guard : enter(guard);
-}
-
 static void leave(const struct guard *guard)
 {
-	if (guard->cache->evicting)
-		guard->cache->evicting = false;
+	guard->cache->evicting = false;
 	omh_gate_unlock(&guard->cache->gate);
 }
 
@@ -129,25 +123,37 @@ static int unpin(void *data, mca_rcache_base_registration_t *reg)
 	bool outside = !guard->cache->evicting;
 	int status;
 
+	guard->cache->unpinning++;
 	if (outside)
 		leave(guard);
 	status = guard->transport.deregister_mem(guard->transport.reg_data, reg);
 	if (outside)
 		enter(guard);
+	guard->cache->unpinning--;
 	omh_footprint_remove(&guard->cache->footprint, extent->base, extent->size);
 	return status;
+}
+
+/* Bounded, since our caller may hold a lock that the transport's call needs. */
+static void await_unpins(struct guard *guard)
+{
+	guard->cache->evicting = false;
+	for (int waited = 0; guard->cache->unpinning && waited < MAX_WAIT_MS; waited++) {
+		leave(guard);
+		usleep(1000);
+		enter(guard);
+	}
 }
 
 static int guarded_register(mca_rcache_base_module_t *module, void *addr, size_t size,
 			    uint32_t flags, int32_t access, mca_rcache_base_registration_t **reg)
 {
-	struct guard *guard = enter_shared(guard_of(module));
+	struct guard *guard = enter(guard_of(module));
 	int status = stock.rcache_register(module, addr, size, flags, access, reg);
 
-	/* What was dropped meanwhile cannot be evicted. Only a new call deregisters it. */
+	/* What our events dropped cannot be evicted. It goes in a new call, or is going now. */
 	if (status == OPAL_ERR_OUT_OF_RESOURCE) {
-		leave(guard);
-		enter(guard);
+		await_unpins(guard);
 		status = stock.rcache_register(module, addr, size, flags, access, reg);
 	}
 	leave(guard);
@@ -156,7 +162,7 @@ static int guarded_register(mca_rcache_base_module_t *module, void *addr, size_t
 
 static int guarded_deregister(mca_rcache_base_module_t *module, mca_rcache_base_registration_t *reg)
 {
-	const struct guard *guard = enter_shared(guard_of(module));
+	const struct guard *guard = enter(guard_of(module));
 	int status = stock.rcache_deregister(module, reg);
 
 	leave(guard);

@@ -19,13 +19,13 @@
 typedef void step(void);
 
 _Thread_local unsigned registrations;
-static atomic_int pinned;
+static atomic_int pinned, limit, refusals;
 static mca_rcache_base_module_t *cache;
 static char *oldest, *released, *bystander, *fresh, *flooded;
 static mca_rcache_base_registration_t *in_use;
 /* Each acts once. */
 static step *in_pin, *in_unpin;
-static bool refuse;
+static atomic_bool refuse;
 static pthread_t other;
 
 static void run_once(step **slot)
@@ -42,12 +42,10 @@ static int pin(void *data, void *base, size_t size, mca_rcache_base_registration
 {
 	CHECK(data == &cache && base && size == SIZE && reg);
 	run_once(&in_pin);
-	if (refuse) {
-		refuse = false;
+	if (atomic_exchange(&refuse, false) || pinned >= limit) {
+		refusals++;
 		return OPAL_ERR_OUT_OF_RESOURCE;
 	}
-	if (pinned >= MAX_PINNED)
-		return OPAL_ERR_OUT_OF_RESOURCE;
 	registrations++;
 	pinned++;
 	return OPAL_SUCCESS;
@@ -253,6 +251,32 @@ static void a_miss_makes_room_from_what_was_just_dropped(void)
 	CHECK(!hits(fresh) && pinned == 1);
 }
 
+static atomic_bool unpinning;
+
+static void linger(void)
+{
+	unpinning = true;
+	while (!refusals)
+		usleep(100);
+	usleep(2000);
+}
+
+static void a_miss_waits_for_room_that_is_being_made(void)
+{
+	mca_rcache_base_registration_t *held[] = { get(oldest), get(bystander) };
+
+	limit = pinned;
+	release();
+	in_unpin = linger;
+	start(hit);
+	while (!unpinning)
+		usleep(100);
+	CHECK(!hits(fresh));
+	finish();
+	CHECK(cache->rcache_deregister(cache, held[0]) == 0);
+	CHECK(cache->rcache_deregister(cache, held[1]) == 0);
+}
+
 static void a_hit_waits_for_an_eviction(void)
 {
 	evict_with(let_a_hit_arrive);
@@ -302,14 +326,40 @@ static void *churn(void *arg)
 	return NULL;
 }
 
-static void threads_share_a_deep_tree_that_evicts(void)
+static void in_threads(void *(*work)(void *))
 {
 	pthread_t workers[THREADS];
 
 	for (uintptr_t i = 0; i < THREADS; i++)
-		CHECK(pthread_create(&workers[i], NULL, churn, (void *)(i + 1)) == 0);
+		CHECK(pthread_create(&workers[i], NULL, work, (void *)(i + 1)) == 0);
 	for (int i = 0; i < THREADS; i++)
 		CHECK(pthread_join(workers[i], NULL) == 0);
+}
+
+static void threads_share_a_deep_tree_that_evicts(void)
+{
+	in_threads(churn);
+}
+
+/* grdma replaces an entry that lacks a right from inside its lookup. */
+static void *send_or_receive(void *arg)
+{
+	int32_t access =
+		(uintptr_t)arg % 2 ? MCA_RCACHE_ACCESS_REMOTE_READ : MCA_RCACHE_ACCESS_REMOTE_WRITE;
+	mca_rcache_base_registration_t *reg;
+
+	for (int round = 0; round < 200000; round++) {
+		CHECK(cache->rcache_register(cache, fresh, SIZE, 0, access, &reg) == 0);
+		CHECK(cache->rcache_deregister(cache, reg) == 0);
+		if (round % 16 == 0)
+			discard(fresh);
+	}
+	return NULL;
+}
+
+static void threads_want_different_rights(void)
+{
+	in_threads(send_or_receive);
 }
 
 #define CASE(function)                                                                             \
@@ -329,10 +379,12 @@ static const struct {
 	CASE(an_overflow_loses_nothing),
 	CASE(a_deferred_release_drops_what_is_in_use),
 	CASE(a_miss_makes_room_from_what_was_just_dropped),
+	CASE(a_miss_waits_for_room_that_is_being_made),
 	CASE(a_hit_waits_for_an_eviction),
 	CASE(open_mpi_still_diagnoses_a_buffer_in_use),
 	CASE(a_hook_may_outlive_its_module),
 	CASE(threads_share_a_deep_tree_that_evicts),
+	CASE(threads_want_different_rights),
 };
 
 /* In 5.0, a session that has come and gone makes MPI_Init open the components a second time. */
@@ -360,6 +412,8 @@ int main(int argc, char **argv)
 	MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
 	for (size_t i = 0; argc == 1 && i < sizeof(cases) / sizeof(*cases); i++) {
 		puts(cases[i].name);
+		limit = MAX_PINNED;
+		refusals = 0;
 		create();
 		CHECK(!hits(oldest) && !hits(released) && !hits(bystander));
 		cases[i].run();
