@@ -12,7 +12,6 @@
 #include "runtime.h"
 
 #define SIZE ((size_t)64 << 10)
-#define THREADS 4
 #define BUFFERS 40 /* for each thread */
 #define MAX_PINNED 128
 
@@ -324,16 +323,6 @@ static void *churn(void *arg)
 		CHECK(cache->rcache_deregister(cache, held) == 0);
 	}
 	return NULL;
-}
-
-static void in_threads(void *(*work)(void *))
-{
-	pthread_t workers[THREADS];
-
-	for (uintptr_t i = 0; i < THREADS; i++)
-		CHECK(pthread_create(&workers[i], NULL, work, (void *)(i + 1)) == 0);
-	for (int i = 0; i < THREADS; i++)
-		CHECK(pthread_join(workers[i], NULL) == 0);
 }
 
 static void threads_share_a_deep_tree_that_evicts(void)

@@ -2,16 +2,30 @@
 #ifndef TEST_BRIDGES_RUNTIME_H
 #define TEST_BRIDGES_RUNTIME_H
 
+#include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define CACHES 2
+#define THREADS 4
 
 #define CHECK(condition)                                                                           \
 	((condition) ? (void)0                                                                     \
 		     : (fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition),    \
 			_Exit(1)))
+
+/* Each gets its number, from 1. */
+static inline void in_threads(void *(*work)(void *))
+{
+	pthread_t workers[THREADS];
+
+	for (uintptr_t i = 0; i < THREADS; i++)
+		CHECK(pthread_create(&workers[i], NULL, work, (void *)(i + 1)) == 0);
+	for (int i = 0; i < THREADS; i++)
+		CHECK(pthread_join(workers[i], NULL) == 0);
+}
 
 /* The runtime adds one whenever it registers memory for this thread. */
 extern _Thread_local unsigned registrations;

@@ -1,7 +1,6 @@
 /* Runs the scenarios named on the command line, in order, against one runtime's own cache. */
 #include <errno.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -13,7 +12,6 @@
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define SIZE ((size_t)256 << 10)
-#define THREADS 4
 #define ADVICE_DONTNEED_LOCKED 24 /* Linux 5.18 */
 #define UNKNOWN_ADVICE 9999
 
@@ -242,16 +240,6 @@ static int rounds(void)
 	const char *text = getenv("BRIDGE_ROUNDS");
 
 	return text ? (int)strtol(text, NULL, 10) : 20000;
-}
-
-static void in_threads(void *(*work)(void *))
-{
-	pthread_t workers[THREADS];
-
-	for (uintptr_t i = 0; i < THREADS; i++)
-		CHECK(pthread_create(&workers[i], NULL, work, (void *)(i + 1)) == 0);
-	for (int i = 0; i < THREADS; i++)
-		CHECK(pthread_join(workers[i], NULL) == 0);
 }
 
 static void *churn(void *arg)
