@@ -21,7 +21,6 @@ _Thread_local unsigned registrations;
 static atomic_int pinned, limit, refusals;
 static mca_rcache_base_module_t *cache;
 static char *oldest, *released, *bystander, *fresh, *flooded;
-static mca_rcache_base_registration_t *in_use;
 /* Each acts once. */
 static step *in_pin, *in_unpin;
 static atomic_bool refuse;
@@ -66,11 +65,16 @@ static mca_rcache_base_registration_t *get(char *buffer)
 	return reg;
 }
 
+static void put(mca_rcache_base_registration_t *reg)
+{
+	CHECK(cache->rcache_deregister(cache, reg) == 0);
+}
+
 static bool hits(char *buffer)
 {
 	unsigned before = registrations;
 
-	CHECK(cache->rcache_deregister(cache, get(buffer)) == 0);
+	put(get(buffer));
 	return registrations == before;
 }
 
@@ -230,10 +234,11 @@ static void an_overflow_loses_nothing(void)
 
 static void a_deferred_release_drops_what_is_in_use(void)
 {
-	in_use = get(released);
+	mca_rcache_base_registration_t *in_use = get(released);
+
 	evict_with(release_as_the_patcher_does);
 	CHECK(!hits(released));
-	CHECK(cache->rcache_deregister(cache, in_use) == 0);
+	put(in_use);
 }
 
 static void release_all(void)
@@ -272,8 +277,8 @@ static void a_miss_waits_for_room_that_is_being_made(void)
 		usleep(100);
 	CHECK(!hits(fresh));
 	finish();
-	CHECK(cache->rcache_deregister(cache, held[0]) == 0);
-	CHECK(cache->rcache_deregister(cache, held[1]) == 0);
+	put(held[0]);
+	put(held[1]);
 }
 
 static void a_hit_waits_for_an_eviction(void)
@@ -287,9 +292,11 @@ static void a_hit_waits_for_an_eviction(void)
 
 static void open_mpi_still_diagnoses_a_buffer_in_use(void)
 {
+	mca_rcache_base_registration_t *in_use;
+
 	CHECK(cache->rcache_find(cache, released, SIZE / 2, &in_use) == 0 && in_use);
 	CHECK(cache->rcache_invalidate_range(cache, released, SIZE) == OPAL_ERROR);
-	CHECK(cache->rcache_deregister(cache, in_use) == 0);
+	put(in_use);
 }
 
 static void a_hook_may_outlive_its_module(void)
@@ -320,7 +327,7 @@ static void *churn(void *arg)
 			discard(buffer);
 			CHECK(!hits(buffer));
 		}
-		CHECK(cache->rcache_deregister(cache, held) == 0);
+		put(held);
 	}
 	return NULL;
 }
@@ -339,7 +346,7 @@ static void *send_or_receive(void *arg)
 
 	for (int round = 0; round < 200000; round++) {
 		CHECK(cache->rcache_register(cache, fresh, SIZE, 0, access, &reg) == 0);
-		CHECK(cache->rcache_deregister(cache, reg) == 0);
+		put(reg);
 		if (round % 16 == 0)
 			discard(fresh);
 	}
