@@ -3,4 +3,4 @@ TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
 	PEERS='$(PEERS)' MPIRUN='$(MPIRUN)' CC='$(CC)' CXX='$(CXX)' MAKE='$(MAKE)';
-EXTRA_DIST += test/common.sh
+EXTRA_DIST += test/common.sh test/deny.h

@@ -1,14 +1,12 @@
 /* Acts out a life story of a process, given as arguments: see the table at the end. */
 #include <dlfcn.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "contrib/bench/contender.h"
 #include "harness.h"
+#include "test/deny.h"
 
 #define BIG ((size_t)40 << 20) /* above any threshold that glibc's malloc may choose */
 #define MEMBARRIER_X86_64 324
@@ -286,20 +284,9 @@ static void deny(const char *what)
 {
 	bool is_barrier = !strcmp(what, "membarrier");
 	unsigned bits = is_barrier ? 0 : !strcmp(what, "exec") ? PROT_EXEC : PROT_EXEC | PROT_WRITE;
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, is_barrier ? MEMBARRIER_X86_64 : SYS_mprotect,
-			 0, 4),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
-		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, bits),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, bits, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
+	unsigned number = is_barrier ? MEMBARRIER_X86_64 : SYS_mprotect;
 
-	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-		       &(struct sock_fprog){ COUNT(filter), filter }));
+	REQUIRE(deny_call((struct denial){ number, EPERM, 2, bits, bits }));
 }
 
 static void pause_for(const char *seconds)

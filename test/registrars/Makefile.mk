@@ -41,7 +41,6 @@ endif
 if BUILD_TRANSFER
 TESTS += test/registrars/transfer-failures.sh
 if BUILD_URING
-check_PROGRAMS += test/registrars/deny_io_uring
 TESTS += test/registrars/transfer.sh test/registrars/transfer-denied.sh
 endif
 if BUILD_OFI

@@ -1,17 +1,15 @@
 /* The real library and hooks, in a process that forks, takes signals, exits and is sandboxed. */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include "test/deny.h"
 #include "test/unit/mock.h"
 
 #define BUSY_THREADS 3
@@ -279,16 +277,7 @@ START_TEST(ten_million_releases_leave_resident_memory_flat)
 
 static void deny_membarrier(void)
 {
-	struct sock_filter rules[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog program = { COUNT(rules), rules };
-
-	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+	REQUIRE(deny_call((struct denial){ .number = SYS_membarrier, .error = EPERM }));
 }
 
 static void *hit_page_0(void *arg)
