@@ -44,7 +44,7 @@ int omh_symbol_setstack(pthread_attr_t *attr, void *stack, size_t size)
 		dlsym(RTLD_NEXT, "pthread_attr_setstack");
 
 	if (omh_owned_remove((uintptr_t)stack, size) && omh_interpose_is_open)
-		omh_hook_release_end(omh_hook_release_begin(&omh_memory_interpose, (uintptr_t)stack,
-							    size, OMH_EVENT_PRECAUTION));
+		omh_hook_release(&omh_memory_interpose, (uintptr_t)stack, size,
+				 OMH_EVENT_PRECAUTION);
 	return next(attr, stack, size);
 }

@@ -91,11 +91,9 @@ bool omh_maps_feed(struct omh_maps_parser *parser, char byte, struct omh_mapping
 
 	if (byte == '\n') {
 		parser->length = 0;
-		if (length < sizeof(parser->head))
-			return parse_line((struct cursor){ parser->head, parser->head + length },
-					  mapping);
 		/* A name that was cut short must not pass for a shorter one. */
-		parser->head[length - 1] = '\n';
+		if (length == sizeof(parser->head))
+			parser->head[length - 1] = '\n';
 		return parse_line((struct cursor){ parser->head, parser->head + length }, mapping);
 	}
 	if (length < sizeof(parser->head))
