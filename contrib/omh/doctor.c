@@ -214,6 +214,8 @@ int omh_doctor_main(int argc, char **argv)
 	if (optind < argc)
 		return tool_fail(EXIT_USAGE, "doctor takes no argument, but was given \"%s\"",
 				 argv[optind]);
+	/* The checks must not write over the trace that the user's shell is set up for. */
+	unsetenv("OMH_TRACE");
 	/* A launcher may have left it ignored, and children could then not be waited for. */
 	signal(SIGCHLD, SIG_DFL);
 	return examine(json, verbose);

@@ -46,9 +46,6 @@ static int dispatch(int argc, char **argv)
 		puts("omh (" PACKAGE_NAME ") " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	/* The tool must not write over the trace that the user's shell is set up for. */
-	if (!strcmp(argv[0], "doctor"))
-		unsetenv("OMH_TRACE");
 	for (size_t i = 0; i < COMMANDS; i++)
 		if (!strcmp(argv[0], commands[i].name) && commands[i].main)
 			return commands[i].main(argc, argv);
