@@ -23,7 +23,7 @@ EXTRA_DIST = autogen.sh LICENSE README.md
 
 include opal_memhooks/Makefile.mk
 include components/memory/Makefile.mk
-include components/memory/linux/Makefile.mk
+include components/memory/common/Makefile.mk
 include components/memory/patcher/Makefile.mk
 include components/memory/interpose/Makefile.mk
 include components/memory/ptmalloc/Makefile.mk
@@ -33,16 +33,23 @@ include components/registrar/null/Makefile.mk
 include components/registrar/uring/Makefile.mk
 include components/registrar/ofi/Makefile.mk
 include components/registrar/verbs/Makefile.mk
+include components/api/classic/Makefile.mk
+include components/api/guard/Makefile.mk
+include components/bridge/common/Makefile.mk
+include components/bridge/ompi/Makefile.mk
+include components/bridge/libfabric/Makefile.mk
+include components/bridge/ucx/Makefile.mk
 include contrib/Makefile.mk
-include contrib/compat/Makefile.mk
-include contrib/guard/Makefile.mk
-include contrib/routes/Makefile.mk
 include contrib/transfer/Makefile.mk
 include contrib/softroce/Makefile.mk
-include contrib/bridges/Makefile.mk
-include contrib/bench/Makefile.mk
 include contrib/omh/Makefile.mk
+include contrib/omh/info/Makefile.mk
+include contrib/omh/doctor/Makefile.mk
+include contrib/omh/doctor/routes/Makefile.mk
+include contrib/omh/report/Makefile.mk
+include contrib/omh/run/Makefile.mk
 include test/Makefile.mk
+include test/bench/Makefile.mk
 include test/unit/Makefile.mk
 include test/components/Makefile.mk
 include test/routes/Makefile.mk

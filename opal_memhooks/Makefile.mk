@@ -4,24 +4,31 @@ pkgconfig_DATA += opal_memhooks/opal_memhooks.pc
 EXTRA_DIST += opal_memhooks/exports.map
 
 core_sources = \
-	opal_memhooks/arena.c opal_memhooks/arena.h \
-	opal_memhooks/cache.c opal_memhooks/cache.h \
+	opal_memhooks/base/arena.c opal_memhooks/base/arena.h \
+	opal_memhooks/base/error.c opal_memhooks/base/error.h \
+	opal_memhooks/base/lock.c opal_memhooks/base/lock.h \
+	opal_memhooks/base/os.h \
+	opal_memhooks/base/process.c opal_memhooks/base/process.h \
+	opal_memhooks/base/settings.c opal_memhooks/base/settings.h \
+	opal_memhooks/base/sized.c opal_memhooks/base/sized.h \
+	opal_memhooks/base/text.c opal_memhooks/base/text.h \
+	opal_memhooks/base/trace.c opal_memhooks/base/trace.h \
+	opal_memhooks/base/warn.c \
+	opal_memhooks/regions/region.h \
+	opal_memhooks/regions/set.c opal_memhooks/regions/set.h \
+	opal_memhooks/events/dispatcher.c opal_memhooks/events/dispatcher.h \
+	opal_memhooks/events/framework.c opal_memhooks/events/framework.h \
+	opal_memhooks/events/host_memory.c opal_memhooks/events/host_memory.h \
+	opal_memhooks/events/subscribe.c opal_memhooks/events/subscribe.h \
+	opal_memhooks/cache/cache.c opal_memhooks/cache/cache.h \
+	opal_memhooks/cache/counts.c opal_memhooks/cache/counts.h \
+	opal_memhooks/cache/get.c \
+	opal_memhooks/cache/lookup.c opal_memhooks/cache/lookup.h \
+	opal_memhooks/cache/miss.c opal_memhooks/cache/miss.h \
+	opal_memhooks/cache/reclaim.c opal_memhooks/cache/reclaim.h \
+	opal_memhooks/cache/watch.c \
 	opal_memhooks/component.h \
-	opal_memhooks/dispatcher.c opal_memhooks/dispatcher.h \
-	opal_memhooks/error.c opal_memhooks/error.h \
-	opal_memhooks/framework.c opal_memhooks/framework.h \
-	opal_memhooks/hit.c \
-	opal_memhooks/holder.c opal_memhooks/holder.h \
-	opal_memhooks/lifecycle.c opal_memhooks/lifecycle.h \
-	opal_memhooks/miss.c \
-	opal_memhooks/os.h \
-	opal_memhooks/reclaim.c \
-	opal_memhooks/region.h \
-	opal_memhooks/settings.c opal_memhooks/settings.h \
-	opal_memhooks/text.c opal_memhooks/text.h \
-	opal_memhooks/trace.c opal_memhooks/trace.h \
-	opal_memhooks/tracker.c opal_memhooks/tracker.h \
-	opal_memhooks/watch.c
+	opal_memhooks/init.c
 # Built-in components add to the sources and to LIBADD.
 libopal_memhooks_la_SOURCES = $(core_sources)
 libopal_memhooks_la_LIBADD = liblean.la $(DL_LIBS)
@@ -33,24 +40,25 @@ noinst_LTLIBRARIES += liblean.la
 liblean_la_CFLAGS = $(AM_CFLAGS) $(LEAN_CFLAGS)
 liblean_la_SOURCES = $(lean_sources)
 lean_sources = \
-	opal_memhooks/flight.c opal_memhooks/flight.h \
-	opal_memhooks/index.c opal_memhooks/index.h \
-	opal_memhooks/invalidate.c opal_memhooks/invalidate.h \
-	opal_memhooks/mapped.c opal_memhooks/mapped.h
+	opal_memhooks/regions/flight.c opal_memhooks/regions/flight.h \
+	opal_memhooks/regions/index.c opal_memhooks/regions/index.h \
+	opal_memhooks/regions/mark.c opal_memhooks/regions/mark.h \
+	opal_memhooks/events/invalidate.c \
+	opal_memhooks/events/mapped.c opal_memhooks/events/mapped.h
 
 if OS_LINUX
 # Hooks run inside the loader, so no lazy binding, and patched code jumps here, so no unloading.
 HOOK_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
 libopal_memhooks_la_LDFLAGS += $(HOOK_LDFLAGS) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(top_srcdir)/opal_memhooks/exports.map
-core_sources += opal_memhooks/os_linux.c opal_memhooks/syscall.h
+core_sources += opal_memhooks/base/os_linux.c
 if CPU_X86_64
-core_sources += opal_memhooks/syscall_x86_64.S
+core_sources += opal_memhooks/base/arch/x86_64/syscall.S
 else
 if CPU_AARCH64
-core_sources += opal_memhooks/syscall_aarch64.S
+core_sources += opal_memhooks/base/arch/aarch64/syscall.S
 else
-core_sources += opal_memhooks/syscall_libc.c
+core_sources += opal_memhooks/base/syscall_libc.c
 endif
 endif
 endif

@@ -19,7 +19,7 @@ omh_transfer_SOURCES = \
 	contrib/transfer/socket.c \
 	contrib/transfer/traffic.c contrib/transfer/traffic.h \
 	contrib/transfer/transport.h \
-	opal_memhooks/text.c
+	opal_memhooks/base/text.c
 omh_transfer_CPPFLAGS = $(AM_CPPFLAGS) $(NULL_CPPFLAGS) $(MPI_CFLAGS)
 omh_transfer_LDADD = libopal_memhooks_null.la
 

@@ -13,8 +13,8 @@ if BUILD_OMPI_BRIDGE
 if HAVE_CHECK
 check_PROGRAMS += test/bridges/footprint
 TESTS += test/bridges/footprint
-test_bridges_footprint_SOURCES = test/bridges/footprint.c contrib/bridges/footprint.c
-test_bridges_footprint_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -I$(top_srcdir)/contrib/bridges
+test_bridges_footprint_SOURCES = test/bridges/footprint.c components/bridge/ompi/footprint.c
+test_bridges_footprint_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -I$(top_srcdir)/components/bridge/ompi
 test_bridges_footprint_LDADD = $(CHECK_LIBS)
 endif
 TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh

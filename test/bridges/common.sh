@@ -11,7 +11,8 @@ compile() {
 	local compiler
 	read -ra compiler <<<"$CC"
 	"${compiler[@]}" -std=gnu11 -D_GNU_SOURCE -pthread -g -I"$top_srcdir/opal_memhooks" \
-		-I"$top_srcdir/contrib/bridges" -L"$libs" -Wl,-rpath,"$libs" "$@"
+		-I"$top_srcdir/components/bridge/libfabric" -I"$top_srcdir/components/bridge/ucx" \
+		-L"$libs" -Wl,-rpath,"$libs" "$@"
 }
 
 # build NAME SOURCES_AND_FLAGS...: the scenarios, for one runtime, as $scratch/NAME.

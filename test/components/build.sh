@@ -9,14 +9,14 @@ use() {
 	built=$1
 	mkdir -p "$scratch/include"
 	ln -sf "$top_srcdir/opal_memhooks/opal_memhooks.h" "$scratch/include/"
-	ln -sfT "$top_srcdir/contrib/compat/include" "$scratch/include/opal_memhooks_compat"
+	ln -sfT "$top_srcdir/components/api/classic/include" "$scratch/include/opal_memhooks_compat"
 }
 
 # build COMPILER MODULE OUTPUT ARGUMENTS...
 build() {
 	local compiler flags
 	read -ra compiler <<<"$1"
-	read -ra flags < <(PKG_CONFIG_PATH=$built/opal_memhooks:$built/contrib/compat \
+	read -ra flags < <(PKG_CONFIG_PATH=$built/opal_memhooks:$built/components/api/classic \
 		pkg-config --define-variable=libdir="$built/.libs" \
 		--define-variable=includedir="$scratch/include" --cflags --libs "$2")
 	"${compiler[@]}" -O2 -Wall -D_GNU_SOURCE -pthread -Wl,--as-needed -o "$scratch/$3" "${@:4}" \

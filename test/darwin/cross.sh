@@ -35,7 +35,7 @@ for arch in x86_64 aarch64; do
 	fi
 	# The first touch of a thread-local variable calls malloc, so nothing under a hook may use one.
 	llvm-objdump -r components/memory/darwin/.libs/*.o \
-		opal_memhooks/.libs/*{dispatcher,flight,index,invalidate,mapped,os_darwin,trace}.o >relocations
+		opal_memhooks/*/.libs/*{dispatcher,flight,index,invalidate,mapped,mark,os_darwin,trace}.o >relocations
 	if grep -E 'file format|RELOC_TLV' relocations | grep -B 1 RELOC_TLV; then
 		fail "$arch: hook code uses thread-local storage"
 	fi

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/os.h"
 #include "layout.h"
-#include "os.h"
 
 struct model model;
 _Thread_local struct record record;

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "info.h"
 #include "opal_memhooks_null.h"
-#include "test/guard/info.h"
 
 #define PAGE ((size_t)sysconf(_SC_PAGESIZE))
 

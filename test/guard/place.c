@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "test/guard/info.h"
+#include "info.h"
 
 enum {
 	LENGTH = 100000

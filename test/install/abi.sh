@@ -9,7 +9,7 @@ baselines=$top_srcdir/test/install/abi
 
 mkdir "$scratch/include"
 find "$top_srcdir"/{opal_memhooks,components,contrib} \
-	\( -name 'opal_memhooks*.h' -o -path '*/compat/include/opal/*.h' \) \
+	\( -name 'opal_memhooks*.h' -o -path '*/classic/include/opal/*.h' \) \
 	-exec cp -f {} "$scratch/include" \;
 cat >"$scratch/private" <<END
 [suppress_function]

@@ -39,16 +39,16 @@ test_patcher_rogue_la_LIBADD = $(DL_LIBS)
 test_patcher_rogue_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,-z,noseparate-code
 test_patcher_libregisters_la_LDFLAGS = $(PATCHER_MODULE)
 if CPU_X86_64
-test_patcher_libregisters_la_SOURCES = test/patcher/registers_x86_64.S
+test_patcher_libregisters_la_SOURCES = test/patcher/arch/x86_64/registers.S
 else
-test_patcher_libregisters_la_SOURCES = test/patcher/registers_aarch64.S
+test_patcher_libregisters_la_SOURCES = test/patcher/arch/aarch64/registers.S
 endif
 endif
 
 if CPU_X86_64
 check_LTLIBRARIES += test/patcher/libcode.la
-test_patcher_libcode_la_SOURCES = test/patcher/bare.c components/memory/patcher/code_x86_64.c \
-	components/memory/patcher/decode_x86_64.c
+test_patcher_libcode_la_SOURCES = test/patcher/bare.c components/memory/patcher/arch/x86_64/code.c \
+	components/memory/patcher/arch/x86_64/decode.c
 test_patcher_libcode_la_CFLAGS = $(AM_CFLAGS)
 check_PROGRAMS += test/patcher/decode test/patcher/flip test/patcher/sites
 TESTS += test/patcher/flip test/patcher/objdump.sh test/patcher/sites

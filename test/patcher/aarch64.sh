@@ -15,7 +15,7 @@ steps=(qemu-aarch64 "$scratch/steps")
 story 0 init calls free trim threads listen calls load-apart=libc.so.6 unmap-by=munmap
 rogue_stories "$scratch/rogue.so"
 
-$cross -shared "$here/registers_aarch64.S" -o "$scratch/registers.so"
+$cross -shared "$here/arch/aarch64/registers.S" -o "$scratch/registers.so"
 $cross -D_GNU_SOURCE -fexceptions -I"$top_srcdir/opal_memhooks" "$here/stubs.c" \
 	"$scratch"/{registers,library}.so -pthread -o "$scratch/stubs"
 qemu-aarch64 "$scratch/stubs"

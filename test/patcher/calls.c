@@ -1,5 +1,5 @@
 /* What each system call is said to release. Only the calls that set a row up are made. */
-#include "components/memory/linux/calls.h"
+#include "components/memory/common/calls.h"
 
 #include <string.h>
 #include <sys/resource.h>

@@ -46,7 +46,7 @@ compile() {
 	mkdir -p "$scratch/library"
 	lean=" $(variable liblean_la_SOURCES) "
 	for source in $(variable libopal_memhooks_la_SOURCES) $lean; do
-		[[ $source =~ ^(opal_memhooks|components/memory/(table|linux|patcher)).*\.[cS]$ ]] || continue
+		[[ $source =~ ^(opal_memhooks|components/memory/(table|common|patcher)).*\.[cS]$ ]] || continue
 		[ -f "$top_srcdir/${source/x86_64/$cpu}" ] || continue
 		local flags=()
 		[[ $lean != *" $source "* ]] || flags=(-mgeneral-regs-only)
@@ -57,7 +57,7 @@ compile() {
 
 # compile_tests COMPILER...: after compile, the route test and the rest of this folder's.
 compile_tests() {
-	local source routes=$top_srcdir/contrib/routes
+	local source routes=$top_srcdir/contrib/omh/doctor/routes
 	mkdir "$scratch/table"
 	for source in $(variable libroutes_la_SOURCES) test/routes/routes.c; do
 		[[ $source != *.c ]] ||

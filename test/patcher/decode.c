@@ -1,7 +1,7 @@
 /* Checks the x86-64 decoder against the output of objdump -d -w --insn-width=15, on stdin. */
 #include <string.h>
 
-#include "components/memory/patcher/decode_x86_64.h"
+#include "components/memory/patcher/arch/x86_64/decode.h"
 #include "harness.h"
 
 static bool has_word(const char *text, const char *const *words)

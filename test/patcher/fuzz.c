@@ -2,7 +2,7 @@
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
-#include "components/memory/linux/segment.h"
+#include "components/memory/common/segment.h"
 #include "components/memory/patcher/code.h"
 #include "harness.h"
 

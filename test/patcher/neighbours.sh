@@ -6,7 +6,7 @@
 missing=
 # beside LIBRARY MODULE [STEP...]: MODULE is the benchmark's. The steps end each story.
 beside() {
-	local library=$1 module=$top_builddir/contrib/bench/.libs/$2.so routes=(calls free trim)
+	local library=$1 module=$top_builddir/test/bench/.libs/$2.so routes=(calls free trim)
 	shift 2
 	if [ ! -f "$library" ] || [ ! -f "$module" ]; then
 		missing+=" ${library##*/}"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "contrib/bench/contender.h"
 #include "harness.h"
+#include "test/bench/contender.h"
 #include "test/deny.h"
 
 #define BIG ((size_t)40 << 20) /* above any threshold that glibc's malloc may choose */

@@ -6,7 +6,7 @@ if HAVE_CHECK
 check_PROGRAMS += test/registrars/transfer_parts
 TESTS += test/registrars/transfer_parts
 test_registrars_transfer_parts_SOURCES = test/registrars/transfer_parts.c contrib/transfer/options.c \
-	opal_memhooks/text.c
+	opal_memhooks/base/text.c
 test_registrars_transfer_parts_CPPFLAGS = $(AM_CPPFLAGS) $(CHECK_CFLAGS)
 test_registrars_transfer_parts_LDADD = $(CORE) $(CHECK_LIBS)
 

@@ -13,18 +13,18 @@ test_routes_soak_LDADD = libroutes.la
 if HAVE_CHECK
 TESTS += test/routes/awkward
 check_PROGRAMS += test/routes/awkward
-test_routes_awkward_SOURCES = test/routes/awkward.c test/routes/fixture.c test/routes/fixture.h
+test_routes_awkward_SOURCES = test/routes/awkward.c test/routes/pinned_cache.c test/routes/pinned_cache.h
 test_routes_awkward_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 test_routes_awkward_LDADD = libroutes.la $(CHECK_LIBS)
 
 if BUILD_UFFD
 TESTS += test/routes/uffd test/routes/maps
 check_PROGRAMS += test/routes/uffd test/routes/maps
-test_routes_uffd_SOURCES = test/routes/uffd.c test/routes/fixture.c test/routes/fixture.h
+test_routes_uffd_SOURCES = test/routes/uffd.c test/routes/pinned_cache.c test/routes/pinned_cache.h
 test_routes_uffd_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 test_routes_uffd_LDADD = libroutes.la $(CHECK_LIBS)
-test_routes_maps_SOURCES = test/routes/maps.c components/memory/uffd/maps.c \
-	opal_memhooks/syscall_libc.c
+test_routes_maps_SOURCES = test/routes/maps.c components/memory/common/maps.c \
+	opal_memhooks/base/syscall_libc.c
 test_routes_maps_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 test_routes_maps_LDADD = $(CHECK_LIBS)
 endif

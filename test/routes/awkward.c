@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "fixture.h"
+#include "pinned_cache.h"
 
 enum {
 	RIGHTS = PROT_READ | PROT_WRITE,

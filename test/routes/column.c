@@ -10,8 +10,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "contrib/bench/contender.h"
-#include "contrib/routes/routes.h"
+#include "contrib/omh/doctor/routes/routes.h"
+#include "test/bench/contender.h"
 
 static const struct contender *peer;
 static unsigned registrations;

@@ -2,15 +2,16 @@
  * The parser of /proc's list of mappings, against sscanf:
  *
  *	clang -g -O1 -fsanitize=fuzzer,address,undefined -D_GNU_SOURCE -I. -Iopal_memhooks \
- *		test/routes/fuzz_maps.c components/memory/uffd/maps.c opal_memhooks/syscall_libc.c
- *	mkdir corpus && split -l 1 /proc/self/maps corpus/ && ./a.out -max_total_time=60 corpus
+ *		test/routes/fuzz_maps.c components/memory/common/maps.c
+ *opal_memhooks/base/syscall_libc.c mkdir corpus && split -l 1 /proc/self/maps corpus/ && ./a.out
+ *-max_total_time=60 corpus
  */
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "components/memory/uffd/maps.h"
+#include "components/memory/common/maps.h"
 
 static void compare(const char *line, size_t length, const struct omh_mapping *mapping)
 {

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "fixture.h"
+#include "pinned_cache.h"
 
 enum {
 	RIGHTS = PROT_READ | PROT_WRITE,

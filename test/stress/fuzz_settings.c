@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "framework.h"
-#include "settings.h"
+#include "base/settings.h"
+#include "events/framework.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

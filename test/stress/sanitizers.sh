@@ -36,7 +36,7 @@ sanitize thread threads
 sanitize address,undefined cache events framework model
 
 clang -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -g -O1 -D_GNU_SOURCE \
-	-I"$top_srcdir/opal_memhooks" "$top_srcdir"/opal_memhooks/{settings,framework,text}.c \
+	-I"$top_srcdir/opal_memhooks" "$top_srcdir"/opal_memhooks/{base/settings,events/framework,base/text}.c \
 	"$top_srcdir/test/stress/fuzz_settings.c" !(settings|framework|text|mock).o -o fuzz
 "${run[@]}" ./fuzz -seed=1 -runs="${FUZZ_RUNS:-200000}" -max_len=5000 -detect_leaks=0 2>log ||
 	fail "$(tail -n 40 log)"

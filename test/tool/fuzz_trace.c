@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "contrib/omh/analysis.h"
+#include "contrib/omh/report/analysis.h"
 #include "contrib/omh/tool.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,7 +3,7 @@
 
 #include "fake.h"
 #include "mock.h"
-#include "region.h"
+#include "regions/region.h"
 
 #define READ OMH_ACCESS_REMOTE_READ
 #define WRITE (OMH_ACCESS_REMOTE_WRITE | OMH_ACCESS_LOCAL_WRITE)

@@ -2,7 +2,7 @@
 #ifndef FAKE_H
 #define FAKE_H
 
-#include "framework.h"
+#include "events/framework.h"
 
 extern struct omh_memory_component fake_full, fake_calls, fake_heap, fake_kernel;
 

@@ -1,9 +1,9 @@
 /* The life cycle, the choice of components and the settings. */
 #include <stdio.h>
 
+#include "base/settings.h"
 #include "fake.h"
 #include "mock.h"
-#include "settings.h"
 
 #define ALL (OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE | OMH_SUPPORT_ALLOC)
 #define NO_ALLOC (OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE)

@@ -1,8 +1,8 @@
 /* Seeded properties: the cache and the index against plain lists. */
 #include <string.h>
 
-#include "index.h"
 #include "mock.h"
+#include "regions/index.h"
 
 #define PAGES 200
 #define HELD 24

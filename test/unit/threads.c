@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "holder.h"
+#include "cache/counts.h"
 #include "mock.h"
 
 #define PAGES 96

@@ -1,7 +1,7 @@
-EXTRA_DIST += components/memory/darwin/lint-flags opal_memhooks/lint-flags
+EXTRA_DIST += components/memory/darwin/lint-flags opal_memhooks/base/lint-flags
 
 if OS_DARWIN
-libopal_memhooks_la_SOURCES += opal_memhooks/os_darwin.c
+libopal_memhooks_la_SOURCES += opal_memhooks/base/os_darwin.c
 endif
 
 if BUILD_DARWIN

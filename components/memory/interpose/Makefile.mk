@@ -7,11 +7,11 @@ libopal_memhooks_interpose_la_SOURCES = \
 	components/memory/interpose/escapes.c \
 	components/memory/interpose/interpose.c components/memory/interpose/interpose.h \
 	components/memory/interpose/mappings.c \
-	components/memory/interpose/owned.c components/memory/interpose/owned.h
+	components/memory/common/owned.c components/memory/common/owned.h
 if CPU_X86_64
-libopal_memhooks_interpose_la_SOURCES += opal_memhooks/syscall_x86_64.S
+libopal_memhooks_interpose_la_SOURCES += opal_memhooks/base/arch/x86_64/syscall.S
 else
-libopal_memhooks_interpose_la_SOURCES += opal_memhooks/syscall_aarch64.S
+libopal_memhooks_interpose_la_SOURCES += opal_memhooks/base/arch/aarch64/syscall.S
 endif
 libopal_memhooks_interpose_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libopal_memhooks_interpose_la_CCASFLAGS = $(AM_CCASFLAGS)

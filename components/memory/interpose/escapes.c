@@ -1,8 +1,8 @@
 /* The calls after which memory can be released with no symbol of ours involved. */
 #include <pthread.h>
 
+#include "components/memory/common/owned.h"
 #include "interpose.h"
-#include "owned.h"
 
 /* The loader takes the search path from its caller's address, so these must jump, not call. */
 #ifdef __clang__

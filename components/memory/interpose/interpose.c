@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "owned.h"
+#include "components/memory/common/owned.h"
 
 #define BYPASSED "a library opened with RTLD_DEEPBIND or dlmopen calls libc directly"
 

@@ -2,22 +2,10 @@
 #ifndef OMH_CODE_H
 #define OMH_CODE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "components/memory/common/object.h"
 
 #define OMH_STUB_SIZE 64
 #define OMH_ANY_NUMBER (-1)
-
-struct omh_span {
-	uint8_t *start, *end;
-};
-
-static inline bool omh_span_has(struct omh_span span, const void *address)
-{
-	return (uintptr_t)address >= (uintptr_t)span.start &&
-	       (uintptr_t)address < (uintptr_t)span.end;
-}
 
 struct omh_site {
 	uint8_t *call; /* the system-call instruction */

@@ -3,8 +3,8 @@
 
 #include <sys/mman.h>
 
+#include "component.h"
 #include "sanitizer.h"
-#include "syscall.h"
 
 #define STACK_KEPT ((size_t)256 << 10)
 

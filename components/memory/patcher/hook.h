@@ -2,8 +2,8 @@
 #ifndef OMH_HOOK_H
 #define OMH_HOOK_H
 
-#include "../linux/calls.h"
 #include "code.h"
+#include "components/memory/common/calls.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "component.h"
 #include "hook.h"
-#include "os.h"
 #include "sanitizer.h"
 #include "survey.h"
 

@@ -4,9 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "component.h"
 #include "hook.h"
-#include "os.h"
-#include "syscall.h"
 
 #define BATCH 64
 #define STUBS_SIZE ((size_t)BATCH * OMH_STUB_SIZE)

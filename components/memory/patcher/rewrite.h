@@ -2,7 +2,7 @@
 #ifndef OMH_REWRITE_H
 #define OMH_REWRITE_H
 
-#include "object.h"
+#include "code.h"
 
 /* Both give NULL, or what is wrong with the object. A call whose number is not a constant is taken
  * for a memory call only inside the suspects. */

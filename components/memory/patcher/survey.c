@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "component.h"
 #include "hook.h"
-#include "os.h"
 #include "rewrite.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))

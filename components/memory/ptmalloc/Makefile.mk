@@ -12,20 +12,10 @@ endif
 
 libopal_memhooks_ptmalloc_la_SOURCES = \
 	components/memory/ptmalloc/blocks.c components/memory/ptmalloc/blocks.h \
-	components/memory/ptmalloc/door.c components/memory/ptmalloc/door.h \
+	components/memory/ptmalloc/trampoline.c components/memory/ptmalloc/trampoline.h \
 	components/memory/ptmalloc/hooks.c \
 	components/memory/ptmalloc/ptmalloc.c \
 	components/memory/ptmalloc/symbols.c
 libopal_memhooks_ptmalloc_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libopal_memhooks_ptmalloc_la_LIBADD = libopal_memhooks_interpose.la libopal_memhooks.la $(DL_LIBS)
 libopal_memhooks_ptmalloc_la_LDFLAGS = -version-info 0:0:0 $(HOOK_LDFLAGS)
-
-EXTRA_PROGRAMS += components/memory/ptmalloc/bench-malloc
-CLEANFILES += components/memory/ptmalloc/bench-malloc
-components_memory_ptmalloc_bench_malloc_SOURCES = components/memory/ptmalloc/bench_malloc.c
-components_memory_ptmalloc_bench_malloc_LDADD = $(SYMBOLS) libopal_memhooks.la $(DL_LIBS)
-components_memory_ptmalloc_bench_malloc_LDFLAGS = $(KEEP_SYMBOLS)
-
-.PHONY: bench-malloc
-bench-malloc: components/memory/ptmalloc/bench-malloc
-	components/memory/ptmalloc/bench-malloc

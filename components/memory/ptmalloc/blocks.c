@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#include "components/memory/interpose/owned.h"
+#include "components/memory/common/owned.h"
 
 #define FLAG_BITS 7u
 #define IS_MAPPED 2u

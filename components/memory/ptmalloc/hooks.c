@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "blocks.h"
-#include "door.h"
+#include "trampoline.h"
 
 enum {
 	MALLOC,

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "blocks.h"
-#include "components/memory/interpose/owned.h"
+#include "components/memory/common/owned.h"
 
 _Atomic bool omh_ptmalloc_is_open;
 OMH_TLS void *omh_ptmalloc_last_freed;

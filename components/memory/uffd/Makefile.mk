@@ -3,6 +3,6 @@ libopal_memhooks_la_SOURCES += \
 	components/memory/uffd/monitor.c components/memory/uffd/monitor.h \
 	components/memory/uffd/uffd.c
 liblean_la_SOURCES += \
-	components/memory/uffd/maps.c components/memory/uffd/maps.h \
+	components/memory/common/maps.c components/memory/common/maps.h \
 	components/memory/uffd/watches.c components/memory/uffd/watches.h
 endif

@@ -12,9 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "component.h"
 #include "monitor.h"
-#include "os.h"
-#include "syscall.h"
 #include "watches.h"
 
 enum {

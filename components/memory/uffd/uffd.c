@@ -12,11 +12,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "components/memory/linux/calls.h"
-#include "maps.h"
+#include "component.h"
+#include "components/memory/common/calls.h"
+#include "components/memory/common/maps.h"
 #include "monitor.h"
-#include "os.h"
-#include "syscall.h"
 #include "watches.h"
 
 enum {

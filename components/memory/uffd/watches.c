@@ -11,8 +11,7 @@
 #include <time.h>
 
 #include "component.h"
-#include "maps.h"
-#include "syscall.h"
+#include "components/memory/common/maps.h"
 #include "watches.h"
 
 /* The kernel's values, which older headers lack. */

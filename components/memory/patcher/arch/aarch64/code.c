@@ -1,0 +1,153 @@
+/* A site is the svc itself: the architecture lets it become a branch while other cores run it. */
+#include "components/memory/patcher/code.h"
+
+#include <string.h>
+
+#include "components/memory/patcher/hook.h"
+
+#define SIZE 4
+#define SVC 0xd4000001u
+#define BRANCH 0x14000000u
+#define NUMBER_REGISTER 8
+
+const size_t omh_code_reach = (size_t)128 << 20;
+
+void omh_code_open(void)
+{
+}
+
+static uint32_t word_at(const uint8_t *at)
+{
+	uint32_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return word;
+}
+
+uint8_t *omh_code_find_call(struct omh_span text)
+{
+	for (uint8_t *at = text.start + -(uintptr_t)text.start % SIZE; text.end - at >= SIZE;
+	     at += SIZE)
+		if (word_at(at) == SVC)
+			return at;
+	return NULL;
+}
+
+/* The last instruction before the call that may write the number or branch, or the first of all. */
+static const uint8_t *find_writer(const uint8_t *start, const uint8_t *call)
+{
+	const uint8_t *at = call;
+
+	while (at - start >= SIZE) {
+		uint32_t word = word_at(at -= SIZE);
+		bool is_pair = (word & 0x3a000000) == 0x28000000;
+
+		if ((word & 31) == NUMBER_REGISTER || (word & 0x1c000000) == BRANCH ||
+		    (is_pair && (word >> 10 & 31) == NUMBER_REGISTER))
+			break;
+	}
+	return at;
+}
+
+static long number_in(uint32_t word)
+{
+	bool is_movz = (word & 0x7fe0001f) == (0x52800000 | NUMBER_REGISTER);
+
+	return is_movz ? (long)(word >> 5 & 0xffff) : OMH_ANY_NUMBER;
+}
+
+bool omh_code_may_be_hooked(struct omh_span text, const uint8_t *call)
+{
+	return omh_patcher_hooks(number_in(word_at(find_writer(text.start, call))));
+}
+
+/* The target of b, b.cond, cbz, cbnz, tbz or tbnz, or NULL. */
+static uint8_t *branch_target(const uint8_t *at)
+{
+	uint32_t word = word_at(at), low = 5, bits;
+
+	if ((word & 0xfc000000) == BRANCH)
+		low = 0, bits = 26;
+	else if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
+		bits = 19;
+	else if ((word & 0x7e000000) == 0x36000000)
+		bits = 14;
+	else
+		return NULL;
+
+	uintptr_t sign = (uintptr_t)1 << (bits - 1);
+
+	return (uint8_t *)((uintptr_t)at + (((word >> low & (2 * sign - 1)) ^ sign) - sign) * SIZE);
+}
+
+int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_site *site)
+{
+	const uint8_t *writer = find_writer(function.start, site->call);
+
+	(void)text;
+	site->at = site->call;
+	site->number = number_in(word_at(writer));
+	for (const uint8_t *at = function.start; function.end - at >= SIZE; at += SIZE)
+		if (branch_target(at) > writer && branch_target(at) <= site->call)
+			site->number = OMH_ANY_NUMBER;
+	return 1;
+}
+
+uint8_t *omh_code_jump_target(struct omh_span code)
+{
+	uintptr_t target = 0;
+
+	for (const uint8_t *at = code.start; code.end - at >= SIZE; at += SIZE) {
+		uint32_t word = word_at(at);
+
+		if ((word & 0xfc000000) == BRANCH && !target)
+			return branch_target(at);
+		if ((word & 0xfffffc1f) == 0xd61f0000) /* br */
+			return (uint8_t *)target;
+		if ((word & 0xdf800000) == 0xd2800000) /* movz, movk */
+			target |= (uintptr_t)(word >> 5 & 0xffff) << 16 * (word >> 21 & 3);
+		else if ((word & 0xffffff3f) != 0xd503241f && word != 0xd503201f) /* bti, nop */
+			break;
+	}
+	return NULL;
+}
+
+static uint32_t branch(const uint8_t *from, const uint8_t *to)
+{
+	return BRANCH | (((uintptr_t)to - (uintptr_t)from) / SIZE & 0x3ffffff);
+}
+
+/* entry.S knows this layout. */
+void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *site)
+{
+	const uint8_t *resume = site->call + SIZE;
+	const struct {
+		uint32_t code[8];
+		void (*entry)(void);
+		const uint8_t *resume;
+	} image = {
+		{
+			0xa9bf7bf0, /* stp x16, x30, [sp, -16]! */
+			0x580000f0, /* ldr x16, entry */
+			0xd63f0200, /* blr x16 */
+			0xa8c17bf0, /* ldp x16, x30, [sp], 16: the call is made */
+			branch(stub + 4 * SIZE, resume),
+			0xa8c17bf0, /* or it is left to us */
+			SVC,
+			branch(stub + 7 * SIZE, resume),
+		},
+		omh_patcher_entry,
+		resume,
+	};
+
+	memcpy(stub, &image, sizeof(image));
+}
+
+void omh_code_redirect(const struct omh_site *site, const uint8_t *stub,
+		       void (*sync)(const struct omh_site *site))
+{
+	(void)sync;
+	atomic_store_explicit((_Atomic uint32_t *)site->at, branch(site->at, stub),
+			      memory_order_relaxed);
+	__builtin___clear_cache((char *)site->at, (char *)site->at + SIZE);
+}

@@ -1,4 +1,0 @@
-OMH_PART([compat], [the classic OPAL API], [
-	AS_IF([test "$build_ptmalloc" != yes], [why_not="needs ptmalloc"])
-])
-AC_CONFIG_FILES([contrib/compat/opal_memhooks_compat.pc])

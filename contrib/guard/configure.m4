@@ -1,6 +1,0 @@
-OMH_PART([guard], [the guarded buffers], [:])
-OMH_PART([placement], [NUMA placement of guarded buffers], [
-	AS_IF([test "$build_guard" = no], [why_not="it is part of guard"],
-		[PKG_CHECK_MODULES([GUARD_HWLOC], [hwloc >= 2.1], [],
-			[why_not="hwloc 2.1 or later is not installed"])])])
-AC_CONFIG_FILES([contrib/guard/opal_memhooks_guard.pc])

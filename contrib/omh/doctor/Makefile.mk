@@ -1,0 +1,11 @@
+omh_SOURCES += \
+	contrib/omh/doctor/doctor.c contrib/omh/doctor/doctor.h \
+	contrib/omh/doctor/doctor_fabric.c \
+	contrib/omh/doctor/doctor_routes.c \
+	contrib/omh/doctor/doctor_system.c
+omh_LDADD += libroutes.la
+if BUILD_LOCALITY
+omh_CPPFLAGS += $(DOCTOR_HWLOC_CFLAGS)
+omh_LDADD += $(DOCTOR_HWLOC_LIBS)
+endif
+dist_man_MANS += contrib/omh/doctor/omh-doctor.1

@@ -1,0 +1,44 @@
+/* What the checks of omh doctor share. */
+#ifndef OMH_DOCTOR_H
+#define OMH_DOCTOR_H
+
+#include <stdbool.h>
+
+#include "contrib/omh/tool.h"
+
+enum doctor_status {
+	DOCTOR_OK,
+	DOCTOR_NOTE,
+	DOCTOR_WARNING,
+	DOCTOR_FAILURE
+};
+
+/* Records a finding. remedy may be NULL. */
+__attribute__((format(printf, 4, 5))) void doctor_find(const char *check, enum doctor_status status,
+						       const char *remedy, const char *format, ...);
+
+/* Text that is cut short, rather than overflowing. */
+struct doctor_text {
+	char bytes[1024];
+};
+/* Appends, after the separator if the text is not empty. */
+void doctor_append(struct doctor_text *text, const char *separator, const char *item);
+/* Runs ask in a silent child with a time limit, for what may crash, hang or start hooks. */
+bool doctor_ask_child(void (*ask)(struct doctor_text *answer), struct doctor_text *answer);
+void doctor_silence(void);
+
+struct doctor_tally {
+	unsigned ran, unsafe, unpromised; /* the last: stale or missed, outside libc */
+	bool pinned;
+};
+/* Tries every route, and appends a row for each to the list. */
+struct doctor_tally doctor_check_routes(bool strict, json_t *list);
+/* How many routes are unsafe beside another hook library. */
+unsigned doctor_check_neighbours(bool caching);
+
+void doctor_check_locked_memory(void);
+void doctor_check_kernel(void);
+void doctor_check_fabrics(void);
+void doctor_check_locality(void);
+
+#endif

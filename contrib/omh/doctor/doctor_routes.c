@@ -1,0 +1,160 @@
+/* The release routes on this machine, alone and beside other hook libraries. */
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "contrib/omh/doctor/routes/routes.h"
+#include "doctor.h"
+
+/* Of the runtimes, only UCX starts its hooks merely by being loaded. */
+#define UCX "libucs.so.0"
+
+static const char *start_beside(const void *neighbour)
+{
+	const struct route_subject ours = route_our_cache(false);
+
+	doctor_silence();
+	if (neighbour && !dlopen(neighbour, RTLD_NOW | RTLD_GLOBAL))
+		return dlerror();
+	return ours.start(ours.arg);
+}
+
+/* Names the unsafe routes in failed. */
+static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t *list,
+				      struct doctor_text *failed)
+{
+	struct route_subject subject = route_our_cache(false);
+	struct doctor_tally tally = { 0 };
+	bool progress = isatty(STDERR_FILENO);
+	const struct route *route;
+	size_t count = 0;
+
+	subject.start = start_beside;
+	subject.arg = neighbour;
+	while (route_at(count))
+		count++;
+	for (size_t i = 0; (route = route_at(i)); i++) {
+		bool promised = route_is_promised(route, strict);
+		char label[ROUTE_LABEL_SIZE];
+		struct route_verdict verdict;
+
+		if (neighbour && !promised)
+			continue;
+		route_label(route, label);
+		if (progress)
+			fprintf(stderr, "\r\033[K%zu/%zu %s", i + 1, count, label);
+		route_try(route, &subject, &verdict);
+		bool unseen = verdict.outcome == ROUTE_STALE || verdict.outcome == ROUTE_MISSED;
+
+		tally.ran += verdict.outcome != ROUTE_ABSENT;
+		tally.pinned |= verdict.pinned;
+		tally.unpromised += unseen && !promised;
+		if (verdict.outcome == ROUTE_BROKEN || (unseen && promised)) {
+			tally.unsafe++;
+			doctor_append(failed, "; ", label);
+			if (*verdict.why)
+				doctor_append(failed, ": ", verdict.why);
+		}
+		if (list)
+			json_array_append_new(
+				list,
+				json_pack("{ss ss ss sb sb so}", "group", route->group, "name",
+					  label, "outcome", route_outcome_name(verdict.outcome),
+					  "promised", promised, "proven", verdict.goes_stale,
+					  "detail", tool_string(verdict.why)));
+	}
+	if (progress) {
+		fputs("\r\033[K", stderr);
+		fflush(stderr);
+	}
+	return tally;
+}
+
+struct doctor_tally doctor_check_routes(bool strict, json_t *list)
+{
+	const char *why = route_pins_open();
+	struct doctor_text failed = { "" };
+
+	route_pins_close();
+	if (why)
+		doctor_find(
+			"pinning", DOCTOR_WARNING,
+			"To check the bytes too, run where io_uring is allowed, with a build that has liburing.",
+			"only invalidation is checked: %s", why);
+	else
+		doctor_find("pinning", DOCTOR_OK, NULL,
+			    "io_uring pins pages as a network card does");
+
+	struct doctor_tally tally = try_routes(strict, NULL, list, &failed);
+
+	if (tally.unsafe)
+		doctor_find(
+			"routes", DOCTOR_FAILURE,
+			getenv("OMH_MEMORY")
+				? "Unset OMH_MEMORY, so that the patcher is used."
+				: "Set OMH_MEMORY=none, and report this with the output of omh doctor --json.",
+			"%u of %u are unsafe: %s", tally.unsafe, tally.ran, failed.bytes);
+	else
+		doctor_find("routes", DOCTOR_OK, NULL,
+			    "none of %u promised routes is stale (%zu more cannot run here)",
+			    tally.ran - tally.unpromised, json_array_size(list) - tally.ran);
+	if (tally.unpromised)
+		doctor_find(
+			"outside libc", DOCTOR_NOTE,
+			strict ? NULL
+			       : "If the program makes system calls without libc, or sends from mapped files, set OMH_STRICT=1.",
+			"%u routes that bypass libc are not seen%s", tally.unpromised,
+			strict ? ", since the kernel sends no event for them" : " in default mode");
+	return tally;
+}
+
+static int note_if_hooking(struct dl_phdr_info *object, size_t size, void *loaded)
+{
+	static const char *const known[] = { "libucm.",	     "libopen-pal.", "libfabric.",
+					     "libmpi.",	     "libjemalloc",  "libtcmalloc",
+					     "libmimalloc",  "libasan.",     "libtsan.",
+					     "libhugetlbfs", "vgpreload_" };
+	const char *name = basename(object->dlpi_name);
+
+	(void)size;
+	for (size_t i = 0; i < sizeof(known) / sizeof(*known); i++)
+		if (!strncmp(name, known[i], strlen(known[i])))
+			doctor_append(loaded, ", ", name);
+	return 0;
+}
+
+static void find_ucx(struct doctor_text *answer)
+{
+	if (dlopen(UCX, RTLD_NOW))
+		doctor_append(answer, "", UCX);
+}
+
+unsigned doctor_check_neighbours(bool caching)
+{
+	static const char check[] = "other hooks";
+	struct doctor_text loaded = { "" }, ucx, failed = { "" };
+	struct doctor_tally tally = { 0 };
+
+	dl_iterate_phdr(note_if_hooking, &loaded);
+	if (*loaded.bytes)
+		doctor_find(check, DOCTOR_NOTE, NULL, "the routes ran with %s loaded",
+			    loaded.bytes);
+	else
+		doctor_find(check, DOCTOR_OK, NULL,
+			    "no known hook library or allocator is preloaded");
+	if (!caching || !doctor_ask_child(find_ucx, &ucx) || !*ucx.bytes)
+		return 0;
+	tally = try_routes(false, UCX, NULL, &failed);
+	if (tally.unsafe)
+		doctor_find(check, DOCTOR_FAILURE,
+			    "Set UCX_MEM_MMAP_HOOK_MODE=none in jobs that load UCX.",
+			    "%u routes are unsafe beside UCX's hooks: %s", tally.unsafe,
+			    failed.bytes);
+	else
+		doctor_find(check, DOCTOR_OK, NULL,
+			    "UCX is installed, and none of %u routes is stale beside its hooks",
+			    tally.ran);
+	return tally.unsafe;
+}

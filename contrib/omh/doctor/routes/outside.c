@@ -1,0 +1,108 @@
+/* Routes on which the kernel takes pages with no memory call from this process. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef ROUTES_WITH_URING
+#include <liburing.h>
+#endif
+
+#include "fixture.h"
+
+enum {
+	TRUNCATE = 0,
+	PUNCH = 1 << 0,
+	ELSEWHERE = 1 << 1,
+	PRIVATE = 1 << 2
+};
+enum {
+	PUNCH_HOLE_KEEP_SIZE = 3
+}; /* older headers lack the flags */
+
+static long advise_by_ring(struct route_scene *scene)
+{
+#ifdef ROUTES_WITH_URING
+	struct io_uring ring;
+	struct io_uring_cqe *completion;
+	int result = io_uring_queue_init(1, &ring, 0);
+
+	if (!result) {
+		io_uring_prep_madvise(io_uring_get_sqe(&ring), scene->target.start,
+				      (off_t)scene->target.length, MADV_DONTNEED);
+		result = io_uring_submit(&ring);
+		if (result > 0) {
+			while ((result = io_uring_wait_cqe(&ring, &completion)) == -EINTR)
+				continue;
+			result = result ? result : completion->res;
+		}
+		io_uring_queue_exit(&ring);
+	}
+#else
+	int result = -ENOSYS;
+
+	(void)scene;
+#endif
+	if (result)
+		errno = -result;
+	return result ? -1 : 0;
+}
+
+static bool extend_file(struct route_scene *scene)
+{
+	return !ftruncate(scene->fd, (off_t)(3 * scene_unit()));
+}
+
+/* A file in memory, since Linux refuses lasting pins on most others. */
+static const char *map_file(struct route_scene *scene)
+{
+#ifdef SYS_memfd_create
+	scene->fd = (int)syscall(SYS_memfd_create, "route", 1 /* MFD_CLOEXEC */);
+#endif
+	if (scene->fd < 0 || !extend_file(scene))
+		return "cannot make a file in memory";
+	return scene_map(scene, scene->route->variant & PRIVATE ? MAP_PRIVATE : MAP_SHARED,
+			 scene->fd);
+}
+
+static int cut_here(const struct route_scene *scene)
+{
+	if (scene->route->variant & PUNCH)
+		return fallocate(scene->fd, PUNCH_HOLE_KEEP_SIZE, (off_t)scene_unit(),
+				 (off_t)scene_unit());
+	return ftruncate(scene->fd, 0);
+}
+
+static long cut_file(struct route_scene *scene)
+{
+	if (!(scene->route->variant & ELSEWHERE))
+		return cut_here(scene);
+	int status = -1;
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(cut_here(scene) != 0);
+	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+		continue;
+	return status ? -1 : 0;
+}
+
+#define ROW(title, ...)                                                                            \
+	{                                                                                          \
+		.group = "Outside libc", .name = (title), .way = ROUTE_BY_KERNEL, __VA_ARGS__      \
+	}
+#define FILE_ROW(title, variant_)                                                                  \
+	ROW(title, .prepare = map_file, .release = cut_file, .reclaim = extend_file,               \
+	    .flags = ROUTE_SHARED, .variant = (variant_))
+
+const struct route outside_routes[] = {
+	ROW("IORING_OP_MADVISE", .prepare = scene_map_private, .release = advise_by_ring),
+	FILE_ROW("ftruncate, shared file", TRUNCATE),
+	FILE_ROW("ftruncate, shared file, by another process", TRUNCATE | ELSEWHERE),
+	FILE_ROW("ftruncate, privately mapped file", TRUNCATE | PRIVATE),
+	FILE_ROW("punched hole, shared file", PUNCH),
+	FILE_ROW("punched hole, shared file, by another process", PUNCH | ELSEWHERE),
+	{ 0 },
+};

@@ -1,0 +1,1 @@
+omh_SOURCES += contrib/omh/info/info.c

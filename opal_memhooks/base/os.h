@@ -1,0 +1,25 @@
+/* Everything that the core needs from a platform. None of it calls malloc or fires a hook. */
+#ifndef OMH_OS_H
+#define OMH_OS_H
+
+#include "component.h"
+
+/* Per-thread integers that a hook may touch. On macOS _Thread_local calls malloc. */
+enum omh_thread_word {
+	OMH_WORD_CALLBACK_DEPTH,
+	OMH_WORD_IN_TRACE,
+	OMH_THREAD_WORDS,
+};
+uintptr_t omh_os_word(enum omh_thread_word word);
+void omh_os_set_word(enum omh_thread_word word, uintptr_t value);
+
+/* Whether omh_os_barrier() will work: 0, a negative errno, or -ENOSYS where there is none. */
+int omh_os_barrier_open(void);
+
+/* Whether the parent of a fork keeps the pages that it had pinned. */
+bool omh_os_fork_keeps_pins(void);
+/* Whether the environment comes from a less trusted user, as in a set-user-ID program. */
+bool omh_os_is_privileged(void);
+size_t omh_os_physical_memory(void);
+
+#endif

@@ -1,0 +1,93 @@
+/* macOS. dyld does not interpose the calls that the interposing library makes, so none is hooked.
+ */
+#include "base/os.h"
+
+#include <errno.h>
+#include <mach/mach.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A thread's keys are an array inside the thread, so they never allocate. */
+static pthread_key_t keys[OMH_THREAD_WORDS];
+static size_t key_count;
+
+static void create_keys(void)
+{
+	while (key_count < OMH_THREAD_WORDS && !pthread_key_create(&keys[key_count], NULL))
+		key_count++;
+}
+
+/* Where the keys have run out, the darwin component declines too. */
+static bool has_key(enum omh_thread_word word)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, create_keys);
+	return word < key_count;
+}
+
+uintptr_t omh_os_word(enum omh_thread_word word)
+{
+	return has_key(word) ? (uintptr_t)pthread_getspecific(keys[word]) : 0;
+}
+
+void omh_os_set_word(enum omh_thread_word word, uintptr_t value)
+{
+	if (has_key(word))
+		pthread_setspecific(keys[word], (void *)value);
+}
+
+void *omh_os_map(size_t length)
+{
+	int saved_errno = errno;
+	void *start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+
+	errno = saved_errno;
+	return start == MAP_FAILED ? NULL : start;
+}
+
+bool omh_os_is_mapped(uintptr_t start, size_t length)
+{
+	for (uintptr_t address = start; address - start < length;) {
+		mach_msg_type_number_t count = VM_REGION_BASIC_INFO_COUNT_64;
+		vm_region_basic_info_data_64_t info;
+		vm_address_t found = address;
+		mach_port_t object;
+		vm_size_t size;
+
+		if (vm_region_64(mach_task_self(), &found, &size, VM_REGION_BASIC_INFO_64,
+				 (vm_region_info_t)&info, &count, &object) != KERN_SUCCESS ||
+		    found > address)
+			return false;
+		address = found + size;
+	}
+	return true;
+}
+
+/* There is no documented membarrier, so each hit has a fence of its own. */
+int omh_os_barrier_open(void)
+{
+	return -ENOSYS;
+}
+
+int omh_os_barrier(void)
+{
+	return -ENOSYS;
+}
+
+/* Unproven, so a fork empties the parent's caches too. */
+bool omh_os_fork_keeps_pins(void)
+{
+	return false;
+}
+
+bool omh_os_is_privileged(void)
+{
+	return issetugid();
+}
+
+size_t omh_os_physical_memory(void)
+{
+	return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
+}

@@ -1,0 +1,45 @@
+/* Size-tagged structs. Any thread; not from a hook. */
+#include "base/sized.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Anything larger is an uninitialised size, and not safe to follow. */
+#define STRUCT_SIZE_MAX 65536
+
+static int check_size(const size_t *theirs, size_t least, const char *name)
+{
+	if (!theirs)
+		return omh_set_error(-EINVAL, "the pointer to struct %s is null", name);
+	if (*theirs >= least && *theirs <= STRUCT_SIZE_MAX)
+		return 0;
+	return omh_set_error(*theirs < least ? -EINVAL : -E2BIG,
+			     "the size field of struct %s is %zu: set it to its sizeof, %zu", name,
+			     *theirs, least);
+}
+
+int omh_struct_read(void *ours, size_t size, const void *theirs, const char *name)
+{
+	const int error = check_size(theirs, size, name);
+
+	if (error)
+		return error;
+	for (size_t i = size; i < *(const size_t *)theirs; i++)
+		if (((const char *)theirs)[i])
+			return omh_set_error(
+				-E2BIG, "struct %s sets a field that this release does not know",
+				name);
+	memcpy(ours, theirs, size);
+	return 0;
+}
+
+int omh_struct_write(void *theirs, const void *ours, size_t size, const char *name)
+{
+	const int error = check_size(theirs, size, name);
+
+	if (error)
+		return error;
+	memcpy((size_t *)theirs + 1, (const size_t *)ours + 1, size - sizeof(size_t));
+	memset((char *)theirs + size, 0, *(size_t *)theirs - size);
+	return 0;
+}

@@ -1,0 +1,54 @@
+/* The one thing that the library prints unasked. Hook context. */
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "component.h"
+
+static bool is_first(const char *what)
+{
+	static _Atomic(const char *) said[8];
+
+	for (size_t i = 0; i < sizeof(said) / sizeof(said[0]); i++) {
+		const char *earlier = NULL;
+
+		if (atomic_compare_exchange_strong(&said[i], &earlier, what))
+			return true;
+		if (!strcmp(earlier, what))
+			break;
+	}
+	return false;
+}
+
+/* A warning must not block the host, cancel it, or raise SIGPIPE in it. */
+static bool say(const char *line, size_t length)
+{
+	struct pollfd output = { .fd = STDERR_FILENO, .events = POLLOUT };
+	int cancel_state;
+	bool said;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	said = poll(&output, 1, 0) == 1 && !(output.revents & (POLLERR | POLLHUP)) &&
+	       write(STDERR_FILENO, line, length) > 0;
+	pthread_setcancelstate(cancel_state, NULL);
+	return said;
+}
+
+void omh_warn(const char *what, const char *why)
+{
+	const char *const parts[] = { "opal_memhooks: ", what, ": ", why };
+	const int saved_errno = errno;
+	char line[1024];
+	size_t length = 0;
+
+	if (!is_first(what))
+		return;
+	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++)
+		for (const char *c = parts[i]; *c && length < sizeof(line) - 1; c++)
+			line[length++] = *c;
+	line[length++] = '\n';
+	say(line, length);
+	errno = saved_errno;
+}

@@ -1,0 +1,181 @@
+#include "cache/cache.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "base/sized.h"
+#include "cache/reclaim.h"
+#include "events/dispatcher.h"
+#include "events/framework.h"
+#include "regions/flight.h"
+#include "regions/mark.h"
+
+static void reset(struct omh_tracker *tracker)
+{
+	struct omh_cache *cache = (struct omh_cache *)tracker;
+
+	cache->state = (struct omh_cache_state){ .hits_before = omh_sum_hits(tracker) };
+	atomic_store(&cache->batches_done, 0);
+	atomic_store(&cache->has_doomed, false);
+}
+
+int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **result)
+{
+	struct omh_registrar registrar;
+	struct omh_cache_attr ours;
+	struct omh_tracker *tracker;
+	struct omh_cache *cache;
+	int error;
+
+	if ((error = omh_struct_read(&ours, sizeof(ours), attr, "omh_cache_attr")) ||
+	    (error = omh_struct_read(&registrar, sizeof(registrar), ours.registrar,
+				     "omh_registrar")))
+		return error;
+	if (!registrar.reg || !registrar.dereg)
+		return omh_error_null(__func__, registrar.reg ? "the registrar's dereg"
+							      : "the registrar's reg");
+	if (!result)
+		return omh_error_null(__func__, "cache");
+	error = omh_tracker_open(__func__, reset, &tracker);
+	if (error)
+		return error;
+
+	cache = (struct omh_cache *)tracker;
+	cache->registrar = registrar;
+	cache->traced = omh_trace_is_on();
+	cache->max_regions = ours.max_regions ? ours.max_regions : omh_settings.max_regions;
+	cache->max_bytes = ours.max_bytes ? ours.max_bytes : omh_settings.max_bytes;
+	atomic_store(&cache->fast_rights,
+		     omh_has_barrier && !omh_components_must_settle() && !cache->traced ? OMH_RIGHTS
+											: 0);
+	atomic_store(&tracker->kind, OMH_TRACKER_CACHE);
+	*result = cache;
+	return 0;
+}
+
+static size_t count_held(const struct omh_list *list)
+{
+	size_t held = 0;
+
+	for (const struct omh_region *region = list->first; region; region = region->next)
+		held += !omh_is_idle(region);
+	return held;
+}
+
+int omh_cache_destroy(struct omh_cache *cache)
+{
+	const int error = omh_cache_check(__func__, cache);
+	const struct omh_cache_state *state;
+	size_t held;
+
+	if (error)
+		return error;
+	state = &cache->state;
+	pthread_mutex_lock(&cache->tracker.lock);
+	held = state->registering + count_held(&state->cached) + count_held(&state->doomed) +
+	       count_held(&state->parked);
+	pthread_mutex_unlock(&cache->tracker.lock);
+	if (held)
+		return omh_set_error(-EBUSY, "%s: references to %zu registrations are still out",
+				     __func__, held);
+
+	/* A hook may be about to hand over a region, and the last put may still be in dereg. */
+	for (bool empty = false; !empty;) {
+		atomic_store(&cache->tracker.recheck, OMH_EVERY_REGION);
+		omh_cache_lock(cache);
+		empty = !state->regions;
+		for (struct omh_region *region = state->cached.first, *next; region;
+		     region = next) {
+			next = region->next;
+			omh_cache_retire(cache, region);
+		}
+		omh_cache_drain(cache);
+		if (empty) {
+			atomic_store(&cache->fast_rights, 0);
+			atomic_store(&cache->tracker.kind, OMH_TRACKER_CLOSED);
+		}
+		omh_cache_unlock(cache);
+		sched_yield();
+	}
+	omh_tracker_close(&cache->tracker);
+	return 0;
+}
+
+int omh_cache_progress(struct omh_cache *cache)
+{
+	const int error = omh_cache_check(__func__, cache);
+
+	if (error)
+		return error;
+	omh_components_settle();
+	if (atomic_load_explicit(&cache->tracker.stale, memory_order_relaxed) ||
+	    atomic_load_explicit(&cache->tracker.recheck, memory_order_relaxed) ||
+	    atomic_load_explicit(&cache->has_doomed, memory_order_relaxed)) {
+		omh_cache_lock(cache);
+		omh_cache_drain(cache);
+		omh_cache_unlock(cache);
+	}
+	return 0;
+}
+
+int omh_cache_flush(struct omh_cache *cache)
+{
+	const int error = omh_cache_check(__func__, cache);
+
+	if (error)
+		return error;
+	omh_cache_lock(cache);
+	for (struct omh_region *region = cache->state.cached.first, *next; region; region = next) {
+		next = region->next;
+		if (omh_is_idle(region))
+			omh_cache_retire(cache, region);
+	}
+	omh_cache_drain(cache);
+	omh_cache_unlock(cache);
+	return 0;
+}
+
+int omh_cache_invalidate(struct omh_cache *cache, const void *addr, size_t length)
+{
+	const struct omh_release release = { omh_untagged((uintptr_t)addr),
+					     omh_untagged_end((uintptr_t)addr, length),
+					     OMH_EVENT_PRECAUTION, omh_trace_invalidation };
+	int error;
+
+	if ((error = omh_cache_check(__func__, cache)) ||
+	    (error = omh_check_range(__func__, addr, length)))
+		return error;
+	omh_invalidate_in(&cache->tracker, &release);
+	return 0;
+}
+
+int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *stats)
+{
+	const int error = omh_cache_check(__func__, cache);
+	struct omh_cache_stats ours;
+
+	if (error)
+		return error;
+	omh_components_settle();
+	pthread_mutex_lock((pthread_mutex_t *)&cache->tracker.lock);
+	ours = (struct omh_cache_stats){
+		.hits = omh_sum_hits(&cache->tracker) - cache->state.hits_before,
+		.misses = cache->state.misses,
+		.invalidations = atomic_load(&cache->tracker.invalidations),
+		.evictions = cache->state.evictions,
+		.regions = cache->state.regions,
+		.bytes = cache->state.bytes,
+	};
+	pthread_mutex_unlock((pthread_mutex_t *)&cache->tracker.lock);
+	return omh_struct_write(stats, &ours, sizeof(ours), "omh_cache_stats");
+}
+
+int omh_read_totals(struct omh_totals *totals)
+{
+	const struct omh_totals ours = { .barriers = atomic_load(&omh_barriers),
+					 .arena_bytes = omh_arena_used() };
+
+	return omh_struct_write(totals, &ours, sizeof(ours), "omh_totals");
+}

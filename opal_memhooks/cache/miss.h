@@ -1,0 +1,11 @@
+/* Registering what is not cached. */
+#ifndef OMH_MISS_H
+#define OMH_MISS_H
+
+#include "cache/cache.h"
+
+/* *registered says whether reg made the region, and not another thread meanwhile. */
+int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
+		   struct omh_region **region, bool *registered);
+
+#endif

@@ -1,0 +1,211 @@
+/* Watches: regions with no registration, for a cache that is not ours. */
+#include <errno.h>
+#include <sched.h>
+
+#include "base/error.h"
+#include "events/framework.h"
+#include "events/host_memory.h"
+#include "regions/set.h"
+
+struct omh_watcher {
+	struct omh_tracker tracker;
+	struct omh_watcher_state {
+		struct omh_list watching, undelivered, delivered;
+		struct omh_list removed; /* but a hook has yet to hand them over */
+	} state;
+	_Atomic bool has_undelivered;
+};
+_Static_assert(sizeof(struct omh_watcher) <= OMH_TRACKER_BLOCK, "it fits a tracker's block");
+
+static void reset(struct omh_tracker *tracker)
+{
+	struct omh_watcher *watcher = (struct omh_watcher *)tracker;
+
+	watcher->state = (struct omh_watcher_state){ 0 };
+	atomic_store(&watcher->has_undelivered, false);
+}
+
+static void lock(struct omh_watcher *watcher)
+{
+	pthread_mutex_lock(&watcher->tracker.lock);
+	for (struct omh_region *region = omh_tracker_take_stale(&watcher->tracker); region;
+	     region = region->next_stale)
+		if (region->list == &watcher->state.removed)
+			omh_region_free(&watcher->tracker, region);
+		else
+			omh_region_move(region, &watcher->state.undelivered);
+}
+
+static void unlock(struct omh_watcher *watcher)
+{
+	atomic_store(&watcher->has_undelivered, watcher->state.undelivered.count != 0);
+	pthread_mutex_unlock(&watcher->tracker.lock);
+}
+
+int omh_watcher_create(struct omh_watcher **watcher)
+{
+	struct omh_tracker *tracker;
+	int error;
+
+	if (!watcher)
+		return omh_error_null(__func__, "watcher");
+	error = omh_tracker_open(__func__, reset, &tracker);
+	if (error)
+		return error;
+	atomic_store(&tracker->kind, OMH_TRACKER_WATCHER);
+	*watcher = (struct omh_watcher *)tracker;
+	return 0;
+}
+
+static void remove_locked(struct omh_watcher *watcher, struct omh_region *region)
+{
+	if (region->list != &watcher->state.watching ||
+	    omh_tracker_withdraw(&watcher->tracker, region))
+		omh_region_free(&watcher->tracker, region);
+	else
+		omh_region_move(region, &watcher->state.removed);
+}
+
+int omh_watcher_destroy(struct omh_watcher *watcher)
+{
+	const int error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER);
+	struct omh_region *region;
+
+	if (error)
+		return error;
+	for (;; sched_yield()) {
+		lock(watcher);
+		while ((region = watcher->state.watching.first) ||
+		       (region = watcher->state.undelivered.first) ||
+		       (region = watcher->state.delivered.first))
+			remove_locked(watcher, region);
+		region = watcher->state.removed.first;
+		unlock(watcher);
+		if (!region)
+			break;
+	}
+	atomic_store(&watcher->tracker.kind, OMH_TRACKER_CLOSED);
+	omh_tracker_close(&watcher->tracker);
+	return 0;
+}
+
+static int commit(struct omh_tracker *tracker, struct omh_region *region)
+{
+	const uintptr_t last = omh_key_last(omh_region_start(region), omh_region_end(region));
+
+	for (unsigned layer = 0; layer < OMH_LAYERS; layer++) {
+		uintptr_t first = omh_region_start(region);
+
+		if (!omh_index_next(&tracker->layers[layer], &first, last))
+			return omh_tracker_commit(tracker, region, layer);
+	}
+	omh_tracker_abort(tracker, region);
+	return -ENOSPC;
+}
+
+/* Called and returns with the lock held, but drops it to ask the components. */
+static int start_watching(struct omh_watcher *watcher, struct omh_region *region)
+{
+	bool admitted;
+
+	if (!omh_tracker_begin(&watcher->tracker, region))
+		return -EAGAIN;
+	unlock(watcher);
+	admitted = omh_components_admit(omh_region_start(region), omh_region_length(region));
+	lock(watcher);
+	if (admitted)
+		return commit(&watcher->tracker, region);
+	omh_tracker_abort(&watcher->tracker, region);
+	return -ENOTSUP;
+}
+
+int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, void *arg,
+		  struct omh_watch **watch)
+{
+	const uintptr_t start = omh_page_down((uintptr_t)addr);
+	const uintptr_t end = omh_page_up((uintptr_t)addr + length);
+	struct omh_region *region;
+	int error;
+
+	if (!watch)
+		return omh_error_null(__func__, "watch");
+	if ((error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER)) ||
+	    (error = omh_check_range(__func__, addr, length)) ||
+	    (error = omh_host_memory_check(__func__, start, end)))
+		return error;
+
+	omh_components_settle();
+	lock(watcher);
+	region = omh_region_new(&watcher->tracker, start, end);
+	error = region ? start_watching(watcher, region) : -ENOMEM;
+	if (!error) {
+		region->ref->key = arg;
+		omh_region_move(region, &watcher->state.watching);
+		*watch = (struct omh_watch *)region;
+	} else if (region) {
+		omh_region_free(&watcher->tracker, region);
+	}
+	unlock(watcher);
+
+	if (!error || error == -ENOMEM)
+		return error ? omh_arena_error() : 0;
+	return omh_set_error(error, "%s: %s", __func__,
+			     error == -EAGAIN	? "a release of the range is in flight"
+			     : error == -ENOSPC ? "the range overlaps 64 other watches"
+						: "releases of the range cannot be seen");
+}
+
+void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch)
+{
+	struct omh_region *region = (struct omh_region *)watch;
+
+	if (!watcher || !region || omh_is_inherited(region) ||
+	    atomic_load_explicit(&region->tracker, memory_order_relaxed) != &watcher->tracker)
+		return;
+	lock(watcher);
+	remove_locked(watcher, region);
+	unlock(watcher);
+}
+
+int omh_watch_check(const struct omh_watch *watch)
+{
+	const struct omh_region *region = (const struct omh_region *)watch;
+
+	if (!region)
+		return omh_error_null(__func__, "watch");
+	omh_components_settle();
+	/* Pairs with mark() in invalidate.c. */
+	if (atomic_load(&region->ref->gate) && !omh_is_inherited(region))
+		return 0;
+	return omh_set_error(-ESTALE, "omh_watch_check: pages of the range were released");
+}
+
+int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
+{
+	const int error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER);
+
+	if (error || !fn)
+		return error ? error : omh_error_null(__func__, "fn");
+	omh_components_settle();
+	while (atomic_load(&watcher->tracker.stale) || atomic_load(&watcher->has_undelivered)) {
+		struct omh_region *region;
+		void *start = NULL, *arg = NULL;
+		size_t length = 0;
+		unsigned flags = 0;
+
+		lock(watcher);
+		region = watcher->state.undelivered.first;
+		if (region) {
+			start = (void *)omh_region_start(region);
+			length = omh_region_length(region);
+			flags = (region->cause & ~(unsigned)OMH_EVENT_IN_ALLOCATOR) |
+				OMH_EVENT_LATE;
+			arg = region->ref->key;
+			omh_region_move(region, &watcher->state.delivered);
+		}
+		unlock(watcher);
+		if (region)
+			fn(start, length, flags, arg);
+	}
+	return 0;
+}

@@ -1,0 +1,305 @@
+#include "regions/index.h"
+
+#define LEVEL_BITS 6
+
+struct span {
+	uintptr_t first, last;
+};
+
+static uintptr_t load(const _Atomic uintptr_t *entry)
+{
+	/* Pairs with store(). */
+	return atomic_load_explicit(entry, memory_order_acquire);
+}
+
+static void store(_Atomic uintptr_t *entry, uintptr_t value)
+{
+	/* Pairs with load() and omh_index_guess(). */
+	atomic_store_explicit(entry, value, memory_order_release);
+}
+
+static unsigned shift_of(uintptr_t entry)
+{
+	return (unsigned)(entry & OMH_INDEX_SHIFT_MASK);
+}
+
+static bool is_node(uintptr_t entry)
+{
+	return entry & OMH_INDEX_NODE_MASK;
+}
+
+static struct omh_region *region_of(uintptr_t entry)
+{
+	return omh_region_of((const struct omh_ref *)entry);
+}
+
+static struct omh_node *node_of(uintptr_t entry)
+{
+	return (struct omh_node *)(entry & ~OMH_INDEX_SHIFT_MASK);
+}
+
+static uintptr_t node_mask(unsigned shift)
+{
+	return ((uintptr_t)OMH_INDEX_FANOUT << shift) - 1;
+}
+
+static struct span node_span(uintptr_t entry)
+{
+	const uintptr_t base = load(&node_of(entry)->base);
+
+	return (struct span){ base, base | node_mask(shift_of(entry)) };
+}
+
+static struct span entry_span(uintptr_t parent, unsigned i)
+{
+	const uintptr_t first = node_span(parent).first + ((uintptr_t)i << shift_of(parent));
+
+	return (struct span){ first, first + ((uintptr_t)1 << shift_of(parent)) - 1 };
+}
+
+static struct span clip(struct span a, struct span b)
+{
+	return (struct span){ a.first > b.first ? a.first : b.first,
+			      a.last < b.last ? a.last : b.last };
+}
+
+/* The entries of a node that the span meets, as bits. */
+static inline uint64_t entries_in(uintptr_t entry, struct span span)
+{
+	span = clip(span, node_span(entry));
+	if (span.first > span.last)
+		return 0;
+	return (UINT64_MAX << ((span.first >> shift_of(entry)) % OMH_INDEX_FANOUT)) &
+	       (UINT64_MAX >> (63 - (span.last >> shift_of(entry)) % OMH_INDEX_FANOUT));
+}
+
+static uint64_t used_of(const struct omh_node *node)
+{
+	/* Pairs with set_used(). */
+	return atomic_load_explicit(&node->used, memory_order_acquire);
+}
+
+static void set_used(struct omh_node *node, uint64_t used)
+{
+	atomic_store_explicit(&node->used, used, memory_order_release);
+}
+
+static unsigned lowest(uint64_t bits)
+{
+	return (unsigned)__builtin_ctzll(bits);
+}
+
+static inline struct span key_of(const struct omh_region *region)
+{
+	const uintptr_t start = omh_region_start(region);
+
+	return (struct span){ start, omh_key_last(start, omh_region_end(region)) };
+}
+
+/* The one entry of a node that holds the whole span, or NULL. Most spans are that small. */
+static inline _Atomic uintptr_t *sole_entry(uintptr_t entry, struct span span)
+{
+	const unsigned shift = shift_of(entry);
+	uintptr_t i;
+
+	if (!is_node(entry) || (span.first ^ span.last) >> shift)
+		return NULL;
+	i = (span.first ^ load(&node_of(entry)->base)) >> shift;
+	return i < OMH_INDEX_FANOUT ? &node_of(entry)->entries[i] : NULL;
+}
+
+struct walk {
+	struct span span;
+	omh_visitor *visitor;
+	void *context;
+};
+
+/* A node that was freed meanwhile may have hidden a region, so its place is walked again. */
+static bool visit(const _Atomic uintptr_t *place, unsigned parent_shift, const struct walk *walk)
+{
+	for (;;) {
+		const uintptr_t entry = load(place);
+		const struct omh_node *node = node_of(entry);
+		uint64_t version;
+
+		if (!is_node(entry))
+			return entry && walk->visitor(region_of(entry), walk->context);
+		if (shift_of(entry) >= parent_shift)
+			return false; /* the parent was recycled, and will find that out */
+		/* Both loads pair with the release in free_node(). */
+		version = atomic_load_explicit(&node->version, memory_order_acquire);
+		if (load(place) != entry)
+			continue;
+		for (uint64_t bits = used_of(node) & entries_in(entry, walk->span); bits;
+		     bits &= bits - 1)
+			if (visit(&node->entries[lowest(bits)], shift_of(entry), walk))
+				return true;
+		if (atomic_load_explicit(&node->version, memory_order_acquire) == version)
+			return false;
+	}
+}
+
+void omh_index_visit(const struct omh_index *index, uintptr_t first, uintptr_t last,
+		     omh_visitor *visitor, void *context)
+{
+	const struct walk walk = { { first, last }, visitor, context };
+
+	visit(&index->root, 64, &walk);
+}
+
+struct search {
+	struct span span;
+	struct omh_region *found;
+};
+
+static bool stop_at_match(struct omh_region *region, void *context)
+{
+	struct search *search = context;
+	const struct span common = clip(search->span, key_of(region));
+
+	if (common.first <= common.last)
+		search->found = region;
+	return search->found;
+}
+
+struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last)
+{
+	struct search search = { { *first, last }, NULL };
+	const struct walk walk = { search.span, stop_at_match, &search };
+	const _Atomic uintptr_t *place = &index->root, *below;
+
+	if (*first > last)
+		return NULL;
+	while ((below = sole_entry(load(place), search.span)))
+		place = below;
+	if (load(place))
+		visit(place, 64, &walk);
+	if (search.found)
+		*first = key_of(search.found).last + 1;
+	return search.found;
+}
+
+/* The smallest node that holds an entry, which occupies old, and has room for the key. */
+static uintptr_t branch(uintptr_t entry, struct span old, struct span key, struct omh_pool *nodes)
+{
+	const uintptr_t differing =
+		(old.first ^ old.last) | (old.first ^ key.first) | (old.first ^ key.last);
+	struct omh_node *node = omh_pool_take(nodes);
+	unsigned shift = OMH_GRANULE_BITS;
+
+	if (!node && !(node = omh_arena_take(sizeof(*node))))
+		return 0;
+	while (differing & ~node_mask(shift))
+		shift += LEVEL_BITS;
+	store(&node->base, old.first & ~node_mask(shift));
+	set_used(node, entries_in((uintptr_t)node | shift, old));
+	for (uint64_t bits = used_of(node); bits; bits &= bits - 1)
+		store(&node->entries[lowest(bits)], entry);
+	return (uintptr_t)node | shift;
+}
+
+static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_region *region,
+		   struct omh_pool *nodes)
+{
+	const struct span key = clip(key_of(region), range);
+	uintptr_t entry = load(place);
+	struct omh_node *node;
+	struct span old;
+
+	for (_Atomic uintptr_t *below; (below = sole_entry(entry, key)); entry = load(place)) {
+		const unsigned i = (unsigned)(below - node_of(entry)->entries);
+
+		set_used(node_of(entry), used_of(node_of(entry)) | (uint64_t)1 << i);
+		range = entry_span(entry, i);
+		place = below;
+	}
+
+	if (!entry) {
+		store(place, (uintptr_t)region->ref);
+		return true;
+	}
+	old = is_node(entry) ? node_span(entry) : clip(key_of(region_of(entry)), range);
+	if (!is_node(entry) || key.first < old.first || key.last > old.last) {
+		entry = branch(entry, old, key, nodes);
+		if (!entry)
+			return false;
+		store(place, entry);
+	}
+	node = node_of(entry);
+	for (uint64_t bits = entries_in(entry, key); bits; bits &= bits - 1) {
+		const unsigned i = lowest(bits);
+
+		set_used(node, used_of(node) | (uint64_t)1 << i);
+		if (!load(&node->entries[i]))
+			store(&node->entries[i], (uintptr_t)region->ref);
+		else if (!insert(&node->entries[i], entry_span(entry, i), region, nodes))
+			return false;
+	}
+	return true;
+}
+
+static void free_node(struct omh_node *node, struct omh_pool *nodes)
+{
+	const uint64_t version = atomic_load_explicit(&node->version, memory_order_relaxed);
+
+	/* Pairs with visit(), which sees this if it sees any of the stores below. */
+	atomic_store_explicit(&node->version, version + 1, memory_order_release);
+	for (uint64_t bits = used_of(node); bits; bits &= bits - 1)
+		store(&node->entries[lowest(bits)], 0);
+	omh_pool_give(nodes, node);
+}
+
+/* Returns whether the place is left empty. */
+static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_region *region,
+		  struct omh_pool *nodes)
+{
+	const uintptr_t entry = load(place);
+	struct omh_node *node = node_of(entry);
+	uintptr_t survivor = 0;
+	uint64_t used;
+
+	if (!is_node(entry)) {
+		if (entry == (uintptr_t)region->ref)
+			store(place, 0);
+		return entry == (uintptr_t)region->ref;
+	}
+	used = used_of(node);
+	for (uint64_t bits = used & entries_in(entry, key); bits; bits &= bits - 1)
+		if (erase(&node->entries[lowest(bits)], key, region, nodes))
+			used &= ~((uint64_t)1 << lowest(bits));
+	set_used(node, used);
+
+	/* Keys are contiguous, so a node that starts and ends with one entry holds no other. */
+	if (used) {
+		survivor = load(&node->entries[lowest(used)]);
+		if (survivor != load(&node->entries[63 - __builtin_clzll(used)]))
+			return false;
+	}
+	store(place, survivor);
+	free_node(node, nodes);
+	return !survivor;
+}
+
+void omh_index_remove(struct omh_index *index, const struct omh_region *region,
+		      struct omh_pool *nodes)
+{
+	const struct span key = key_of(region);
+	_Atomic uintptr_t *place = &index->root, *below;
+	uintptr_t last_node;
+
+	while ((below = sole_entry(load(place), key)) && is_node(load(below)))
+		place = below;
+	last_node = load(place);
+	erase(place, key, region, nodes);
+	/* The nodes above may now hold one region each, and a node must always hold two. */
+	if (place != &index->root && load(place) != last_node)
+		erase(&index->root, key, region, nodes);
+}
+
+bool omh_index_insert(struct omh_index *index, struct omh_region *region, struct omh_pool *nodes)
+{
+	if (insert(&index->root, (struct span){ 0, UINTPTR_MAX }, region, nodes))
+		return true;
+	omh_index_remove(index, region, nodes);
+	return false;
+}

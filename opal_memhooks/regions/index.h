@@ -1,0 +1,69 @@
+/*
+ * Regions by address: a 64-way radix tree with one writer and lock-free readers. It branches only
+ * where it must to tell regions apart, so its cost follows their number and not their size.
+ *
+ * A region's key is its pages but the last (or its only page), and keys never overlap. So two
+ * buffers that share a page can both be cached, without merging.
+ */
+#ifndef OMH_INDEX_H
+#define OMH_INDEX_H
+
+#include "base/os.h"
+#include "regions/region.h"
+
+#define OMH_INDEX_FANOUT 64
+
+/* An entry is 0, the ref of the only region in its range, or a node with its shift in the low six
+ * bits. No shift has all of its low five bits clear, as a ref has. */
+#define OMH_INDEX_SHIFT_MASK ((uintptr_t)63)
+#define OMH_INDEX_NODE_MASK ((uintptr_t)31)
+
+struct omh_index {
+	_Atomic uintptr_t root;
+	uint64_t tag; /* unique, and above every address in granules */
+};
+
+struct omh_node {
+	alignas(OMH_CACHE_LINE) _Atomic uintptr_t entries[OMH_INDEX_FANOUT];
+	_Atomic uintptr_t base;
+	_Atomic uint64_t used;	  /* a bit for each entry */
+	_Atomic uint64_t version; /* grows when the node is freed */
+};
+
+/* A guess, which the caller checks. With the writer's lock held it misses no key. */
+static inline struct omh_ref *omh_index_guess(const struct omh_index *index, uintptr_t address)
+{
+	/* These pair with the release in store() in index.c. */
+	uintptr_t entry = atomic_load_explicit(&index->root, memory_order_acquire);
+
+	while (entry & OMH_INDEX_NODE_MASK) {
+		const uintptr_t shift = entry & OMH_INDEX_SHIFT_MASK;
+		const struct omh_node *node = (const struct omh_node *)(entry - shift);
+
+		entry = atomic_load_explicit(&node->entries[(address >> shift) % OMH_INDEX_FANOUT],
+					     memory_order_acquire);
+	}
+	return (struct omh_ref *)entry;
+}
+
+/* Hook context. Shows the visitor every region whose key meets [first, last] and stays in the
+ * index meanwhile, and perhaps others, until it returns true. */
+typedef bool omh_visitor(struct omh_region *region, void *context);
+void omh_index_visit(const struct omh_index *index, uintptr_t first, uintptr_t last,
+		     omh_visitor *visitor, void *context);
+
+static inline uintptr_t omh_key_last(uintptr_t start, uintptr_t end)
+{
+	return (end - start > omh_page_size ? end - omh_page_size : end) - 1;
+}
+
+/* The rest is for the writer. */
+
+/* The lowest region whose key meets [*first, last], or NULL. Moves *first past it. */
+struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last);
+/* The key must be free. False, and nothing changes, when there is no memory. */
+bool omh_index_insert(struct omh_index *index, struct omh_region *region, struct omh_pool *nodes);
+void omh_index_remove(struct omh_index *index, const struct omh_region *region,
+		      struct omh_pool *nodes);
+
+#endif
