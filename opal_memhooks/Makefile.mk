@@ -31,15 +31,15 @@ core_sources = \
 	opal_memhooks/init.c
 # Built-in components add to the sources and to LIBADD.
 libopal_memhooks_la_SOURCES = $(core_sources)
-libopal_memhooks_la_LIBADD = liblean.la $(DL_LIBS)
+libopal_memhooks_la_LIBADD = libgpr_only.la $(DL_LIBS)
 libopal_memhooks_la_LDFLAGS = -version-info 0:0:0
 EXTRA_libopal_memhooks_la_DEPENDENCIES = opal_memhooks/exports.map
 
 # What a hook runs when nobody subscribes: general registers only.
-noinst_LTLIBRARIES += liblean.la
-liblean_la_CFLAGS = $(AM_CFLAGS) $(LEAN_CFLAGS)
-liblean_la_SOURCES = $(lean_sources)
-lean_sources = \
+noinst_LTLIBRARIES += libgpr_only.la
+libgpr_only_la_CFLAGS = $(AM_CFLAGS) $(GPR_ONLY_CFLAGS)
+libgpr_only_la_SOURCES = $(gpr_only_sources)
+gpr_only_sources = \
 	opal_memhooks/regions/flight.c opal_memhooks/regions/flight.h \
 	opal_memhooks/regions/index.c opal_memhooks/regions/index.h \
 	opal_memhooks/regions/mark.c opal_memhooks/regions/mark.h \

@@ -26,7 +26,7 @@ enum {
 
 struct omh_memory_component {
 	const char *name, *version;
-	int priority;	  /* highest first; by default one that would see nothing new stays shut */
+	int priority; /* highest first; by default one that would see nothing new stays closed */
 	unsigned support; /* OMH_SUPPORT_* */
 	unsigned sees;	  /* OMH_SEES_* */
 	bool checkpointable;
@@ -90,10 +90,12 @@ void omh_hook_tell(const struct omh_memory_component *from, uintptr_t start, siz
 		   unsigned flags);
 void omh_hook_alloc(uintptr_t start, size_t length, unsigned flags);
 
-/* Optional, after an mmap that succeeded: saves the next miss a system call. Lean. */
+/* Optional, after an mmap that succeeded: saves the next miss a system call. General registers
+ * only. */
 void omh_hook_mapped(uintptr_t start, size_t length);
 
-/* Releases may be going unseen: empties the caches, so that admit is asked again. Lean. */
+/* Releases may be going unseen: empties the caches, so that admit is asked again. General registers
+ * only. */
 void omh_hook_doubt(void);
 /* They are going unseen: withdraws the component, tells subscribers and warns. why must last. */
 void omh_hook_lost(const struct omh_memory_component *from, const char *why);

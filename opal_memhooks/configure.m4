@@ -16,8 +16,8 @@ AC_SUBST([DL_LIBS], [$LIBS])
 LIBS=$omh_saved_libs
 
 dnl Code that a stub calls without saving the vector registers.
-AS_IF([test $omh_os = linux && test $omh_cpu != other], [LEAN_CFLAGS=-mgeneral-regs-only])
-AC_SUBST([LEAN_CFLAGS])
+AS_IF([test $omh_os = linux && test $omh_cpu != other], [GPR_ONLY_CFLAGS=-mgeneral-regs-only])
+AC_SUBST([GPR_ONLY_CFLAGS])
 
 dnl Libraries that every user of this build must link too.
 AC_SUBST([PC_EXTRA_LIBS])

@@ -43,8 +43,8 @@ static void after_fork_in_child(void)
 	omh_generation++;
 	omh_flight_forked();
 	omh_arena_forked();
-	omh_holders_forked();
-	omh_trackers_forked();
+	omh_thread_records_forked();
+	omh_sets_forked();
 	omh_subscribers_forked();
 	omh_trace_forked();
 	omh_update_audience();
@@ -73,7 +73,7 @@ static void prepare_once(void)
 
 	if (omh_page_size != page_size)
 		omh_page_size = page_size;
-	omh_holders_open();
+	omh_thread_records_open();
 	watch_forks(); /* another constructor may be calling, before ours */
 }
 
@@ -90,7 +90,8 @@ static int start(void)
 				 stop */
 	if (error)
 		omh_warn("there will be no trace", omh_last_error());
-	omh_mapped_forget(0, UINTPTR_MAX); /* no release was seen while the components were shut */
+	omh_mapped_forget(0,
+			  UINTPTR_MAX); /* no release was seen while the components were closed */
 	omh_arena_set_cap(omh_settings.arena_max);
 	error = omh_os_barrier_open();
 	omh_has_barrier = !error;
@@ -128,7 +129,7 @@ int omh_finalize(void)
 
 	if (error)
 		return error;
-	if (omh_inits == 1 && atomic_load(&omh_trackers_used)) {
+	if (omh_inits == 1 && atomic_load(&omh_sets_used)) {
 		error = omh_set_error(-EBUSY, "omh_finalize: a cache or a watcher still exists");
 	} else if (!--omh_inits) {
 		omh_unsubscribe_all();

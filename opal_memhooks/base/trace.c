@@ -1,6 +1,7 @@
 /*
  * Hooks put records in a lock-free ring. Whichever thread finds the ring half full, or the file out
- * of date, takes the pen and writes them out as text. Nobody waits for the pen without a deadline.
+ * of date, takes the writer lock and writes them out as text. Nobody waits for the writer lock
+ * without a deadline.
  */
 #include "base/trace.h"
 
@@ -37,9 +38,9 @@ static struct record {
 	unsigned kind, detail;
 } ring[RING_SIZE];
 static _Atomic uint64_t head, tail, stuck_at, dropped, written_ns;
-static atomic_bool on, pen;
+static atomic_bool on, writer_lock;
 
-/* The pen guards these. */
+/* The writer lock guards these. */
 static struct {
 	int fd, error;
 	pid_t pid;
@@ -228,7 +229,7 @@ static const char *cause(int error)
 				 : "the file cannot be written";
 }
 
-/* ---- What the holder of the pen does ---- */
+/* ---- What the owner of the writer lock does ---- */
 
 static void drain(void)
 {
@@ -273,20 +274,22 @@ static void finish(void)
 	write_text();
 }
 
-/* Runs job, unless the pen is in use, with no cancellation, SIGPIPE or SIGXFSZ for the host. */
-static bool with_pen(void (*job)(void))
+/* Runs job, unless the writer lock is in use, with no cancellation, SIGPIPE or SIGXFSZ for the
+ * host. */
+static bool with_writer_lock(void (*job)(void))
 {
 	static const int provoked[] = { SIGPIPE, SIGXFSZ };
 	sigset_t all, mask, before, after;
 	int cancel_state, taken;
-	bool have_pen;
+	bool have_writer_lock;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &mask);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	/* A child that has not run the fork handlers still has its parent's records. */
-	have_pen = !atomic_load(&pen) && getpid() == file.pid && !atomic_exchange(&pen, true);
-	if (have_pen) {
+	have_writer_lock = !atomic_load(&writer_lock) && getpid() == file.pid &&
+			   !atomic_exchange(&writer_lock, true);
+	if (have_writer_lock) {
 		sigpending(&before);
 		job();
 		for (int i = 0; i < 2 && file.error && !sigpending(&after); i++) {
@@ -296,18 +299,18 @@ static bool with_pen(void (*job)(void))
 			sigaddset(&all, provoked[i]);
 			sigwait(&all, &taken);
 		}
-		atomic_store(&pen, false);
+		atomic_store(&writer_lock, false);
 	}
 	pthread_setcancelstate(cancel_state, NULL);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	return have_pen;
+	return have_writer_lock;
 }
 
-static bool await_pen(void (*job)(void))
+static bool await_writer_lock(void (*job)(void))
 {
 	uint64_t deadline = now_ns() + 10 * (uint64_t)PATIENCE_NS;
 
-	while (!with_pen(job)) {
+	while (!with_writer_lock(job)) {
 		if (getpid() != file.pid || now_ns() > deadline)
 			return false;
 		sched_yield();
@@ -331,7 +334,7 @@ static bool reserve(uint64_t *at, uint64_t ns, bool nested)
 			return false;
 		} else if (now_ns() - ns > PATIENCE_NS) {
 			atomic_store(&stuck_at, oldest + 1);
-		} else if (!with_pen(drain) || atomic_load(&tail) == oldest) {
+		} else if (!with_writer_lock(drain) || atomic_load(&tail) == oldest) {
 			sched_yield();
 		}
 	}
@@ -361,7 +364,7 @@ void omh_trace(enum omh_trace_kind kind, uintptr_t start, size_t length, unsigne
 		atomic_fetch_add(&dropped, 1);
 	}
 	if (!nested && (at % (RING_SIZE / 2) == 0 || ns > atomic_load(&written_ns) + FRESH_NS))
-		with_pen(drain);
+		with_writer_lock(drain);
 	omh_os_set_word(OMH_WORD_IN_TRACE, nested);
 	errno = saved_errno;
 }
@@ -416,7 +419,7 @@ int omh_trace_open(const char *pattern)
 	if (file.pid != getpid()) /* a late hook of the last trace may be reading it */
 		file.pid = getpid();
 	requested = pattern;
-	if (!await_pen(start))
+	if (!await_writer_lock(start))
 		return omh_set_error(-EBUSY, "the last trace is still being written");
 	if (file.error)
 		return omh_set_error(-file.error, "cannot write the trace %s: %s", pattern,
@@ -430,7 +433,7 @@ int omh_trace_open(const char *pattern)
 __attribute__((destructor)) void omh_trace_close(void)
 {
 	if (atomic_exchange(&on, false))
-		await_pen(finish);
+		await_writer_lock(finish);
 }
 
 /* The child's own file is created with its first records. */
@@ -447,7 +450,7 @@ void omh_trace_forked(void)
 	atomic_store(&tail, atomic_load(&head));
 	atomic_store(&dropped, 0);
 	atomic_store(&written_ns, file.epoch_ns);
-	atomic_store(&pen, false);
+	atomic_store(&writer_lock, false);
 	if (!file.per_process)
 		atomic_store(&on, false);
 }

@@ -12,20 +12,20 @@
 #include "regions/flight.h"
 #include "regions/mark.h"
 
-static void reset(struct omh_tracker *tracker)
+static void reset(struct omh_region_set *set)
 {
-	struct omh_cache *cache = (struct omh_cache *)tracker;
+	struct omh_cache *cache = (struct omh_cache *)set;
 
-	cache->state = (struct omh_cache_state){ .hits_before = omh_sum_hits(tracker) };
+	cache->locked = (struct omh_cache_locked){ .hits_before = omh_sum_hits(set) };
 	atomic_store(&cache->batches_done, 0);
-	atomic_store(&cache->has_doomed, false);
+	atomic_store(&cache->needs_barrier, false);
 }
 
 int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **result)
 {
 	struct omh_registrar registrar;
 	struct omh_cache_attr ours;
-	struct omh_tracker *tracker;
+	struct omh_region_set *set;
 	struct omh_cache *cache;
 	int error;
 
@@ -38,11 +38,11 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 							      : "the registrar's reg");
 	if (!result)
 		return omh_error_null(__func__, "cache");
-	error = omh_tracker_open(__func__, reset, &tracker);
+	error = omh_set_open(__func__, reset, &set);
 	if (error)
 		return error;
 
-	cache = (struct omh_cache *)tracker;
+	cache = (struct omh_cache *)set;
 	cache->registrar = registrar;
 	cache->traced = omh_trace_is_on();
 	cache->max_regions = ours.max_regions ? ours.max_regions : omh_settings.max_regions;
@@ -50,7 +50,7 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 	atomic_store(&cache->fast_rights,
 		     omh_has_barrier && !omh_components_must_settle() && !cache->traced ? OMH_RIGHTS
 											: 0);
-	atomic_store(&tracker->kind, OMH_TRACKER_CACHE);
+	atomic_store(&set->kind, OMH_SET_CACHE);
 	*result = cache;
 	return 0;
 }
@@ -67,26 +67,26 @@ static size_t count_held(const struct omh_list *list)
 int omh_cache_destroy(struct omh_cache *cache)
 {
 	const int error = omh_cache_check(__func__, cache);
-	const struct omh_cache_state *state;
+	const struct omh_cache_locked *locked;
 	size_t held;
 
 	if (error)
 		return error;
-	state = &cache->state;
-	pthread_mutex_lock(&cache->tracker.lock);
-	held = state->registering + count_held(&state->cached) + count_held(&state->doomed) +
-	       count_held(&state->parked);
-	pthread_mutex_unlock(&cache->tracker.lock);
+	locked = &cache->locked;
+	pthread_mutex_lock(&cache->set.lock);
+	held = locked->registering + count_held(&locked->cached) +
+	       count_held(&locked->awaiting_barrier) + count_held(&locked->awaiting_put);
+	pthread_mutex_unlock(&cache->set.lock);
 	if (held)
 		return omh_set_error(-EBUSY, "%s: references to %zu registrations are still out",
 				     __func__, held);
 
 	/* A hook may be about to hand over a region, and the last put may still be in dereg. */
 	for (bool empty = false; !empty;) {
-		atomic_store(&cache->tracker.recheck, OMH_EVERY_REGION);
+		atomic_store(&cache->set.recheck, OMH_EVERY_REGION);
 		omh_cache_lock(cache);
-		empty = !state->regions;
-		for (struct omh_region *region = state->cached.first, *next; region;
+		empty = !locked->regions;
+		for (struct omh_region *region = locked->cached.first, *next; region;
 		     region = next) {
 			next = region->next;
 			omh_cache_retire(cache, region);
@@ -94,12 +94,12 @@ int omh_cache_destroy(struct omh_cache *cache)
 		omh_cache_drain(cache);
 		if (empty) {
 			atomic_store(&cache->fast_rights, 0);
-			atomic_store(&cache->tracker.kind, OMH_TRACKER_CLOSED);
+			atomic_store(&cache->set.kind, OMH_SET_CLOSED);
 		}
 		omh_cache_unlock(cache);
 		sched_yield();
 	}
-	omh_tracker_close(&cache->tracker);
+	omh_set_close(&cache->set);
 	return 0;
 }
 
@@ -110,9 +110,9 @@ int omh_cache_progress(struct omh_cache *cache)
 	if (error)
 		return error;
 	omh_components_settle();
-	if (atomic_load_explicit(&cache->tracker.stale, memory_order_relaxed) ||
-	    atomic_load_explicit(&cache->tracker.recheck, memory_order_relaxed) ||
-	    atomic_load_explicit(&cache->has_doomed, memory_order_relaxed)) {
+	if (atomic_load_explicit(&cache->set.stale, memory_order_relaxed) ||
+	    atomic_load_explicit(&cache->set.recheck, memory_order_relaxed) ||
+	    atomic_load_explicit(&cache->needs_barrier, memory_order_relaxed)) {
 		omh_cache_lock(cache);
 		omh_cache_drain(cache);
 		omh_cache_unlock(cache);
@@ -127,7 +127,7 @@ int omh_cache_flush(struct omh_cache *cache)
 	if (error)
 		return error;
 	omh_cache_lock(cache);
-	for (struct omh_region *region = cache->state.cached.first, *next; region; region = next) {
+	for (struct omh_region *region = cache->locked.cached.first, *next; region; region = next) {
 		next = region->next;
 		if (omh_is_idle(region))
 			omh_cache_retire(cache, region);
@@ -147,7 +147,7 @@ int omh_cache_invalidate(struct omh_cache *cache, const void *addr, size_t lengt
 	if ((error = omh_cache_check(__func__, cache)) ||
 	    (error = omh_check_range(__func__, addr, length)))
 		return error;
-	omh_invalidate_in(&cache->tracker, &release);
+	omh_invalidate_in(&cache->set, &release);
 	return 0;
 }
 
@@ -159,16 +159,16 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 	if (error)
 		return error;
 	omh_components_settle();
-	pthread_mutex_lock((pthread_mutex_t *)&cache->tracker.lock);
+	pthread_mutex_lock((pthread_mutex_t *)&cache->set.lock);
 	ours = (struct omh_cache_stats){
-		.hits = omh_sum_hits(&cache->tracker) - cache->state.hits_before,
-		.misses = cache->state.misses,
-		.invalidations = atomic_load(&cache->tracker.invalidations),
-		.evictions = cache->state.evictions,
-		.regions = cache->state.regions,
-		.bytes = cache->state.bytes,
+		.hits = omh_sum_hits(&cache->set) - cache->locked.hits_before,
+		.misses = cache->locked.misses,
+		.invalidations = atomic_load(&cache->set.invalidations),
+		.evictions = cache->locked.evictions,
+		.regions = cache->locked.regions,
+		.bytes = cache->locked.bytes,
 	};
-	pthread_mutex_unlock((pthread_mutex_t *)&cache->tracker.lock);
+	pthread_mutex_unlock((pthread_mutex_t *)&cache->set.lock);
 	return omh_struct_write(stats, &ours, sizeof(ours), "omh_cache_stats");
 }
 

@@ -1,7 +1,7 @@
 #include "cache/counts.h"
 
 /* Threads past this many at once use the regions' shared counts. */
-#define HOLDERS 4096
+#define THREAD_RECORDS 4096
 #define CAPACITY_MIN 256
 
 struct counts {
@@ -10,69 +10,69 @@ struct counts {
 };
 
 /* It outlives its thread, with whatever references are out, and goes to the next one. */
-struct holder {
+struct thread_record {
 	_Atomic bool taken;
 	_Atomic(struct counts *) counts;
-	_Atomic(struct omh_lane *) lane;
+	_Atomic(struct omh_hot_part *) hot;
 };
 
-static struct omh_lane no_lane; /* never written; saves a put from checking */
-OMH_TLS struct omh_self omh_self = { .lane = &no_lane };
+static struct omh_hot_part no_hot_part; /* never written; saves a put from checking */
+OMH_TLS struct omh_thread omh_this_thread = { .hot = &no_hot_part };
 
-/* Every unmarked atomic here is sequentially consistent, against the shutting of the gate: a
- * thread counts and then reads the gate, and the reclaimer reads the counts after it is shut. */
-static struct holder holders[HOLDERS];
-static _Atomic unsigned holders_used;
-static _Atomic uint64_t shared_hits[OMH_TRACKERS];
+/* Every unmarked atomic here is sequentially consistent, against invalidation: a
+ * thread counts and then reads the state, and the reclaimer reads the counts once it is invalid. */
+static struct thread_record records[THREAD_RECORDS];
+static _Atomic unsigned records_used;
+static _Atomic uint64_t shared_hits[OMH_SETS];
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void detach(void *holder)
+static void detach(void *record)
 {
-	omh_self = (struct omh_self){ .lane = &no_lane };
-	atomic_store(&((struct holder *)holder)->taken, false);
+	omh_this_thread = (struct omh_thread){ .hot = &no_hot_part };
+	atomic_store(&((struct thread_record *)record)->taken, false);
 }
 
-void omh_holders_open(void)
+void omh_thread_records_open(void)
 {
 	has_exit_key = !pthread_key_create(&exit_key, detach);
 }
 
-void omh_holders_forked(void)
+void omh_thread_records_forked(void)
 {
-	for (unsigned id = atomic_load(&holders_used); id--;) {
-		struct omh_lane *lane = atomic_load(&holders[id].lane);
+	for (unsigned id = atomic_load(&records_used); id--;) {
+		struct omh_hot_part *hot = atomic_load(&records[id].hot);
 
-		atomic_store(&holders[id].taken, omh_self.bit && id == omh_self.id);
+		atomic_store(&records[id].taken, omh_this_thread.bit && id == omh_this_thread.id);
 		/* So that the put of an inherited reference finds out that it is one. */
-		if (lane && atomic_load(&lane->hand))
-			atomic_store(&lane->hand, NULL);
+		if (hot && atomic_load(&hot->fast_ref))
+			atomic_store(&hot->fast_ref, NULL);
 	}
 }
 
 static bool attach(void)
 {
-	unsigned id = 0, used = atomic_load(&holders_used);
-	struct omh_lane *lane;
+	unsigned id = 0, used = atomic_load(&records_used);
+	struct omh_hot_part *hot;
 
 	if (!has_exit_key)
 		return false;
-	while (atomic_load(&holders[id].taken) || atomic_exchange(&holders[id].taken, true))
-		if (++id == HOLDERS)
+	while (atomic_load(&records[id].taken) || atomic_exchange(&records[id].taken, true))
+		if (++id == THREAD_RECORDS)
 			return false;
-	while (used <= id && !atomic_compare_exchange_weak(&holders_used, &used, id + 1))
+	while (used <= id && !atomic_compare_exchange_weak(&records_used, &used, id + 1))
 		;
-	lane = atomic_load(&holders[id].lane);
-	if (!lane)
-		lane = omh_arena_take(sizeof(*lane));
-	atomic_store(&holders[id].lane, lane);
-	if (!lane || pthread_setspecific(exit_key, &holders[id])) {
-		detach(&holders[id]);
+	hot = atomic_load(&records[id].hot);
+	if (!hot)
+		hot = omh_arena_take(sizeof(*hot));
+	atomic_store(&records[id].hot, hot);
+	if (!hot || pthread_setspecific(exit_key, &records[id])) {
+		detach(&records[id]);
 		return false;
 	}
-	omh_self = (struct omh_self){ .bit = (uint64_t)1 << id % OMH_GATE_THREADS,
-				      .lane = lane,
-				      .id = id };
+	omh_this_thread = (struct omh_thread){ .bit = (uint64_t)1 << id % OMH_STATE_THREADS,
+					       .hot = hot,
+					       .id = id };
 	return true;
 }
 
@@ -82,11 +82,11 @@ static bool make_room_for(uint32_t id)
 	struct counts *old, *counts;
 	size_t capacity = CAPACITY_MIN;
 
-	if (id < omh_self.capacity)
+	if (id < omh_this_thread.capacity)
 		return true;
-	if (!omh_self.bit && !attach())
+	if (!omh_this_thread.bit && !attach())
 		return false;
-	counts = old = atomic_load(&holders[omh_self.id].counts);
+	counts = old = atomic_load(&records[omh_this_thread.id].counts);
 	if (!old || old->capacity <= id) {
 		while (capacity <= id)
 			capacity *= 2;
@@ -101,58 +101,59 @@ static bool make_room_for(uint32_t id)
 			if (count)
 				atomic_store_explicit(&counts->of[i], count, memory_order_relaxed);
 		}
-		atomic_store(&holders[omh_self.id].counts, counts);
+		atomic_store(&records[omh_this_thread.id].counts, counts);
 	}
-	omh_self.counts = counts->of;
-	omh_self.capacity = counts->capacity;
+	omh_this_thread.counts = counts->of;
+	omh_this_thread.capacity = counts->capacity;
 	return true;
 }
 
 /* The caller holds a reference, so the region cannot be recycled between the two writes. */
 static bool join(struct omh_region *region)
 {
-	uint64_t gate;
+	uint64_t state;
 
 	if (!make_room_for(region->ref->id))
 		return false;
-	if (!(atomic_load(&region->users) & omh_self.bit))
-		atomic_fetch_or(&region->users, omh_self.bit);
-	gate = atomic_load(&region->ref->gate);
-	while (gate &&
-	       !atomic_compare_exchange_weak(&region->ref->gate, &gate, gate | omh_self.bit))
+	if (!(atomic_load(&region->users) & omh_this_thread.bit))
+		atomic_fetch_or(&region->users, omh_this_thread.bit);
+	state = atomic_load(&region->ref->state);
+	while (state && !atomic_compare_exchange_weak(&region->ref->state, &state,
+						      state | omh_this_thread.bit))
 		;
-	return gate;
+	return state;
 }
 
 static bool counts_itself(const struct omh_region *region)
 {
-	return region->ref->id < omh_self.capacity && omh_has_joined(region->ref);
+	return region->ref->id < omh_this_thread.capacity && omh_has_joined(region->ref);
 }
 
 void omh_hold_undone(struct omh_region *region)
 {
 	struct omh_region *other = NULL;
-	struct omh_tracker *tracker;
+	struct omh_region_set *set;
 
 	/* A full fence after the count was taken back. */
-	if (atomic_fetch_or(&region->ref->gate, 0) & OMH_GATE_LIVE)
+	if (atomic_fetch_or(&region->ref->state, 0) & OMH_STATE_LIVE)
 		return;
-	tracker = atomic_load(&region->tracker);
-	if (tracker && !atomic_compare_exchange_strong(&tracker->recheck, &other, region))
-		atomic_store(&tracker->recheck, OMH_EVERY_REGION);
+	set = atomic_load(&region->set);
+	if (set && !atomic_compare_exchange_strong(&set->recheck, &other, region))
+		atomic_store(&set->recheck, OMH_EVERY_REGION);
 }
 
-/* A reference that is kept for long, or put by another thread, must not occupy the hand for good.
+/* A reference that is kept for long, or put by another thread, must not occupy the fast reference
+ * for good.
  */
-static void empty_hand(void)
+static void empty_fast_ref(void)
 {
-	struct omh_region *region = omh_hand() ? omh_region_of(omh_hand()) : NULL;
+	struct omh_region *region = omh_fast_ref() ? omh_region_of(omh_fast_ref()) : NULL;
 
 	if (!region || !make_room_for(region->ref->id))
 		return;
 	/* omh_is_idle() reads in the other order, so it sees the reference at least once. */
-	atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
-	atomic_store(&omh_self.lane->hand, NULL);
+	atomic_fetch_add(&omh_this_thread.counts[region->ref->id], 1);
+	atomic_store(&omh_this_thread.hot->fast_ref, NULL);
 	if (!omh_is_live(region->ref))
 		omh_hold_undone(region);
 }
@@ -160,10 +161,10 @@ static void empty_hand(void)
 bool omh_hold(struct omh_region *region)
 {
 	if (counts_itself(region)) {
-		atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
-		if (atomic_load(&region->ref->gate) & omh_self.bit)
+		atomic_fetch_add(&omh_this_thread.counts[region->ref->id], 1);
+		if (atomic_load(&region->ref->state) & omh_this_thread.bit)
 			return true;
-		atomic_fetch_sub(&omh_self.counts[region->ref->id], 1);
+		atomic_fetch_sub(&omh_this_thread.counts[region->ref->id], 1);
 		omh_hold_undone(region);
 	}
 	if (!omh_is_live(region->ref))
@@ -175,10 +176,10 @@ bool omh_hold(struct omh_region *region)
 		return false;
 	}
 	if (join(region)) {
-		/* In this order, as in empty_hand(). */
-		atomic_fetch_add(&omh_self.counts[region->ref->id], 1);
+		/* In this order, as in empty_fast_ref(). */
+		atomic_fetch_add(&omh_this_thread.counts[region->ref->id], 1);
 		atomic_fetch_sub(&region->shared_count, 1);
-		empty_hand();
+		empty_fast_ref();
 	}
 	return true;
 }
@@ -187,8 +188,8 @@ bool omh_drop(struct omh_region *region)
 {
 	/* A thread that only puts joins too, but not for the put that follows a miss. */
 	if (counts_itself(region) ||
-	    ((atomic_load(&region->ref->gate) & ~OMH_GATE_LIVE) && join(region)))
-		atomic_fetch_sub(&omh_self.counts[region->ref->id], 1);
+	    ((atomic_load(&region->ref->state) & ~OMH_STATE_LIVE) && join(region)))
+		atomic_fetch_sub(&omh_this_thread.counts[region->ref->id], 1);
 	else
 		atomic_fetch_sub(&region->shared_count, 1);
 	return omh_is_live(region->ref);
@@ -198,18 +199,18 @@ struct tally {
 	uint32_t sum, any;
 };
 
-static inline void tally_holder(struct tally *tally, const struct holder *holder,
+static inline void tally_thread(struct tally *tally, const struct thread_record *record,
 				const struct omh_region *region)
 {
-	const struct omh_lane *lane = atomic_load(&holder->lane);
-	const uint32_t in_hand = lane && atomic_load(&lane->hand) == region->ref;
-	const struct counts *counts = atomic_load(&holder->counts);
+	const struct omh_hot_part *hot = atomic_load(&record->hot);
+	const uint32_t is_fast_ref = hot && atomic_load(&hot->fast_ref) == region->ref;
+	const struct counts *counts = atomic_load(&record->counts);
 	const uint32_t count = counts && region->ref->id < counts->capacity
 				       ? atomic_load(&counts->of[region->ref->id])
 				       : 0;
 
-	tally->sum += in_hand + count;
-	tally->any |= in_hand | count;
+	tally->sum += is_fast_ref + count;
+	tally->any |= is_fast_ref | count;
 }
 
 static inline struct tally tally_users(const struct omh_region *region)
@@ -217,9 +218,9 @@ static inline struct tally tally_users(const struct omh_region *region)
 	struct tally tally = { 0, 0 };
 
 	for (uint64_t bits = atomic_load(&region->users); bits; bits &= bits - 1)
-		for (unsigned id = (unsigned)__builtin_ctzll(bits); id < atomic_load(&holders_used);
-		     id += OMH_GATE_THREADS)
-			tally_holder(&tally, &holders[id], region);
+		for (unsigned id = (unsigned)__builtin_ctzll(bits); id < atomic_load(&records_used);
+		     id += OMH_STATE_THREADS)
+			tally_thread(&tally, &records[id], region);
 	return tally;
 }
 
@@ -234,9 +235,9 @@ bool omh_is_private(const struct omh_region *region)
 {
 	const uint64_t users = atomic_load(&region->users);
 
-	return !users ||
-	       (users == omh_self.bit &&
-		omh_self.id % OMH_GATE_THREADS + OMH_GATE_THREADS >= atomic_load(&holders_used));
+	return !users || (users == omh_this_thread.bit &&
+			  omh_this_thread.id % OMH_STATE_THREADS + OMH_STATE_THREADS >=
+				  atomic_load(&records_used));
 }
 
 void omh_forget_users(struct omh_region *region)
@@ -245,23 +246,23 @@ void omh_forget_users(struct omh_region *region)
 		atomic_store_explicit(&region->users, 0, memory_order_relaxed);
 }
 
-void omh_count_hit(const struct omh_tracker *tracker)
+void omh_count_hit(const struct omh_region_set *set)
 {
-	if (omh_self.bit)
-		omh_count_own_hit(tracker);
+	if (omh_this_thread.bit)
+		omh_count_own_hit(set);
 	else
-		atomic_fetch_add_explicit(&shared_hits[tracker->id], 1, memory_order_relaxed);
+		atomic_fetch_add_explicit(&shared_hits[set->id], 1, memory_order_relaxed);
 }
 
-uint64_t omh_sum_hits(const struct omh_tracker *tracker)
+uint64_t omh_sum_hits(const struct omh_region_set *set)
 {
-	uint64_t sum = atomic_load(&shared_hits[tracker->id]);
+	uint64_t sum = atomic_load(&shared_hits[set->id]);
 
-	for (unsigned id = atomic_load(&holders_used); id--;) {
-		const struct omh_lane *lane = atomic_load(&holders[id].lane);
+	for (unsigned id = atomic_load(&records_used); id--;) {
+		const struct omh_hot_part *hot = atomic_load(&records[id].hot);
 
-		if (lane)
-			sum += atomic_load_explicit(&lane->hits[tracker->id], memory_order_relaxed);
+		if (hot)
+			sum += atomic_load_explicit(&hot->hits[set->id], memory_order_relaxed);
 	}
 	return sum;
 }

@@ -8,48 +8,49 @@
 #include "regions/set.h"
 
 /* Written by its thread alone. */
-struct omh_lane {
+struct omh_hot_part {
 	/* Stands for one more in that region's count. Its address is known before the region's is,
 	 * so a processor that will not load past an unresolved store can still overlap hits. */
-	_Atomic(struct omh_ref *) hand;
-	_Atomic uint64_t hits[OMH_TRACKERS];
+	_Atomic(struct omh_ref *) fast_ref;
+	_Atomic uint64_t hits[OMH_SETS];
 };
 
-struct omh_self {
-	uint64_t bit; /* in gates; 0 until it first joins, and shared past OMH_GATE_THREADS threads
-		       */
-	struct omh_lane *lane;
+struct omh_thread {
+	uint64_t
+		bit; /* in states; 0 until it first joins, and shared past OMH_STATE_THREADS threads
+		      */
+	struct omh_hot_part *hot;
 	_Atomic uint32_t *counts; /* by region id, modulo 2^32 */
 	size_t capacity;
 	unsigned id;
 };
-extern OMH_TLS struct omh_self omh_self;
+extern OMH_TLS struct omh_thread omh_this_thread;
 
 static inline bool omh_has_joined(const struct omh_ref *ref)
 {
-	/* Pairs with the opening of the gate in omh_tracker_commit(). */
-	return atomic_load_explicit(&ref->gate, memory_order_acquire) & omh_self.bit;
+	/* Pairs with the change to live in omh_set_commit(). */
+	return atomic_load_explicit(&ref->state, memory_order_acquire) & omh_this_thread.bit;
 }
 
-static inline struct omh_ref *omh_hand(void)
+static inline struct omh_ref *omh_fast_ref(void)
 {
-	return atomic_load_explicit(&omh_self.lane->hand, memory_order_relaxed);
+	return atomic_load_explicit(&omh_this_thread.hot->fast_ref, memory_order_relaxed);
 }
 
 /*
- * These change this thread's count, and the caller then reads the gate. No fence orders the two:
- * whoever shuts the gate calls omh_os_barrier() before it trusts the count. Both pair with
+ * These change this thread's count, and the caller then reads the state. No fence orders the two:
+ * whoever invalidates the region calls omh_os_barrier() before it trusts the count. Both pair with
  * omh_is_idle().
  */
-static inline void omh_set_hand(struct omh_ref *ref)
+static inline void omh_store_fast_ref(struct omh_ref *ref)
 {
-	atomic_store_explicit(&omh_self.lane->hand, ref, memory_order_release);
+	atomic_store_explicit(&omh_this_thread.hot->fast_ref, ref, memory_order_release);
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
 static inline void omh_add_to_count(const struct omh_ref *ref, int32_t change)
 {
-	_Atomic uint32_t *count = &omh_self.counts[ref->id];
+	_Atomic uint32_t *count = &omh_this_thread.counts[ref->id];
 
 	atomic_store_explicit(count,
 			      atomic_load_explicit(count, memory_order_relaxed) + (uint32_t)change,
@@ -57,9 +58,9 @@ static inline void omh_add_to_count(const struct omh_ref *ref, int32_t change)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static inline void omh_count_own_hit(const struct omh_tracker *tracker)
+static inline void omh_count_own_hit(const struct omh_region_set *set)
 {
-	_Atomic uint64_t *hits = &omh_self.lane->hits[tracker->id];
+	_Atomic uint64_t *hits = &omh_this_thread.hot->hits[set->id];
 
 	atomic_store_explicit(hits, atomic_load_explicit(hits, memory_order_relaxed) + 1,
 			      memory_order_relaxed);
@@ -71,20 +72,21 @@ bool omh_drop(struct omh_region *region);
 /* After taking back a count that a failed hit made. */
 void omh_hold_undone(struct omh_region *region);
 
-/* Exact once the gate is shut and the barrier is made; until then a guess. */
+/* Exact once the region is invalid and the barrier is made; until then a guess. */
 bool omh_is_idle(const struct omh_region *region);
-/* Whether no other thread can have an unfenced count on this shut region. */
+/* Whether no other thread can have an unfenced count on this invalid region. */
 bool omh_is_private(const struct omh_region *region);
-/* Of an idle, shut region: forgets its users, if none of their counts is needed to make the zero.
+/* Of an idle, invalid region: forgets its users, if none of their counts is needed to make the
+ * zero.
  */
 void omh_forget_users(struct omh_region *region);
 
-/* Hits since the process began, of every tracker that has had this id. */
-void omh_count_hit(const struct omh_tracker *tracker);
-uint64_t omh_sum_hits(const struct omh_tracker *tracker);
+/* Hits since the process began, of every set that has had this id. */
+void omh_count_hit(const struct omh_region_set *set);
+uint64_t omh_sum_hits(const struct omh_region_set *set);
 
 /* Once, before any hit. */
-void omh_holders_open(void);
-void omh_holders_forked(void);
+void omh_thread_records_open(void);
+void omh_thread_records_forked(void);
 
 #endif

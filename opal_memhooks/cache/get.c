@@ -51,16 +51,16 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 	if (!request.uncached)
 		region = omh_cache_find(cache, &request);
 	if (!region && !attr) {
-		pthread_mutex_lock(&cache->tracker.lock);
+		pthread_mutex_lock(&cache->set.lock);
 		region = omh_cache_find(cache, &request);
-		pthread_mutex_unlock(&cache->tracker.lock);
+		pthread_mutex_unlock(&cache->set.lock);
 		if (!region)
 			return omh_set_error(-ENOENT, "omh_cache_lookup: the range is not cached");
 	}
 	if (!region && (error = omh_cache_miss(cache, &request, &region, &registered)))
 		return error;
 	if (!registered)
-		omh_count_hit(&cache->tracker);
+		omh_count_hit(&cache->set);
 	if (cache->traced)
 		omh_trace(registered ? OMH_TRACE_MISS : OMH_TRACE_HIT, (uintptr_t)addr, length,
 			  access);
@@ -70,8 +70,8 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 
 static void undo(struct omh_ref *found)
 {
-	if (omh_hand() == found)
-		omh_set_hand(NULL);
+	if (omh_fast_ref() == found)
+		omh_store_fast_ref(NULL);
 	else
 		omh_add_to_count(found, -1);
 	if (!omh_has_joined(found))
@@ -95,18 +95,18 @@ static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, 
 	if (unlikely(!is_fast(cache, access)) || unlikely(!ref) ||
 	    unlikely(!omh_is_cacheable((uintptr_t)addr, length)))
 		return get_slowly(cache, addr, length, access, ref, attr);
-	index = &cache->tracker.layers[access];
+	index = &cache->set.indexes[access];
 	found = omh_index_guess(index, (uintptr_t)addr);
 	if (unlikely(!found) || unlikely(!omh_has_joined(found)))
 		return get_slowly(cache, addr, length, access, ref, attr);
-	if (likely(!omh_hand()))
-		omh_set_hand(found);
-	else if (likely(found->id < omh_self.capacity))
+	if (likely(!omh_fast_ref()))
+		omh_store_fast_ref(found);
+	else if (likely(found->id < omh_this_thread.capacity))
 		omh_add_to_count(found, 1);
 	else
 		return get_slowly(cache, addr, length, access, ref, attr);
 	if (likely(omh_has_joined(found)) && omh_covers(found, index, (uintptr_t)addr, length)) {
-		omh_count_own_hit(&cache->tracker);
+		omh_count_own_hit(&cache->set);
 		*ref = found;
 		return 0;
 	}
@@ -157,20 +157,20 @@ static SLOW void after_put(struct omh_cache *cache, const struct omh_ref *ref)
 static SLOW void put_slowly(const struct omh_ref *ref)
 {
 	struct omh_region *region = omh_region_of(ref);
-	struct omh_tracker *tracker = atomic_load_explicit(&region->tracker, memory_order_relaxed);
+	struct omh_region_set *set = atomic_load_explicit(&region->set, memory_order_relaxed);
 
-	if (tracker && !omh_is_inherited(region) && !omh_drop(region))
-		after_put((struct omh_cache *)tracker, ref);
+	if (set && !omh_is_inherited(region) && !omh_drop(region))
+		after_put((struct omh_cache *)set, ref);
 }
 
 HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 {
 	if (unlikely(!ref))
 		return;
-	if (likely(omh_hand() == ref)) {
-		omh_set_hand(NULL);
+	if (likely(omh_fast_ref() == ref)) {
+		omh_store_fast_ref(NULL);
 	} else if (likely(is_fast(cache, 0) && omh_has_joined(ref) &&
-			  ref->id < omh_self.capacity)) {
+			  ref->id < omh_this_thread.capacity)) {
 		omh_add_to_count(ref, -1);
 	} else {
 		put_slowly(ref);

@@ -23,11 +23,10 @@ static inline struct omh_region *find_in(const struct omh_index *index, uintptr_
 
 struct omh_region *omh_cache_find(struct omh_cache *cache, const struct omh_request *request)
 {
-	for (uint64_t bits =
-		     atomic_load_explicit(&cache->tracker.layers_used, memory_order_relaxed);
+	for (uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
 	     bits; bits &= bits - 1) {
 		const unsigned rights = (unsigned)__builtin_ctzll(bits);
-		const struct omh_index *index = &cache->tracker.layers[rights];
+		const struct omh_index *index = &cache->set.indexes[rights];
 		struct omh_region *region;
 
 		if (request->access & ~rights)

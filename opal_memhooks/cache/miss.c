@@ -47,14 +47,14 @@ static struct plan make_plan(const struct omh_cache *cache, const struct omh_req
 	const size_t length = request->end - request->start,
 		     earned = MERGE_FACTOR * (length + FIXED_COST);
 	const uintptr_t last = omh_key_last(request->start, request->end);
-	const struct omh_index *index = &cache->tracker.layers[request->access];
+	const struct omh_index *index = &cache->set.indexes[request->access];
 	struct plan exact = { request->start,
 			      request->end,
 			      earned,
 			      !request->uncached && length <= cache->max_bytes &&
 				      omh_support() & OMH_SUPPORT_RELEASE,
 			      false,
-			      cache->state.misses };
+			      cache->locked.misses };
 	struct plan merged = exact;
 	struct omh_region *old, *saver = NULL;
 
@@ -87,7 +87,7 @@ static inline void supersede(struct omh_cache *cache, const struct omh_region *r
 			     bool overlaps)
 {
 	const uintptr_t start = omh_region_start(region), end = omh_region_end(region);
-	uint64_t bits = atomic_load_explicit(&cache->tracker.layers_used, memory_order_relaxed);
+	uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
 
 	if (!overlaps)
 		bits &= ~((uint64_t)1 << region->access);
@@ -98,7 +98,7 @@ static inline void supersede(struct omh_cache *cache, const struct omh_region *r
 		if (rights & ~(unsigned)region->access)
 			continue;
 		for (uintptr_t next = start;
-		     (old = omh_index_next(&cache->tracker.layers[rights], &next,
+		     (old = omh_index_next(&cache->set.indexes[rights], &next,
 					   omh_key_last(start, end)));)
 			if (rights == region->access ||
 			    (omh_region_start(old) >= start && omh_region_end(old) <= end))
@@ -126,17 +126,17 @@ static bool still_holds(const struct omh_cache *cache, const struct omh_request 
 static bool reserve(struct omh_cache *cache, const struct omh_request *request,
 		    const struct plan *plan, struct omh_region *region)
 {
-	if (!omh_tracker_begin(&cache->tracker, region))
+	if (!omh_set_begin(&cache->set, region))
 		return false;
 	if (!is_merged(plan, request) || still_holds(cache, request, plan)) {
-		omh_region_move(region, &cache->state.reserved);
+		omh_region_move(region, &cache->locked.reserved);
 		if (!omh_cache_is_over_limit(cache))
 			return true;
 		supersede(cache, region, plan->overlaps);
 		if (omh_cache_make_room(cache))
 			return true;
 	}
-	omh_tracker_abort(&cache->tracker, region);
+	omh_set_abort(&cache->set, region);
 	return false;
 }
 
@@ -169,25 +169,25 @@ static int call_reg(const struct omh_cache *cache, struct omh_region *region,
 static int finish(struct omh_cache *cache, const struct omh_request *request,
 		  const struct plan *plan, struct omh_region *region)
 {
-	struct omh_cache_state *state = &cache->state;
+	struct omh_cache_locked *locked = &cache->locked;
 	bool kept = false;
 
-	if (plan->keep && atomic_load_explicit(&region->ref->gate, memory_order_relaxed)) {
-		supersede(cache, region, plan->overlaps || plan->misses != state->misses);
-		kept = !omh_tracker_commit(&cache->tracker, region, region->access);
+	if (plan->keep && atomic_load_explicit(&region->ref->state, memory_order_relaxed)) {
+		supersede(cache, region, plan->overlaps || plan->misses != locked->misses);
+		kept = !omh_set_commit(&cache->set, region, region->access);
 	} else if (plan->keep) {
-		omh_tracker_abort(&cache->tracker, region);
+		omh_set_abort(&cache->set, region);
 	}
-	state->regions++;
-	state->bytes += omh_region_length(region);
+	locked->regions++;
+	locked->bytes += omh_region_length(region);
 	if (!kept && plan->keep && is_merged(plan, request)) {
 		/* The pages that were merged in may be someone else's by now. */
-		omh_region_move(region, &state->leaving);
+		omh_region_move(region, &locked->to_deregister);
 		return -EAGAIN;
 	}
 	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
-	omh_region_move(region, kept ? &state->cached : &state->parked);
-	state->misses++;
+	omh_region_move(region, kept ? &locked->cached : &locked->awaiting_put);
+	locked->misses++;
 	return 0;
 }
 
@@ -195,7 +195,7 @@ static int finish(struct omh_cache *cache, const struct omh_request *request,
 static int try_register(struct omh_cache *cache, const struct omh_request *request,
 			struct plan *plan, struct omh_region **result)
 {
-	struct omh_region *region = omh_region_new(&cache->tracker, plan->start, plan->end);
+	struct omh_region *region = omh_region_new(&cache->set, plan->start, plan->end);
 	struct omh_region *deregistered;
 	int error;
 
@@ -206,7 +206,7 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	*result = region;
 	region->access = (uint8_t)request->access;
 	region->credit = plan->credit;
-	cache->state.registering++;
+	cache->locked.registering++;
 	plan->keep = plan->keep && reserve(cache, request, plan, region);
 	if (!plan->keep)
 		give_up_keeping(region, request);
@@ -215,10 +215,10 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	if (plan->keep && !omh_components_admit(plan->start, plan->end - plan->start) &&
 	    !omh_is_inherited(region)) {
 		plan->keep = false;
-		pthread_mutex_lock(&cache->tracker.lock);
-		omh_tracker_abort(&cache->tracker, region);
+		pthread_mutex_lock(&cache->set.lock);
+		omh_set_abort(&cache->set, region);
 		give_up_keeping(region, request);
-		pthread_mutex_unlock(&cache->tracker.lock);
+		pthread_mutex_unlock(&cache->set.lock);
 	}
 	error = call_reg(cache, region, request);
 	if (omh_is_inherited(region))
@@ -226,13 +226,13 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 
 	omh_cache_lock(cache);
 	omh_cache_forget(cache, deregistered);
-	cache->state.registering--;
+	cache->locked.registering--;
 	if (!error) {
 		error = finish(cache, request, plan, region);
 	} else {
 		if (plan->keep)
-			omh_tracker_abort(&cache->tracker, region);
-		omh_region_free(&cache->tracker, region);
+			omh_set_abort(&cache->set, region);
+		omh_region_free(&cache->set, region);
 	}
 	omh_cache_unlock(cache);
 	return error;
@@ -246,7 +246,7 @@ static bool free_resources(struct omh_cache *cache, size_t bytes, uint64_t *seen
 
 	omh_cache_lock(cache);
 	omh_cache_shed(cache, bytes);
-	begun = cache->state.batches_begun;
+	begun = cache->locked.batches_begun;
 	omh_cache_unlock(cache);
 	/* Another thread's dereg is worth waiting for, unless it could be waiting for this one. */
 	while ((*seen = atomic_load(&cache->batches_done)) == before && before < begun &&

@@ -19,28 +19,29 @@ static bool is_unfenced(const struct omh_cache *cache)
 }
 
 /* For a region whose counts can be trusted. */
-static void leave_or_park(struct omh_cache *cache, struct omh_region *region)
+static void sort_by_references(struct omh_cache *cache, struct omh_region *region)
 {
-	omh_region_move(region, omh_is_idle(region) ? &cache->state.leaving : &cache->state.parked);
+	omh_region_move(region, omh_is_idle(region) ? &cache->locked.to_deregister
+						    : &cache->locked.awaiting_put);
 }
 
-static void doom(struct omh_cache *cache, struct omh_region *region)
+static void dispose(struct omh_cache *cache, struct omh_region *region)
 {
 	if (!is_unfenced(cache) || omh_is_private(region)) {
-		leave_or_park(cache, region);
+		sort_by_references(cache, region);
 		return;
 	}
-	omh_region_move(region, &cache->state.doomed);
-	atomic_store_explicit(&cache->has_doomed, true, memory_order_relaxed);
+	omh_region_move(region, &cache->locked.awaiting_barrier);
+	atomic_store_explicit(&cache->needs_barrier, true, memory_order_relaxed);
 }
 
 void omh_cache_retire(struct omh_cache *cache, struct omh_region *region)
 {
-	if (omh_tracker_withdraw(&cache->tracker, region))
-		doom(cache, region);
+	if (omh_set_withdraw(&cache->set, region))
+		dispose(cache, region);
 }
 
-/* Pairs with the signal fences in holder.h. */
+/* Pairs with the signal fences in counts.h. */
 static void barrier(struct omh_cache *cache)
 {
 	struct timespec pause = { .tv_nsec = 50000000 };
@@ -60,53 +61,54 @@ void omh_cache_drain(struct omh_cache *cache)
 {
 	int cancel_state;
 
-	if (!cache->state.doomed.count)
+	if (!cache->locked.awaiting_barrier.count)
 		return;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	barrier(cache);
 	pthread_setcancelstate(cancel_state, NULL);
-	while (cache->state.doomed.first)
-		leave_or_park(cache, cache->state.doomed.first);
-	atomic_store_explicit(&cache->has_doomed, false, memory_order_relaxed);
+	while (cache->locked.awaiting_barrier.first)
+		sort_by_references(cache, cache->locked.awaiting_barrier.first);
+	atomic_store_explicit(&cache->needs_barrier, false, memory_order_relaxed);
 }
 
 /* The region may have been recycled, even into another cache. */
 static void recheck(struct omh_cache *cache, struct omh_region *region)
 {
 	if (region == OMH_EVERY_REGION)
-		for (size_t left = cache->state.parked.count; left; left--)
-			leave_or_park(cache, cache->state.parked.first);
-	else if (atomic_load_explicit(&region->tracker, memory_order_relaxed) == &cache->tracker &&
-		 region->list == &cache->state.parked)
-		leave_or_park(cache, region);
+		for (size_t left = cache->locked.awaiting_put.count; left; left--)
+			sort_by_references(cache, cache->locked.awaiting_put.first);
+	else if (atomic_load_explicit(&region->set, memory_order_relaxed) == &cache->set &&
+		 region->list == &cache->locked.awaiting_put)
+		sort_by_references(cache, region);
 }
 
 static inline void collect(struct omh_cache *cache)
 {
-	struct omh_cache_state *state = &cache->state;
+	struct omh_cache_locked *locked = &cache->locked;
 
-	for (struct omh_region *region = omh_tracker_take_stale(&cache->tracker); region;
+	for (struct omh_region *region = omh_set_take_stale(&cache->set); region;
 	     region = region->next_stale)
-		doom(cache, region);
-	if (state->doomed.count >= BATCH_REGIONS || state->doomed.bytes >= BATCH_BYTES)
+		dispose(cache, region);
+	if (locked->awaiting_barrier.count >= BATCH_REGIONS ||
+	    locked->awaiting_barrier.bytes >= BATCH_BYTES)
 		omh_cache_drain(cache);
-	if (atomic_load(&cache->tracker.recheck)) /* pairs with omh_hold_undone() */
-		recheck(cache, atomic_exchange(&cache->tracker.recheck, NULL));
+	if (atomic_load(&cache->set.recheck)) /* pairs with omh_hold_undone() */
+		recheck(cache, atomic_exchange(&cache->set.recheck, NULL));
 }
 
 void omh_cache_lock(struct omh_cache *cache)
 {
-	pthread_mutex_lock(&cache->tracker.lock);
+	pthread_mutex_lock(&cache->set.lock);
 	collect(cache);
 }
 
 struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 {
-	struct omh_region *const first = cache->state.leaving.first;
+	struct omh_region *const first = cache->locked.to_deregister.first;
 
-	cache->state.leaving = (struct omh_list){ 0 };
-	cache->state.batches_begun += first != NULL;
-	pthread_mutex_unlock(&cache->tracker.lock);
+	cache->locked.to_deregister = (struct omh_list){ 0 };
+	cache->locked.batches_begun += first != NULL;
+	pthread_mutex_unlock(&cache->set.lock);
 	if (!first)
 		return NULL;
 	omh_registrar_depth++;
@@ -126,35 +128,35 @@ void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
 	if (!deregistered || omh_is_inherited(deregistered))
 		return;
 	for (struct omh_region *region = deregistered; region; region = region->next) {
-		cache->state.regions--;
-		cache->state.bytes -= omh_region_length(region);
+		cache->locked.regions--;
+		cache->locked.bytes -= omh_region_length(region);
 		region->list = NULL;
 		omh_forget_users(region);
-		omh_region_free(&cache->tracker, region);
+		omh_region_free(&cache->set, region);
 	}
 }
 
 void omh_cache_unlock(struct omh_cache *cache)
 {
-	if (cache->state.leaving.first) {
+	if (cache->locked.to_deregister.first) {
 		struct omh_region *deregistered;
 		int cancel_state;
 
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 		deregistered = omh_cache_deregister(cache);
 		pthread_setcancelstate(cancel_state, NULL);
-		pthread_mutex_lock(&cache->tracker.lock);
+		pthread_mutex_lock(&cache->set.lock);
 		omh_cache_forget(cache, deregistered);
 	}
-	pthread_mutex_unlock(&cache->tracker.lock);
+	pthread_mutex_unlock(&cache->set.lock);
 }
 
 /* The reference is gone, so by now the region may be recycled and the cache destroyed. */
 void omh_cache_reclaim(struct omh_cache *cache, struct omh_region *region)
 {
-	pthread_mutex_lock(&cache->tracker.lock);
-	if (atomic_load(&cache->tracker.kind) != OMH_TRACKER_CACHE) {
-		pthread_mutex_unlock(&cache->tracker.lock);
+	pthread_mutex_lock(&cache->set.lock);
+	if (atomic_load(&cache->set.kind) != OMH_SET_CACHE) {
+		pthread_mutex_unlock(&cache->set.lock);
 		return;
 	}
 	collect(cache);
@@ -164,29 +166,29 @@ void omh_cache_reclaim(struct omh_cache *cache, struct omh_region *region)
 
 static void evict(struct omh_cache *cache, struct omh_region *region)
 {
-	if (!omh_tracker_withdraw(&cache->tracker, region))
+	if (!omh_set_withdraw(&cache->set, region))
 		return;
-	cache->state.evictions++;
+	cache->locked.evictions++;
 	omh_trace_region(cache, OMH_TRACE_EVICT, region);
-	doom(cache, region);
+	dispose(cache, region);
 }
 
-/* The clock: the threads in a gate are its reference bit, so a hit sets it only once a lap. */
+/* The clock: the threads in a state are its reference bit, so a hit sets it only once a lap. */
 static bool evict_one(struct omh_cache *cache, size_t held_skips)
 {
-	struct omh_list *cached = &cache->state.cached;
+	struct omh_list *cached = &cache->locked.cached;
 	size_t second_chances = cached->count;
 
 	for (size_t steps = 2 * cached->count; steps; steps--) {
 		struct omh_region *region = cached->first;
-		const uint64_t gate =
-			atomic_load_explicit(&region->ref->gate, memory_order_relaxed);
+		const uint64_t state =
+			atomic_load_explicit(&region->ref->state, memory_order_relaxed);
 
 		omh_region_move(region, cached);
-		if (gate & ~OMH_GATE_LIVE && second_chances) {
+		if (state & ~OMH_STATE_LIVE && second_chances) {
 			second_chances--;
-			atomic_fetch_and(&region->ref->gate, OMH_GATE_LIVE);
-		} else if (gate && omh_is_idle(region)) {
+			atomic_fetch_and(&region->ref->state, OMH_STATE_LIVE);
+		} else if (state && omh_is_idle(region)) {
 			evict(cache, region);
 			return true;
 		} else if (!held_skips--) {
@@ -198,30 +200,30 @@ static bool evict_one(struct omh_cache *cache, size_t held_skips)
 
 static bool exceeds(const struct omh_cache *cache, const struct omh_list *also)
 {
-	const struct omh_cache_state *state = &cache->state;
+	const struct omh_cache_locked *locked = &cache->locked;
 
-	return state->reserved.count + state->cached.count + also->count > cache->max_regions ||
-	       state->reserved.bytes + state->cached.bytes + also->bytes > cache->max_bytes;
+	return locked->reserved.count + locked->cached.count + also->count > cache->max_regions ||
+	       locked->reserved.bytes + locked->cached.bytes + also->bytes > cache->max_bytes;
 }
 
 bool omh_cache_is_over_limit(const struct omh_cache *cache)
 {
-	return exceeds(cache, &cache->state.doomed);
+	return exceeds(cache, &cache->locked.awaiting_barrier);
 }
 
 bool omh_cache_make_room(struct omh_cache *cache)
 {
 	static const struct omh_list nothing;
-	const struct omh_cache_state *state = &cache->state;
+	const struct omh_cache_locked *locked = &cache->locked;
 
 	while (exceeds(cache, &nothing) && evict_one(cache, HELD_SKIPS_MAX))
 		;
-	if (state->doomed.count && omh_cache_is_over_limit(cache)) {
+	if (locked->awaiting_barrier.count && omh_cache_is_over_limit(cache)) {
 		/* Evict ahead, by at most an eighth of the limits, to share this barrier. */
-		for (size_t n = state->doomed.count; n < BATCH_REGIONS &&
-						     n < state->cached.count / 8 &&
-						     state->doomed.bytes < cache->max_bytes / 8 &&
-						     evict_one(cache, HELD_SKIPS_MAX);)
+		for (size_t n = locked->awaiting_barrier.count;
+		     n < BATCH_REGIONS && n < locked->cached.count / 8 &&
+		     locked->awaiting_barrier.bytes < cache->max_bytes / 8 &&
+		     evict_one(cache, HELD_SKIPS_MAX);)
 			n++;
 		omh_cache_drain(cache);
 	}
@@ -230,9 +232,10 @@ bool omh_cache_make_room(struct omh_cache *cache)
 
 void omh_cache_shed(struct omh_cache *cache, size_t bytes)
 {
-	const struct omh_cache_state *state = &cache->state;
+	const struct omh_cache_locked *locked = &cache->locked;
 
-	while (state->leaving.bytes + state->doomed.bytes < bytes && evict_one(cache, SIZE_MAX))
+	while (locked->to_deregister.bytes + locked->awaiting_barrier.bytes < bytes &&
+	       evict_one(cache, SIZE_MAX))
 		;
 	omh_cache_drain(cache);
 }

@@ -8,98 +8,97 @@
 #include "regions/set.h"
 
 struct omh_watcher {
-	struct omh_tracker tracker;
-	struct omh_watcher_state {
+	struct omh_region_set set;
+	struct omh_watcher_lists {
 		struct omh_list watching, undelivered, delivered;
 		struct omh_list removed; /* but a hook has yet to hand them over */
-	} state;
+	} lists;
 	_Atomic bool has_undelivered;
 };
-_Static_assert(sizeof(struct omh_watcher) <= OMH_TRACKER_BLOCK, "it fits a tracker's block");
+_Static_assert(sizeof(struct omh_watcher) <= OMH_SET_BLOCK, "it fits a set's block");
 
-static void reset(struct omh_tracker *tracker)
+static void reset(struct omh_region_set *set)
 {
-	struct omh_watcher *watcher = (struct omh_watcher *)tracker;
+	struct omh_watcher *watcher = (struct omh_watcher *)set;
 
-	watcher->state = (struct omh_watcher_state){ 0 };
+	watcher->lists = (struct omh_watcher_lists){ 0 };
 	atomic_store(&watcher->has_undelivered, false);
 }
 
 static void lock(struct omh_watcher *watcher)
 {
-	pthread_mutex_lock(&watcher->tracker.lock);
-	for (struct omh_region *region = omh_tracker_take_stale(&watcher->tracker); region;
+	pthread_mutex_lock(&watcher->set.lock);
+	for (struct omh_region *region = omh_set_take_stale(&watcher->set); region;
 	     region = region->next_stale)
-		if (region->list == &watcher->state.removed)
-			omh_region_free(&watcher->tracker, region);
+		if (region->list == &watcher->lists.removed)
+			omh_region_free(&watcher->set, region);
 		else
-			omh_region_move(region, &watcher->state.undelivered);
+			omh_region_move(region, &watcher->lists.undelivered);
 }
 
 static void unlock(struct omh_watcher *watcher)
 {
-	atomic_store(&watcher->has_undelivered, watcher->state.undelivered.count != 0);
-	pthread_mutex_unlock(&watcher->tracker.lock);
+	atomic_store(&watcher->has_undelivered, watcher->lists.undelivered.count != 0);
+	pthread_mutex_unlock(&watcher->set.lock);
 }
 
 int omh_watcher_create(struct omh_watcher **watcher)
 {
-	struct omh_tracker *tracker;
+	struct omh_region_set *set;
 	int error;
 
 	if (!watcher)
 		return omh_error_null(__func__, "watcher");
-	error = omh_tracker_open(__func__, reset, &tracker);
+	error = omh_set_open(__func__, reset, &set);
 	if (error)
 		return error;
-	atomic_store(&tracker->kind, OMH_TRACKER_WATCHER);
-	*watcher = (struct omh_watcher *)tracker;
+	atomic_store(&set->kind, OMH_SET_WATCHER);
+	*watcher = (struct omh_watcher *)set;
 	return 0;
 }
 
 static void remove_locked(struct omh_watcher *watcher, struct omh_region *region)
 {
-	if (region->list != &watcher->state.watching ||
-	    omh_tracker_withdraw(&watcher->tracker, region))
-		omh_region_free(&watcher->tracker, region);
+	if (region->list != &watcher->lists.watching || omh_set_withdraw(&watcher->set, region))
+		omh_region_free(&watcher->set, region);
 	else
-		omh_region_move(region, &watcher->state.removed);
+		omh_region_move(region, &watcher->lists.removed);
 }
 
 int omh_watcher_destroy(struct omh_watcher *watcher)
 {
-	const int error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER);
+	const int error = omh_set_check(__func__, watcher, OMH_SET_WATCHER);
 	struct omh_region *region;
 
 	if (error)
 		return error;
 	for (;; sched_yield()) {
 		lock(watcher);
-		while ((region = watcher->state.watching.first) ||
-		       (region = watcher->state.undelivered.first) ||
-		       (region = watcher->state.delivered.first))
+		while ((region = watcher->lists.watching.first) ||
+		       (region = watcher->lists.undelivered.first) ||
+		       (region = watcher->lists.delivered.first))
 			remove_locked(watcher, region);
-		region = watcher->state.removed.first;
+		region = watcher->lists.removed.first;
 		unlock(watcher);
 		if (!region)
 			break;
 	}
-	atomic_store(&watcher->tracker.kind, OMH_TRACKER_CLOSED);
-	omh_tracker_close(&watcher->tracker);
+	atomic_store(&watcher->set.kind, OMH_SET_CLOSED);
+	omh_set_close(&watcher->set);
 	return 0;
 }
 
-static int commit(struct omh_tracker *tracker, struct omh_region *region)
+static int commit(struct omh_region_set *set, struct omh_region *region)
 {
 	const uintptr_t last = omh_key_last(omh_region_start(region), omh_region_end(region));
 
-	for (unsigned layer = 0; layer < OMH_LAYERS; layer++) {
+	for (unsigned which = 0; which < OMH_INDEXES; which++) {
 		uintptr_t first = omh_region_start(region);
 
-		if (!omh_index_next(&tracker->layers[layer], &first, last))
-			return omh_tracker_commit(tracker, region, layer);
+		if (!omh_index_next(&set->indexes[which], &first, last))
+			return omh_set_commit(set, region, which);
 	}
-	omh_tracker_abort(tracker, region);
+	omh_set_abort(set, region);
 	return -ENOSPC;
 }
 
@@ -108,14 +107,14 @@ static int start_watching(struct omh_watcher *watcher, struct omh_region *region
 {
 	bool admitted;
 
-	if (!omh_tracker_begin(&watcher->tracker, region))
+	if (!omh_set_begin(&watcher->set, region))
 		return -EAGAIN;
 	unlock(watcher);
 	admitted = omh_components_admit(omh_region_start(region), omh_region_length(region));
 	lock(watcher);
 	if (admitted)
-		return commit(&watcher->tracker, region);
-	omh_tracker_abort(&watcher->tracker, region);
+		return commit(&watcher->set, region);
+	omh_set_abort(&watcher->set, region);
 	return -ENOTSUP;
 }
 
@@ -129,21 +128,21 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 
 	if (!watch)
 		return omh_error_null(__func__, "watch");
-	if ((error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER)) ||
+	if ((error = omh_set_check(__func__, watcher, OMH_SET_WATCHER)) ||
 	    (error = omh_check_range(__func__, addr, length)) ||
 	    (error = omh_host_memory_check(__func__, start, end)))
 		return error;
 
 	omh_components_settle();
 	lock(watcher);
-	region = omh_region_new(&watcher->tracker, start, end);
+	region = omh_region_new(&watcher->set, start, end);
 	error = region ? start_watching(watcher, region) : -ENOMEM;
 	if (!error) {
 		region->ref->key = arg;
-		omh_region_move(region, &watcher->state.watching);
+		omh_region_move(region, &watcher->lists.watching);
 		*watch = (struct omh_watch *)region;
 	} else if (region) {
-		omh_region_free(&watcher->tracker, region);
+		omh_region_free(&watcher->set, region);
 	}
 	unlock(watcher);
 
@@ -160,7 +159,7 @@ void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch)
 	struct omh_region *region = (struct omh_region *)watch;
 
 	if (!watcher || !region || omh_is_inherited(region) ||
-	    atomic_load_explicit(&region->tracker, memory_order_relaxed) != &watcher->tracker)
+	    atomic_load_explicit(&region->set, memory_order_relaxed) != &watcher->set)
 		return;
 	lock(watcher);
 	remove_locked(watcher, region);
@@ -174,34 +173,34 @@ int omh_watch_check(const struct omh_watch *watch)
 	if (!region)
 		return omh_error_null(__func__, "watch");
 	omh_components_settle();
-	/* Pairs with mark() in invalidate.c. */
-	if (atomic_load(&region->ref->gate) && !omh_is_inherited(region))
+	/* Pairs with mark() in mark.c. */
+	if (atomic_load(&region->ref->state) && !omh_is_inherited(region))
 		return 0;
 	return omh_set_error(-ESTALE, "omh_watch_check: pages of the range were released");
 }
 
 int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
 {
-	const int error = omh_tracker_check(__func__, watcher, OMH_TRACKER_WATCHER);
+	const int error = omh_set_check(__func__, watcher, OMH_SET_WATCHER);
 
 	if (error || !fn)
 		return error ? error : omh_error_null(__func__, "fn");
 	omh_components_settle();
-	while (atomic_load(&watcher->tracker.stale) || atomic_load(&watcher->has_undelivered)) {
+	while (atomic_load(&watcher->set.stale) || atomic_load(&watcher->has_undelivered)) {
 		struct omh_region *region;
 		void *start = NULL, *arg = NULL;
 		size_t length = 0;
 		unsigned flags = 0;
 
 		lock(watcher);
-		region = watcher->state.undelivered.first;
+		region = watcher->lists.undelivered.first;
 		if (region) {
 			start = (void *)omh_region_start(region);
 			length = omh_region_length(region);
 			flags = (region->cause & ~(unsigned)OMH_EVENT_IN_ALLOCATOR) |
 				OMH_EVENT_LATE;
 			arg = region->ref->key;
-			omh_region_move(region, &watcher->state.delivered);
+			omh_region_move(region, &watcher->lists.delivered);
 		}
 		unlock(watcher);
 		if (region)

@@ -299,7 +299,8 @@ bool omh_components_admit(uintptr_t start, size_t length)
 	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
 		if (lowest(set)->admit && !lowest(set)->admit(start, length))
 			return false;
-	/* If support is lost after this is read, omh_hook_lost() shuts the pending region. */
+	/* If support is lost after this is read, omh_hook_lost() invalidates the writer lockding
+	 * region. */
 	return omh_support() & OMH_SUPPORT_RELEASE;
 }
 

@@ -7,9 +7,9 @@ void omh_invalidate(const struct omh_release *release)
 {
 	if (!(release->flags & OMH_HOOK_STAYS_MAPPED))
 		omh_mapped_forget(release->start, release->end);
-	/* Pairs with claim() in tracker.c. */
-	for (unsigned id = atomic_load(&omh_trackers_used); id--;)
-		omh_invalidate_in(atomic_load(&omh_trackers[id]), release);
+	/* Pairs with claim() in set.c. */
+	for (unsigned id = atomic_load(&omh_sets_used); id--;)
+		omh_invalidate_in(atomic_load(&omh_sets[id]), release);
 }
 
 omh_ticket omh_hook_release_begin_lean(uintptr_t start, size_t length, unsigned flags)

@@ -13,8 +13,8 @@
 #define ENDLESS (OWNERLESS - 1)
 #define COARSE_PAGES ((uint64_t)1 << 10)
 
-/* All sequentially consistent: a release publishes here and then reads the trackers, while
- * omh_tracker_begin() publishes there and then reads this. One of them sees the other. */
+/* All sequentially consistent: a release publishes here and then reads the sets, while
+ * omh_set_begin() publishes there and then reads this. One of them sees the other. */
 static _Atomic uint64_t slots[SLOTS];
 static _Atomic unsigned slots_used;
 /* Flights that found no slot, owned and ownerless. They overlap everything. */

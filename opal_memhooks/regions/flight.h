@@ -1,4 +1,5 @@
-/* The releases that have begun and not ended. Lock-free; all but overlaps is lean. */
+/* The releases that have begun and not ended. Lock-free; all but overlaps use general registers
+ * only. */
 #ifndef OMH_FLIGHT_H
 #define OMH_FLIGHT_H
 

@@ -11,6 +11,6 @@ struct omh_release {
 	void (*witness)(const struct omh_region *region, unsigned flags);
 };
 
-void omh_invalidate_in(struct omh_tracker *tracker, const struct omh_release *release);
+void omh_invalidate_in(struct omh_region_set *set, const struct omh_release *release);
 
 #endif

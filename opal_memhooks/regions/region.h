@@ -8,10 +8,11 @@
 #include "base/os.h"
 #include "component.h"
 
-/* A gate of 0 is shut for good. The low bits are the threads that may hit without writing it. */
-#define OMH_GATE_LIVE ((uint64_t)1 << 63)
-#define OMH_GATE_PENDING ((uint64_t)1 << 62)
-#define OMH_GATE_THREADS 62
+/* A state of 0 is invalid for good. The low bits are the threads that may hit without writing it.
+ */
+#define OMH_STATE_LIVE ((uint64_t)1 << 63)
+#define OMH_STATE_PENDING ((uint64_t)1 << 62)
+#define OMH_STATE_THREADS 62
 
 #define OMH_SLAB_REGIONS 128
 
@@ -25,7 +26,7 @@ struct omh_list {
  * read the atomic fields, here and below, of regions that have been recycled under them.
  */
 struct omh_ref {
-	_Atomic uint64_t gate;
+	_Atomic uint64_t state;
 	_Atomic uint64_t first; /* its index's tag, plus its start in granules */
 	_Atomic uint32_t granules;
 	uint32_t id; /* its place in each thread's counts; never changes */
@@ -36,14 +37,14 @@ struct omh_region {
 	alignas(OMH_CACHE_LINE) struct omh_ref *ref; /* never changes */
 	_Atomic uintptr_t start, end;
 	_Atomic uint32_t shared_count; /* references that no thread's counts hold */
-	_Atomic uint64_t users;	       /* the threads whose counts matter, as in the gate */
-	_Atomic(struct omh_tracker *) tracker;
+	_Atomic uint64_t users;	       /* the threads whose counts matter, as in the state */
+	_Atomic(struct omh_region_set *) set;
 
-	/* Written by the hook that shuts the gate. */
+	/* Written by the hook that invalidates it. */
 	struct omh_region *next_stale;
 	unsigned cause; /* OMH_EVENT_* */
 
-	/* Under the tracker's lock. */
+	/* Under the set's lock. */
 	unsigned generation;
 	uint8_t access, pending_slot;
 	size_t credit; /* bytes that merging may still register again */
@@ -66,10 +67,10 @@ static inline struct omh_region *omh_region_of(const struct omh_ref *ref)
 	return &((struct omh_slab *)(ref - i))->regions[i];
 }
 
-/* Sequentially consistent, like every shutting of a live gate. */
+/* Sequentially consistent, like every invalidation of a live region. */
 static inline bool omh_is_live(const struct omh_ref *ref)
 {
-	return atomic_load(&ref->gate) & OMH_GATE_LIVE;
+	return atomic_load(&ref->state) & OMH_STATE_LIVE;
 }
 
 static inline uintptr_t omh_region_start(const struct omh_region *region)

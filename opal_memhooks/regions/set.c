@@ -9,101 +9,99 @@
 /* Above the granules of any address and length that a hit accepts. */
 #define TAG_SHIFT 46
 
-_Atomic(struct omh_tracker *) omh_trackers[OMH_TRACKERS];
-_Atomic unsigned omh_trackers_used;
+_Atomic(struct omh_region_set *) omh_sets[OMH_SETS];
+_Atomic unsigned omh_sets_used;
 
 /* Whatever it held is abandoned: after a fork that may be half changed. */
-static void empty(struct omh_tracker *tracker)
+static void empty(struct omh_region_set *set)
 {
-	atomic_store(&tracker->layers_used, 0);
-	atomic_store(&tracker->pending_used, 0);
-	for (unsigned i = 0; i < OMH_LAYERS; i++)
-		atomic_store_explicit(&tracker->layers[i].root, 0, memory_order_relaxed);
-	atomic_store(&tracker->stale, NULL);
-	atomic_store(&tracker->recheck, NULL);
-	atomic_store(&tracker->invalidations, 0);
-	tracker->regions = (struct omh_pool){ OMH_BLOCK_REGION, sizeof(struct omh_region), NULL };
-	tracker->nodes = (struct omh_pool){ OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
-	tracker->reset(tracker);
+	atomic_store(&set->indexes_used, 0);
+	atomic_store(&set->pending_used, 0);
+	for (unsigned i = 0; i < OMH_INDEXES; i++)
+		atomic_store_explicit(&set->indexes[i].root, 0, memory_order_relaxed);
+	atomic_store(&set->stale, NULL);
+	atomic_store(&set->recheck, NULL);
+	atomic_store(&set->invalidations, 0);
+	set->regions = (struct omh_pool){ OMH_BLOCK_REGION, sizeof(struct omh_region), NULL };
+	set->nodes = (struct omh_pool){ OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
+	set->reset(set);
 }
 
-static int claim(const char *function, struct omh_tracker **claimed)
+static int claim(const char *function, struct omh_region_set **claimed)
 {
-	for (unsigned id = 0; id < OMH_TRACKERS; id++) {
-		struct omh_tracker *tracker = atomic_load(&omh_trackers[id]);
+	for (unsigned id = 0; id < OMH_SETS; id++) {
+		struct omh_region_set *set = atomic_load(&omh_sets[id]);
 
-		if (!tracker) {
-			tracker = omh_arena_take(OMH_TRACKER_BLOCK);
-			if (!tracker)
+		if (!set) {
+			set = omh_arena_take(OMH_SET_BLOCK);
+			if (!set)
 				return omh_arena_error();
-			tracker->id = id;
-			for (unsigned i = 0; i < OMH_LAYERS; i++)
-				tracker->layers[i].tag = (uint64_t)(id * OMH_LAYERS + i)
-							 << TAG_SHIFT;
-			pthread_mutex_init(&tracker->lock, NULL);
-			atomic_store(&omh_trackers[id], tracker);
+			set->id = id;
+			for (unsigned i = 0; i < OMH_INDEXES; i++)
+				set->indexes[i].tag = (uint64_t)(id * OMH_INDEXES + i) << TAG_SHIFT;
+			pthread_mutex_init(&set->lock, NULL);
+			atomic_store(&omh_sets[id], set);
 		}
-		if (tracker->reset)
+		if (set->reset)
 			continue;
-		if (atomic_load(&omh_trackers_used) <= id)
-			atomic_store(&omh_trackers_used, id + 1);
-		*claimed = tracker;
+		if (atomic_load(&omh_sets_used) <= id)
+			atomic_store(&omh_sets_used, id + 1);
+		*claimed = set;
 		return 0;
 	}
 	return omh_set_error(-ENOSPC, "%s: there are %d caches and watchers already", function,
-			     OMH_TRACKERS);
+			     OMH_SETS);
 }
 
-int omh_tracker_open(const char *function, void (*reset)(struct omh_tracker *),
-		     struct omh_tracker **tracker)
+int omh_set_open(const char *function, void (*reset)(struct omh_region_set *),
+		 struct omh_region_set **set)
 {
 	int error = omh_enter(function);
 
 	if (error)
 		return error;
-	error = claim(function, tracker);
+	error = claim(function, set);
 	if (!error) {
-		(*tracker)->reset = reset;
-		empty(*tracker);
+		(*set)->reset = reset;
+		empty(*set);
 	}
 	omh_unlock();
 	return error;
 }
 
-void omh_tracker_close(struct omh_tracker *tracker)
+void omh_set_close(struct omh_region_set *set)
 {
 	unsigned used;
 
 	omh_lock();
-	omh_pool_close(&tracker->regions);
-	omh_pool_close(&tracker->nodes);
-	tracker->reset = NULL;
-	used = atomic_load(&omh_trackers_used);
-	while (used && !atomic_load(&omh_trackers[used - 1])->reset)
+	omh_pool_close(&set->regions);
+	omh_pool_close(&set->nodes);
+	set->reset = NULL;
+	used = atomic_load(&omh_sets_used);
+	while (used && !atomic_load(&omh_sets[used - 1])->reset)
 		used--;
-	atomic_store(&omh_trackers_used, used);
+	atomic_store(&omh_sets_used, used);
 	omh_unlock();
 }
 
-void omh_trackers_forked(void)
+void omh_sets_forked(void)
 {
-	struct omh_tracker *tracker;
+	struct omh_region_set *set;
 
-	for (unsigned id = 0; id < OMH_TRACKERS && (tracker = atomic_load(&omh_trackers[id]));
-	     id++) {
-		tracker->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-		if (tracker->reset)
-			empty(tracker);
+	for (unsigned id = 0; id < OMH_SETS && (set = atomic_load(&omh_sets[id])); id++) {
+		set->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+		if (set->reset)
+			empty(set);
 	}
 }
 
-int omh_tracker_check(const char *function, const void *tracker, enum omh_tracker_kind kind)
+int omh_set_check(const char *function, const void *set, enum omh_set_kind kind)
 {
-	const char *const name = kind == OMH_TRACKER_CACHE ? "cache" : "watcher";
+	const char *const name = kind == OMH_SET_CACHE ? "cache" : "watcher";
 
-	if (!tracker)
+	if (!set)
 		return omh_error_null(function, name);
-	if (atomic_load(&((const struct omh_tracker *)tracker)->kind) != kind)
+	if (atomic_load(&((const struct omh_region_set *)set)->kind) != kind)
 		return omh_set_error(-EINVAL, "%s: the %s has been destroyed", function, name);
 	return 0;
 }
@@ -125,91 +123,91 @@ static struct omh_region *add_slab(struct omh_pool *regions)
 	return omh_pool_take(regions);
 }
 
-struct omh_region *omh_region_new(struct omh_tracker *tracker, uintptr_t start, uintptr_t end)
+struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t start, uintptr_t end)
 {
-	struct omh_region *region = omh_pool_take(&tracker->regions);
+	struct omh_region *region = omh_pool_take(&set->regions);
 
-	if (!region && !(region = add_slab(&tracker->regions)))
+	if (!region && !(region = add_slab(&set->regions)))
 		return NULL;
 	atomic_store_explicit(&region->start, start, memory_order_relaxed);
 	atomic_store_explicit(&region->end, end, memory_order_relaxed);
-	atomic_store_explicit(&region->tracker, tracker, memory_order_relaxed);
+	atomic_store_explicit(&region->set, set, memory_order_relaxed);
 	region->generation = omh_generation;
 	return region;
 }
 
-void omh_region_free(struct omh_tracker *tracker, struct omh_region *region)
+void omh_region_free(struct omh_region_set *set, struct omh_region *region)
 {
 	omh_region_move(region, NULL);
-	atomic_store_explicit(&region->tracker, NULL, memory_order_relaxed);
-	omh_pool_give(&tracker->regions, region);
+	atomic_store_explicit(&region->set, NULL, memory_order_relaxed);
+	omh_pool_give(&set->regions, region);
 }
 
-static void end_pending(struct omh_tracker *tracker, const struct omh_region *region)
+static void end_pending(struct omh_region_set *set, const struct omh_region *region)
 {
-	const uint64_t used = atomic_load_explicit(&tracker->pending_used, memory_order_relaxed);
+	const uint64_t used = atomic_load_explicit(&set->pending_used, memory_order_relaxed);
 
-	/* Pairs with omh_invalidate_in(): a hook that no longer finds it here finds it in a layer.
+	/* Pairs with omh_invalidate_in(): a hook that no longer finds it here finds it in an index.
 	 */
-	atomic_store_explicit(&tracker->pending_used, used & ~((uint64_t)1 << region->pending_slot),
+	atomic_store_explicit(&set->pending_used, used & ~((uint64_t)1 << region->pending_slot),
 			      memory_order_release);
 }
 
-void omh_tracker_abort(struct omh_tracker *tracker, struct omh_region *region)
+void omh_set_abort(struct omh_region_set *set, struct omh_region *region)
 {
-	atomic_store_explicit(&region->ref->gate, 0, memory_order_relaxed);
-	end_pending(tracker, region);
+	atomic_store_explicit(&region->ref->state, 0, memory_order_relaxed);
+	end_pending(set, region);
 }
 
-bool omh_tracker_begin(struct omh_tracker *tracker, struct omh_region *region)
+bool omh_set_begin(struct omh_region_set *set, struct omh_region *region)
 {
-	const uint64_t used = atomic_load_explicit(&tracker->pending_used, memory_order_relaxed);
+	const uint64_t used = atomic_load_explicit(&set->pending_used, memory_order_relaxed);
 
 	if (used == UINT64_MAX || omh_region_end(region) > OMH_ADDRESS_LIMIT ||
 	    omh_region_length(region) >> OMH_GRANULE_BITS > UINT32_MAX)
 		return false;
 	region->pending_slot = (uint8_t)__builtin_ctzll(~used);
-	atomic_store_explicit(&region->ref->gate, OMH_GATE_PENDING, memory_order_relaxed);
+	atomic_store_explicit(&region->ref->state, OMH_STATE_PENDING, memory_order_relaxed);
 	/* These pair with omh_invalidate_in(); the second also with omh_flight_begin(). */
-	atomic_store_explicit(&tracker->pending[region->pending_slot], region,
-			      memory_order_release);
-	atomic_store(&tracker->pending_used, used | (uint64_t)1 << region->pending_slot);
+	atomic_store_explicit(&set->pending[region->pending_slot], region, memory_order_release);
+	atomic_store(&set->pending_used, used | (uint64_t)1 << region->pending_slot);
 	if (!omh_flight_overlaps(omh_region_start(region), omh_region_end(region)))
 		return true;
-	omh_tracker_abort(tracker, region);
+	omh_set_abort(set, region);
 	return false;
 }
 
 /* Hits read the bits, so they are written only when they change. */
-static inline void note_layer(struct omh_tracker *tracker, const struct omh_index *index)
+static inline void note_index(struct omh_region_set *set, const struct omh_index *index)
 {
-	const uint64_t used = atomic_load_explicit(&tracker->layers_used, memory_order_relaxed);
-	const uint64_t bit = (uint64_t)1 << (index - tracker->layers);
+	const uint64_t used = atomic_load_explicit(&set->indexes_used, memory_order_relaxed);
+	const uint64_t bit = (uint64_t)1 << (index - set->indexes);
 
 	if (!atomic_load_explicit(&index->root, memory_order_relaxed) != !(used & bit))
-		/* Pairs with omh_invalidate_in(): a layer is skipped only once its gates are shut.
+		/* Pairs with omh_invalidate_in(): an index is skipped only once its regions are
+		 * invalid.
 		 */
-		atomic_store_explicit(&tracker->layers_used, used ^ bit, memory_order_release);
+		atomic_store_explicit(&set->indexes_used, used ^ bit, memory_order_release);
 }
 
-static void unindex(struct omh_tracker *tracker, struct omh_region *region)
+static void unindex(struct omh_region_set *set, struct omh_region *region)
 {
 	struct omh_index *index = region->index;
 
 	if (!index)
 		return;
-	omh_index_remove(index, region, &tracker->nodes);
+	omh_index_remove(index, region, &set->nodes);
 	region->index = NULL;
-	note_layer(tracker, index);
+	note_index(set, index);
 }
 
-int omh_tracker_commit(struct omh_tracker *tracker, struct omh_region *region, unsigned layer)
+int omh_set_commit(struct omh_region_set *set, struct omh_region *region, unsigned which)
 {
-	struct omh_index *index = &tracker->layers[layer];
-	uint64_t gate = OMH_GATE_PENDING;
+	struct omh_index *index = &set->indexes[which];
+	uint64_t state = OMH_STATE_PENDING;
 
-	if (!omh_index_insert(index, region, &tracker->nodes)) {
-		omh_tracker_abort(tracker, region);
+	if (!omh_index_insert(index, region, &set->nodes)) {
+		omh_set_abort(set, region);
 		return -ENOMEM;
 	}
 	region->index = index;
@@ -219,32 +217,32 @@ int omh_tracker_commit(struct omh_tracker *tracker, struct omh_region *region, u
 	atomic_store_explicit(&region->ref->granules,
 			      (uint32_t)(omh_region_length(region) >> OMH_GRANULE_BITS),
 			      memory_order_relaxed);
-	note_layer(tracker, index);
-	/* Publishes the region to hits, which acquire the gate. */
-	if (!atomic_compare_exchange_strong(&region->ref->gate, &gate, OMH_GATE_LIVE))
-		unindex(tracker, region);
-	end_pending(tracker, region);
-	return gate ? 0 : -EAGAIN;
+	note_index(set, index);
+	/* Publishes the region to hits, which acquire the state. */
+	if (!atomic_compare_exchange_strong(&region->ref->state, &state, OMH_STATE_LIVE))
+		unindex(set, region);
+	end_pending(set, region);
+	return state ? 0 : -EAGAIN;
 }
 
-bool omh_tracker_withdraw(struct omh_tracker *tracker, struct omh_region *region)
+bool omh_set_withdraw(struct omh_region_set *set, struct omh_region *region)
 {
-	/* The gate first: once it is out of its layer, no hook would shut it. */
-	const bool first = atomic_exchange(&region->ref->gate, 0);
+	/* The state first: once it is out of its index, no hook would invalidate it. */
+	const bool first = atomic_exchange(&region->ref->state, 0);
 
-	unindex(tracker, region);
+	unindex(set, region);
 	return first;
 }
 
-struct omh_region *omh_tracker_take_stale(struct omh_tracker *tracker)
+struct omh_region *omh_set_take_stale(struct omh_region_set *set)
 {
 	struct omh_region *stale;
 
-	if (!atomic_load_explicit(&tracker->stale, memory_order_relaxed))
+	if (!atomic_load_explicit(&set->stale, memory_order_relaxed))
 		return NULL;
-	/* Pairs with the push in mark() in invalidate.c. */
-	stale = atomic_exchange_explicit(&tracker->stale, NULL, memory_order_acquire);
+	/* Pairs with the push in mark() in mark.c. */
+	stale = atomic_exchange_explicit(&set->stale, NULL, memory_order_acquire);
 	for (struct omh_region *region = stale; region; region = region->next_stale)
-		unindex(tracker, region);
+		unindex(set, region);
 	return stale;
 }

@@ -38,18 +38,18 @@ compile_flags=(-std=c11 -O1 -fPIC -pthread -D_GNU_SOURCE -I"$scratch" -I"$top_sr
 
 # compile CPU COMPILER...: the core, the patcher and steps.c, as objects in $scratch.
 compile() {
-	local cpu=$1 source lean
+	local cpu=$1 source gpr_only
 	shift
 	local cc=("$@" "${compile_flags[@]}")
 	sed 's/^\(#define OMH_MEMORY_COMPONENTS([^)]*)\).*/\1 BUILT_IN(patcher)/' \
 		"$top_builddir/config.h" >"$scratch/config.h"
 	mkdir -p "$scratch/library"
-	lean=" $(variable liblean_la_SOURCES) "
-	for source in $(variable libopal_memhooks_la_SOURCES) $lean; do
+	gpr_only=" $(variable libgpr_only_la_SOURCES) "
+	for source in $(variable libopal_memhooks_la_SOURCES) $gpr_only; do
 		[[ $source =~ ^(opal_memhooks|components/memory/(table|common|patcher)).*\.[cS]$ ]] || continue
 		[ -f "$top_srcdir/${source/x86_64/$cpu}" ] || continue
 		local flags=()
-		[[ $lean != *" $source "* ]] || flags=(-mgeneral-regs-only)
+		[[ $gpr_only != *" $source "* ]] || flags=(-mgeneral-regs-only)
 		"${cc[@]}" "${flags[@]}" "$top_srcdir/${source/x86_64/$cpu}" -o "$scratch/library/${source##*/}.o"
 	done
 	"${cc[@]}" -w "$here/steps.c" -o "$scratch/steps.o"

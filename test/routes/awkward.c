@@ -223,7 +223,7 @@ static int run_in_mode(bool is_strict)
 
 int main(void)
 {
-	page = scene_page();
+	page = fixture_page();
 	int usual = run_in_mode(false), in_strict = run_in_mode(true);
 
 	return usual == 1 || in_strict == 1 ? 1 : usual;

@@ -38,7 +38,7 @@ bool is_active(const char *component)
 
 char *map_pages(size_t count)
 {
-	size_t page = scene_page();
+	size_t page = fixture_page();
 	char *start = mmap(NULL, (count + 2) * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	ck_assert_ptr_ne(start, MAP_FAILED);
@@ -48,13 +48,13 @@ char *map_pages(size_t count)
 
 void unmap_inline(void *start, size_t length)
 {
-	if (scene_inline_call(SYS_munmap, (long)start, (long)length, 0, 0, 0, 0))
+	if (fixture_inline_call(SYS_munmap, (long)start, (long)length, 0, 0, 0, 0))
 		ck_abort_msg("munmap: %s", strerror(errno));
 }
 
 void drop_inline(void *start, size_t length)
 {
-	if (scene_inline_call(SYS_madvise, (long)start, (long)length, MADV_DONTNEED, 0, 0, 0))
+	if (fixture_inline_call(SYS_madvise, (long)start, (long)length, MADV_DONTNEED, 0, 0, 0))
 		ck_abort_msg("madvise: %s", strerror(errno));
 }
 

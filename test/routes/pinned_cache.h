@@ -1,6 +1,6 @@
 /* A cache over pinned pages, for Check tests. Without io_uring only invalidation is asserted. */
-#ifndef ROUTES_FIXTURE_H
-#define ROUTES_FIXTURE_H
+#ifndef ROUTES_PINNED_CACHE_H
+#define ROUTES_PINNED_CACHE_H
 
 #include <check.h>
 

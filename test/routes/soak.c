@@ -94,22 +94,22 @@ static void take_route(size_t index)
 {
 	const struct route *route = routes[index];
 	char label[ROUTE_LABEL_SIZE];
-	struct route_scene scene;
+	struct route_fixture fixture;
 
 	route_label(route, label);
-	if (!route_prepare(route, &scene)) {
+	if (!route_prepare(route, &fixture)) {
 		/* The address may be one that another thread has just released. */
-		fill(scene.buffer);
-		check(scene.buffer, label, "before");
-		check(scene.buffer, label, "before");
-		if ((route->release(&scene) != -1 || route->flags & ROUTE_FAILS) &&
-		    route_reclaim(&scene)) {
-			fill(scene.buffer);
-			check(scene.buffer, label, "after");
+		fill(fixture.buffer);
+		check(fixture.buffer, label, "before");
+		check(fixture.buffer, label, "before");
+		if ((route->release(&fixture) != -1 || route->flags & ROUTE_FAILS) &&
+		    route_reclaim(&fixture)) {
+			fill(fixture.buffer);
+			check(fixture.buffer, label, "after");
 			runs[index]++;
 		}
 	}
-	route_finish(&scene);
+	route_finish(&fixture);
 }
 
 static void use_shared(struct shared *buffer, unsigned choice)

@@ -25,7 +25,7 @@ static size_t page;
 
 static void set_up(void)
 {
-	page = scene_page();
+	page = fixture_page();
 	open_cache(true);
 	ck_assert(is_active("uffd"));
 }
@@ -167,8 +167,8 @@ START_TEST(watching_splits_no_mapping)
 	for (size_t i = 2; i < 64; i += 2)
 		use(start + i * page, page);
 	ck_assert_uint_eq(count_watched(), watched);
-	ck_assert_int_ne(scene_inline_call(SYS_mremap, (long)start, (long)(64 * page),
-					   (long)(128 * page), MREMAP_MAYMOVE, 0, 0),
+	ck_assert_int_ne(fixture_inline_call(SYS_mremap, (long)start, (long)(64 * page),
+					     (long)(128 * page), MREMAP_MAYMOVE, 0, 0),
 			 -1);
 }
 END_TEST

@@ -15,7 +15,7 @@ if HAVE_CHECK
 check_PROGRAMS += test/stress/process
 TESTS += test/stress/process test/stress/sanitizers.sh
 test_stress_process_LDADD = test/unit/libmock.la $(CORE)
-AM_TESTS_ENVIRONMENT += export CORE_SOURCES='$(core_sources) $(lean_sources)';
+AM_TESTS_ENVIRONMENT += export CORE_SOURCES='$(core_sources) $(gpr_only_sources)';
 endif
 endif
 

@@ -40,13 +40,13 @@ while IFS='@' read -r -u 3 kind test file edit; do
 done 3<<'END'
 stale: a route is not known@test/routes/routes@components/memory/common/calls.c@s/case SYS_shmdt:/case -1:/
 stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/regions/set.c@s/if (!omh_flight_overlaps(/if (1 || !omh_flight_overlaps(/
-stale: a release ignores pending regions@test/unit/cache@opal_memhooks/regions/mark.c@s/atomic_load(&tracker->pending_used)/0/
+stale: a release ignores pending regions@test/unit/cache@opal_memhooks/regions/mark.c@s/atomic_load(&set->pending_used)/0/
 stale: a release ignores last pages@test/unit/cache@opal_memhooks/regions/mark.c@s/release->start - omh_page_size : 0/release->start : 0/
 stale: a walk trusts a freed node@test/unit/model@opal_memhooks/regions/index.c@s/version + 1/version/
 stale: no self-test@test/unit/framework@opal_memhooks/events/framework.c@s/return omh_probe_seen() ?/return 1 ?/
 stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@s/^\t\tupdate_support();//
 stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/cache.c@s/!omh_components_must_settle()/1/
-deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&tracker->lock); pthread_mutex_unlock(\&tracker->lock); &/
+deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&set->lock); pthread_mutex_unlock(\&set->lock); &/
 deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/get.c@s/if (omh_in_callback())/if (0)/
 deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/base/lock.c@s/if (omh_in_callback())/if (0)/
 deadlock: a callback can be cancelled@test/unit/threads:threads@opal_memhooks/events/dispatcher.c@s/PTHREAD_CANCEL_DISABLE/PTHREAD_CANCEL_ENABLE/
@@ -63,10 +63,10 @@ host: errno changes@test/unit/events@opal_memhooks/events/dispatcher.c@s/errno =
 host: the fifth argument is lost@test/routes/routes@components/memory/patcher/hook.c@s/args\[4\]/0/
 denied: membarrier is assumed@test/stress/process:sandbox@opal_memhooks/init.c@s/has_barrier = !error/has_barrier = true/
 denied: a component that declines counts@test/unit/framework@opal_memhooks/events/framework.c@s/^\t\treturn failure;/\t\treturn NULL;/
-fork: the child keeps the regions@test/stress/process:fork@opal_memhooks/init.c@s/^\tomh_trackers_forked();//
+fork: the child keeps the regions@test/stress/process:fork@opal_memhooks/init.c@s/^\tomh_sets_forked();//
 fork: our handlers come after the host's@test/stress/process:sandbox@opal_memhooks/init.c@s/__attribute__((constructor))//
 fork: old kernels are trusted@test/stress/process:fork@opal_memhooks/init.c@s/!omh_os_fork_keeps_pins()/0/
-waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/cache/miss.c@s/^\terror = call_reg(.*/pthread_mutex_lock(\&cache->tracker.lock); & pthread_mutex_unlock(\&cache->tracker.lock);/
-waiting: a hit takes the lock@test/unit/threads:threads@opal_memhooks/cache/get.c@s/^\tindex = &cache->tracker.layers\[access\];/& pthread_mutex_lock(\&cache->tracker.lock); pthread_mutex_unlock(\&cache->tracker.lock);/
+waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/cache/miss.c@s/^\terror = call_reg(.*/pthread_mutex_lock(\&cache->set.lock); & pthread_mutex_unlock(\&cache->set.lock);/
+waiting: a hit takes the lock@test/unit/threads:threads@opal_memhooks/cache/get.c@s/^\tindex = &cache->set.indexes\[access\];/& pthread_mutex_lock(\&cache->set.lock); pthread_mutex_unlock(\&cache->set.lock);/
 END
 [ "$survivors" = 0 ] || fail "$survivors removals went unnoticed"

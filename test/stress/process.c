@@ -211,7 +211,7 @@ START_TEST(vfork_spawn_and_system_leave_the_parent_whole)
 
 static _Atomic int signals;
 
-static void release_in_handler(int number)
+static void release_is_fast_refler(int number)
 {
 	const size_t index = signals++ % 40;
 
@@ -223,7 +223,7 @@ static void release_in_handler(int number)
 
 START_TEST(a_signal_handler_may_release_in_the_middle_of_anything)
 {
-	const struct sigaction action = { .sa_handler = release_in_handler };
+	const struct sigaction action = { .sa_handler = release_is_fast_refler };
 	const struct itimerval often = { { 0, 50 }, { 0, 50 } }, never = { { 0, 0 }, { 0, 0 } };
 	unsigned seed = 1;
 

@@ -136,22 +136,22 @@ START_TEST(nothing_waits_behind_a_blocked_registrar)
 START_TEST(a_hit_takes_no_lock_and_writes_nothing_shared)
 {
 	struct omh_ref *ref = get(0, 4, 1);
-	char before[OMH_TRACKER_BLOCK + sizeof(struct omh_ref)];
+	char before[OMH_SET_BLOCK + sizeof(struct omh_ref)];
 
 	put(ref);
 	hits(0, 4, 1);
 	hits(3, 4, 1);
-	pthread_mutex_lock(&((struct omh_tracker *)cache)->lock);
-	memcpy(before, cache, OMH_TRACKER_BLOCK);
-	memcpy(before + OMH_TRACKER_BLOCK, ref, sizeof(struct omh_ref));
+	pthread_mutex_lock(&((struct omh_region_set *)cache)->lock);
+	memcpy(before, cache, OMH_SET_BLOCK);
+	memcpy(before + OMH_SET_BLOCK, ref, sizeof(struct omh_ref));
 	for (size_t first = 0; first < 4; first++) {
 		struct omh_ref *hit = get(first, first < 3 ? 2 : 1, first % 2);
 
-		ck_assert_mem_eq(before, cache, OMH_TRACKER_BLOCK);
-		ck_assert_mem_eq(before + OMH_TRACKER_BLOCK, ref, sizeof(struct omh_ref));
+		ck_assert_mem_eq(before, cache, OMH_SET_BLOCK);
+		ck_assert_mem_eq(before + OMH_SET_BLOCK, ref, sizeof(struct omh_ref));
 		put(hit);
 	}
-	pthread_mutex_unlock(&((struct omh_tracker *)cache)->lock);
+	pthread_mutex_unlock(&((struct omh_region_set *)cache)->lock);
 }
 
 static void *hit_200_pages(void *arg)

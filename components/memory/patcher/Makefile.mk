@@ -6,7 +6,7 @@ libopal_memhooks_la_SOURCES += \
 	components/memory/patcher/rewrite.c components/memory/patcher/rewrite.h \
 	components/memory/patcher/sanitizer.c components/memory/patcher/sanitizer.h \
 	components/memory/patcher/survey.c components/memory/patcher/survey.h
-liblean_la_SOURCES += components/memory/patcher/hook.c components/memory/patcher/hook.h
+libgpr_only_la_SOURCES += components/memory/patcher/hook.c components/memory/patcher/hook.h
 if CPU_X86_64
 libopal_memhooks_la_SOURCES += \
 	components/memory/patcher/arch/x86_64/code.c \

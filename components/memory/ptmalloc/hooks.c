@@ -1,7 +1,7 @@
 /*
  * __malloc_hook and its kin, before glibc 2.34. They see what symbols cannot: a process that loaded
  * this library late, and code that calls __libc_malloc. The usual way from a hook to the allocator
- * unsets the hook meanwhile, and so loses other threads' calls; these use a side door instead.
+ * unsets the hook meanwhile, and so loses other threads' calls; these use a trampoline instead.
  */
 #include <gnu/libc-version.h>
 #include <string.h>
@@ -22,7 +22,7 @@ typedef void *hook_fn(uintptr_t, uintptr_t, uintptr_t);
 
 static struct hook {
 	hook_fn *_Atomic *variable;
-	hook_fn *ours, *earlier, *door;
+	hook_fn *ours, *earlier, *trampoline;
 } hooks[HOOKS];
 
 static _Atomic bool is_pending;
@@ -34,7 +34,7 @@ static void *pass_on(int which, uintptr_t a, uintptr_t b, uintptr_t c)
 	void *result;
 
 	if (!hooks[which].earlier || is_chaining)
-		return hooks[which].door(a, b, c);
+		return hooks[which].trampoline(a, b, c);
 	is_chaining = true;
 	result = hooks[which].earlier(a, b, c);
 	is_chaining = false;
@@ -120,9 +120,9 @@ void omh_hooks_find(void)
 
 bool omh_hooks_prepare(void)
 {
-	void *entries[HOOKS], *variables[HOOKS], *doors[HOOKS];
+	void *entries[HOOKS], *variables[HOOKS], *trampolines[HOOKS];
 
-	if (hooks[0].door)
+	if (hooks[0].trampoline)
 		return true;
 	for (size_t i = 0; i < HOOKS; i++) {
 		entries[i] = found_entries[i];
@@ -130,10 +130,10 @@ bool omh_hooks_prepare(void)
 		if (!entries[i] || !variables[i])
 			return false;
 	}
-	if (!omh_doors_make(HOOKS, entries, variables, doors))
+	if (!omh_trampolines_make(HOOKS, entries, variables, trampolines))
 		return false;
 	for (size_t i = 0; i < HOOKS; i++)
-		hooks[i] = (struct hook){ variables[i], names[i].ours, NULL, doors[i] };
+		hooks[i] = (struct hook){ variables[i], names[i].ours, NULL, trampolines[i] };
 	spend_initial_hooks(entries);
 	is_pending = true;
 	return true;

@@ -1,7 +1,7 @@
 /*
- * A door is a copy of a function's first instructions, up to the one that loads the address of the
- * hook variable. The copy loads the address of a null pointer instead and jumps back. libc's own
- * code is only read. x86-64 alone.
+ * A trampoline is a copy of a function's first instructions, up to the one that loads the address
+ * of the hook variable. The copy loads the address of a null pointer instead and jumps back. libc's
+ * own code is only read. x86-64 alone.
  */
 #include "trampoline.h"
 
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define DOOR_SIZE 128
+#define TRAMPOLINE_SIZE 128
 #define MAX_PROLOGUE 24 /* instructions */
 #define EXIT_SIZE 24
 #define PAGE 4096
@@ -55,33 +55,34 @@ static bool loads_address(const uint8_t *code, const void *variable)
 	       !memcmp(target_of(code + 7), &variable, sizeof(variable));
 }
 
-static void write_exit(uint8_t *door, const uint8_t *load)
+static void write_exit(uint8_t *trampoline, const uint8_t *load)
 {
 	static void *const no_hook;
 	const void *const address = &no_hook, *const back = load + 7;
 
 	/* movabs $address, the same register; jmp *back(%rip) */
-	door[0] = load[0] & 4 ? 0x49 : 0x48;
-	door[1] = (uint8_t)(0xb8 | (load[2] >> 3 & 7));
-	memcpy(door + 2, &address, 8);
-	memcpy(door + 10, (const uint8_t[]){ 0xff, 0x25, 0, 0, 0, 0 }, 6);
-	memcpy(door + 16, &back, 8);
+	trampoline[0] = load[0] & 4 ? 0x49 : 0x48;
+	trampoline[1] = (uint8_t)(0xb8 | (load[2] >> 3 & 7));
+	memcpy(trampoline + 2, &address, 8);
+	memcpy(trampoline + 10, (const uint8_t[]){ 0xff, 0x25, 0, 0, 0, 0 }, 6);
+	memcpy(trampoline + 16, &back, 8);
 }
 
-static bool write_door(uint8_t *door, const uint8_t *code, const void *variable)
+static bool write_trampoline(uint8_t *trampoline, const uint8_t *code, const void *variable)
 {
-	_Static_assert(MAX_PROLOGUE * 4 + EXIT_SIZE <= DOOR_SIZE, "the longest door must fit");
+	_Static_assert(MAX_PROLOGUE * 4 + EXIT_SIZE <= TRAMPOLINE_SIZE,
+		       "the longest trampoline must fit");
 
 	for (int i = 0; i < MAX_PROLOGUE; i++) {
 		const size_t length = movable_length(code);
 
 		if (length) {
-			door = mempcpy(door, code, length);
+			trampoline = mempcpy(trampoline, code, length);
 			code += length;
 		} else if (code[0] == 0xe9) { /* jmp */
 			code = target_of(code + 5);
 		} else if (loads_address(code, variable)) {
-			write_exit(door, code);
+			write_exit(trampoline, code);
 			return true;
 		} else {
 			break;
@@ -90,7 +91,8 @@ static bool write_door(uint8_t *door, const uint8_t *code, const void *variable)
 	return false;
 }
 
-bool omh_doors_make(size_t count, void *const entries[], void *const variables[], void *doors[])
+bool omh_trampolines_make(size_t count, void *const entries[], void *const variables[],
+			  void *trampolines[])
 {
 #ifdef __x86_64__
 	bool made = true;
@@ -103,8 +105,8 @@ bool omh_doors_make(size_t count, void *const entries[], void *const variables[]
 	if (page == MAP_FAILED)
 		return false;
 	for (size_t i = 0; made && i < count; i++) {
-		doors[i] = page + i * DOOR_SIZE;
-		made = write_door(doors[i], entries[i], variables[i]);
+		trampolines[i] = page + i * TRAMPOLINE_SIZE;
+		made = write_trampoline(trampolines[i], entries[i], variables[i]);
 	}
 	if (made && !mprotect(page, PAGE, PROT_READ | PROT_EXEC))
 		return true;

@@ -1,13 +1,15 @@
-#ifndef OMH_DOOR_H
-#define OMH_DOOR_H
+#ifndef OMH_TRAMPOLINE_H
+#define OMH_TRAMPOLINE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /*
- * For each of glibc's functions, a door: a way in that finds its hook variable unset. All or none:
- * false where the code is unfamiliar or a page cannot be made executable. count is at most 16.
+ * For each of glibc's functions, a trampoline: a way in that finds its hook variable unset. All or
+ * none: false where the code is unfamiliar or a page cannot be made executable. count is at
+ * most 16.
  */
-bool omh_doors_make(size_t count, void *const entries[], void *const variables[], void *doors[]);
+bool omh_trampolines_make(size_t count, void *const entries[], void *const variables[],
+			  void *trampolines[]);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * A thread that releases watched memory sleeps, perhaps under malloc's locks, until its event is
  * read. So the reader waits for nothing else: it only marks the caches. Subscribers, which might
- * block or release memory themselves, are called by a second thread, the teller.
+ * block or release memory themselves, are called by a second thread, the notifier.
  */
 #include <linux/userfaultfd.h>
 #include <poll.h>
@@ -26,8 +26,8 @@ enum {
 	DRAIN_MS = 5000
 };
 
-static pthread_t reader, teller;
-static bool has_reader, has_teller, reader_is_isolated;
+static pthread_t reader, notifier;
+static bool has_reader, has_notifier, reader_is_isolated;
 static sem_t started, news;
 static _Atomic bool finished;
 
@@ -119,7 +119,7 @@ static void *run_reader(void *arg)
 	return NULL;
 }
 
-static void *run_teller(void *arg)
+static void *run_notifier(void *arg)
 {
 	prctl(PR_SET_NAME, "omh-uffd-tell");
 	for (bool last = false; !last;) {
@@ -153,9 +153,9 @@ const char *omh_monitor_start(int fd)
 	/* The host's signals are not ours to take. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	has_teller = !pthread_create(&teller, NULL, run_teller, NULL);
+	has_notifier = !pthread_create(&notifier, NULL, run_notifier, NULL);
 	has_reader =
-		has_teller && !pthread_create(&reader, NULL, run_reader, (void *)(uintptr_t)fd);
+		has_notifier && !pthread_create(&reader, NULL, run_reader, (void *)(uintptr_t)fd);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	while (has_reader && sem_wait(&started))
 		continue;
@@ -186,16 +186,16 @@ void omh_monitor_join(void)
 	if (has_reader)
 		pthread_join(reader, NULL);
 	finished = true;
-	if (has_teller) {
+	if (has_notifier) {
 		sem_post(&news);
-		pthread_join(teller, NULL);
+		pthread_join(notifier, NULL);
 	}
-	has_reader = has_teller = false;
+	has_reader = has_notifier = false;
 }
 
 void omh_monitor_forget(void)
 {
-	has_reader = has_teller = false;
+	has_reader = has_notifier = false;
 	reading = 0;
 }
 

@@ -37,58 +37,59 @@ static const struct heap {
 	[MIMALLOC] = { 4, 20 << 20, false, "mi_collect", "mimalloc is not loaded" },
 };
 
-static char *add_block(struct route_scene *scene, size_t size)
+static char *add_block(struct route_fixture *fixture, size_t size)
 {
 	void **block = malloc(size);
 
 	if (block) {
-		*block = scene->blocks;
-		scene->blocks = block;
+		*block = fixture->blocks;
+		fixture->blocks = block;
 	}
 	return (char *)block;
 }
 
 /* Clear of the allocator's own words, at a page that a later block of this size has too. */
-static void place_in_block(struct route_scene *scene, char *block)
+static void place_in_block(struct route_fixture *fixture, char *block)
 {
-	scene_place(scene, block + 2 * scene_page(), scene_unit());
+	fixture_place(fixture, block + 2 * fixture_page(), fixture_unit());
 }
 
-static const char *prepare_big(struct route_scene *scene)
+static const char *prepare_big(struct route_fixture *fixture)
 {
-	size_t size = scene->route->variant < 0 ? 2 * BIG : BIG;
-	char *block = add_block(scene, size);
+	size_t size = fixture->route->variant < 0 ? 2 * BIG : BIG;
+	char *block = add_block(fixture, size);
 
 	if (!block)
 		return "out of memory";
-	place_in_block(scene, block + size - BIG);
+	place_in_block(fixture, block + size - BIG);
 	/* So that it cannot grow where it is. */
-	if (scene->route->variant > 0)
-		scene_map_vacant(scene, block + BIG + (-(uintptr_t)block & (scene_page() - 1)),
-				 scene_page());
+	if (fixture->route->variant > 0)
+		fixture_map_vacant(fixture,
+				   block + BIG + (-(uintptr_t)block & (fixture_page() - 1)),
+				   fixture_page());
 	return NULL;
 }
 
-static long resize(struct route_scene *scene)
+static long resize(struct route_fixture *fixture)
 {
-	void **block = realloc(scene->blocks, scene->route->variant < 0 ? BIG : 2 * BIG);
+	void **block = realloc(fixture->blocks, fixture->route->variant < 0 ? BIG : 2 * BIG);
 
 	if (!block)
 		return -1;
-	scene->blocks = block;
+	fixture->blocks = block;
 	return 0;
 }
 
 /* Oldest first, so that a heap shrinks once. */
-static long free_blocks(struct route_scene *scene)
+static long free_blocks(struct route_fixture *fixture)
 {
 	void **oldest = NULL;
 
-	for (void **block = scene->blocks, **next; block; oldest = block, block = next) {
+	for (void **block = fixture->blocks, **next; block; oldest = block, block = next) {
 		next = *block;
 		*block = oldest;
 	}
-	scene->blocks = NULL;
+	fixture->blocks = NULL;
 	for (void **next; oldest; oldest = next) {
 		next = *oldest;
 		free(oldest);
@@ -96,94 +97,94 @@ static long free_blocks(struct route_scene *scene)
 	return 0;
 }
 
-static bool reclaim_big(struct route_scene *scene)
+static bool reclaim_big(struct route_fixture *fixture)
 {
 	/* Where realloc stayed in place, the buffer is still in its block. */
-	if (scene->route->variant > 0 && scene_is_within(scene, scene->blocks, 2 * BIG))
+	if (fixture->route->variant > 0 && fixture_is_within(fixture, fixture->blocks, 2 * BIG))
 		return true;
-	return scene_is_within(scene, add_block(scene, BIG), BIG);
+	return fixture_is_within(fixture, add_block(fixture, BIG), BIG);
 }
 
 static void *fill_heap(void *arg)
 {
-	struct route_scene *scene = arg;
-	const struct heap *heap = &heaps[scene->route->variant];
+	struct route_fixture *fixture = arg;
+	const struct heap *heap = &heaps[fixture->route->variant];
 	/* Leaves a hole, or the small blocks of whoever registers would hold up the heap's top. */
 	void *volatile hole = malloc(SMALL);
 	char *block = NULL;
 
-	for (size_t i = 0; i < heap->count && (block = add_block(scene, heap->size)); i++)
+	for (size_t i = 0; i < heap->count && (block = add_block(fixture, heap->size)); i++)
 		if (i == heap->count - 3)
-			place_in_block(scene, block);
+			place_in_block(fixture, block);
 	free(hole);
 	return block;
 }
 
 static void *refill_heap(void *arg)
 {
-	struct route_scene *scene = arg;
-	const struct heap *heap = &heaps[scene->route->variant];
+	struct route_fixture *fixture = arg;
+	const struct heap *heap = &heaps[fixture->route->variant];
 
 	for (size_t i = 0; i < 2 * heap->count; i++) {
-		char *block = add_block(scene, heap->size);
+		char *block = add_block(fixture, heap->size);
 
-		if (block && scene_is_within(scene, block + sizeof(void *), heap->size - 8))
+		if (block && fixture_is_within(fixture, block + sizeof(void *), heap->size - 8))
 			return block;
 	}
 	return NULL;
 }
 
-static bool run_in_heap(struct route_scene *scene, void *(*step)(void *))
+static bool run_in_heap(struct route_fixture *fixture, void *(*step)(void *))
 {
 	pthread_t thread;
 	void *result = NULL;
 
-	if (!heaps[scene->route->variant].threaded)
-		return step(scene);
-	if (!pthread_create(&thread, NULL, step, scene))
+	if (!heaps[fixture->route->variant].threaded)
+		return step(fixture);
+	if (!pthread_create(&thread, NULL, step, fixture))
 		pthread_join(thread, &result);
 	return result;
 }
 
-static const char *prepare_heap(struct route_scene *scene)
+static const char *prepare_heap(struct route_fixture *fixture)
 {
-	const struct heap *heap = &heaps[scene->route->variant];
+	const struct heap *heap = &heaps[fixture->route->variant];
 
-	if (heap->purge && !(scene->function = dlsym(RTLD_DEFAULT, heap->purge)))
+	if (heap->purge && !(fixture->function = dlsym(RTLD_DEFAULT, heap->purge)))
 		return heap->absent;
-	if (heap->size < 2 * scene_unit())
+	if (heap->size < 2 * fixture_unit())
 		return "pages are too large for a buffer in the heap";
-	return run_in_heap(scene, fill_heap) ? NULL : "out of memory";
+	return run_in_heap(fixture, fill_heap) ? NULL : "out of memory";
 }
 
-static bool reclaim_heap(struct route_scene *scene)
+static bool reclaim_heap(struct route_fixture *fixture)
 {
-	return run_in_heap(scene, refill_heap);
+	return run_in_heap(fixture, refill_heap);
 }
 
-static long purge(struct route_scene *scene)
+static long purge(struct route_fixture *fixture)
 {
 	/* The newest block stays, so that the free pages are not the top of the heap. */
-	void **newest = scene->blocks;
+	void **newest = fixture->blocks;
 
-	scene->blocks = *newest;
-	free_blocks(scene);
+	fixture->blocks = *newest;
+	free_blocks(fixture);
 	*newest = NULL;
-	scene->blocks = newest;
+	fixture->blocks = newest;
 
-	switch (scene->route->variant) {
+	switch (fixture->route->variant) {
 	case MIDDLE:
-		((int (*)(size_t))scene->function)(0);
+		((int (*)(size_t))fixture->function)(0);
 		return 0;
 	case JEMALLOC: /* 4096 names all arenas */
 		return -!!(
-			(int (*)(const char *, void *, size_t *, void *, size_t))scene->function)(
+			(int (*)(const char *, void *, size_t *, void *, size_t))fixture->function)(
 			"arena.4096.purge", NULL, NULL, NULL, 0);
 	case TCMALLOC:
-		((void (*)(void))scene->function)();
+		((void (*)(void))fixture->function)();
 		return 0;
 	default:
-		((void (*)(bool))scene->function)(true);
+		((void (*)(bool))fixture->function)(true);
 		return 0;
 	}
 }

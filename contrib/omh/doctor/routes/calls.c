@@ -26,234 +26,236 @@ enum {
 	DESTINATION
 };
 
-static long call_around_wrapper(const struct route_scene *scene, long number, const long args[6])
+static long call_around_wrapper(const struct route_fixture *fixture, long number,
+				const long args[6])
 {
-	if (scene->route->way == ROUTE_BY_SYSCALL)
+	if (fixture->route->way == ROUTE_BY_SYSCALL)
 		return syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
-	return scene_inline_call(number, args[0], args[1], args[2], args[3], args[4], args[5]);
+	return fixture_inline_call(number, args[0], args[1], args[2], args[3], args[4], args[5]);
 }
 
 /* The call in the route's way: libc's form of it, then its number and arguments. */
-#define CALL(scene, by_libc, number, ...)                                                          \
-	((scene)->route->way == ROUTE_BY_LIBC                                                      \
+#define CALL(fixture, by_libc, number, ...)                                                        \
+	((fixture)->route->way == ROUTE_BY_LIBC                                                    \
 		 ? (long)(by_libc)                                                                 \
-		 : call_around_wrapper(scene, number, (const long[6]){ __VA_ARGS__ }))
+		 : call_around_wrapper(fixture, number, (const long[6]){ __VA_ARGS__ }))
 
 static long expect_address(long result, const void *expected)
 {
 	return result == -1 ? -1 : result != (long)expected;
 }
 
-static const char *map_shared(struct route_scene *scene)
+static const char *map_shared(struct route_fixture *fixture)
 {
-	return scene_map(scene, MAP_SHARED | MAP_ANONYMOUS, -1);
+	return fixture_map(fixture, MAP_SHARED | MAP_ANONYMOUS, -1);
 }
 
-static const char *map_for_hole(struct route_scene *scene)
+static const char *map_for_hole(struct route_fixture *fixture)
 {
-	const char *why = scene_map_private(scene);
+	const char *why = fixture_map_private(fixture);
 
 	if (!why)
-		scene->target =
-			(struct route_span){ scene->buffer.start + scene_page(), scene_page() };
+		fixture->target = (struct route_span){ fixture->buffer.start + fixture_page(),
+						       fixture_page() };
 	return why;
 }
 
-static long unmap(struct route_scene *scene)
+static long unmap(struct route_fixture *fixture)
 {
-	struct route_span span = scene->route->variant ? scene->target : scene->owned[0];
+	struct route_span span = fixture->route->variant ? fixture->target : fixture->owned[0];
 
-	scene_disown(scene, span.start, span.length);
-	return CALL(scene, munmap(span.start, span.length), SYS_munmap, (long)span.start,
+	fixture_disown(fixture, span.start, span.length);
+	return CALL(fixture, munmap(span.start, span.length), SYS_munmap, (long)span.start,
 		    (long)span.length);
 }
 
-static const char *raise_break(struct route_scene *scene)
+static const char *raise_break(struct route_fixture *fixture)
 {
-	char *start = sbrk((intptr_t)(2 * scene_unit()));
+	char *start = sbrk((intptr_t)(2 * fixture_unit()));
 
 	if (start == (char *)-1)
 		return "this libc does not let a program move the break";
-	scene->break_start = start;
-	scene->base = start + 2 * scene_unit();
-	scene_place(scene, start, scene_unit());
+	fixture->break_start = start;
+	fixture->base = start + 2 * fixture_unit();
+	fixture_place(fixture, start, fixture_unit());
 	return NULL;
 }
 
-static long lower_break(struct route_scene *scene)
+static long lower_break(struct route_fixture *fixture)
 {
-	char *start = scene->break_start;
+	char *start = fixture->break_start;
 
 	/* malloc has put a block above ours. */
-	if (sbrk(0) != scene->base) {
+	if (sbrk(0) != fixture->base) {
 		errno = EBUSY;
 		return -1;
 	}
-	if (scene->route->variant)
-		return expect_address((long)sbrk(start - scene->base), scene->base);
-	long result = CALL(scene, brk(start), SYS_brk, (long)start);
+	if (fixture->route->variant)
+		return expect_address((long)sbrk(start - fixture->base), fixture->base);
+	long result = CALL(fixture, brk(start), SYS_brk, (long)start);
 
 	return result == (long)start ? 0 : result;
 }
 
-static bool restore_break(struct route_scene *scene)
+static bool restore_break(struct route_fixture *fixture)
 {
 	/* Where libc did not move the break, it must not learn that it moved. */
-	if (scene->route->way != ROUTE_BY_LIBC)
-		return scene_inline_call(SYS_brk, (long)scene->base, 0, 0, 0, 0, 0) ==
-		       (long)scene->base;
-	return !brk(scene->base);
+	if (fixture->route->way != ROUTE_BY_LIBC)
+		return fixture_inline_call(SYS_brk, (long)fixture->base, 0, 0, 0, 0, 0) ==
+		       (long)fixture->base;
+	return !brk(fixture->base);
 }
 
-static long remap(struct route_scene *scene, char *from, size_t length, size_t new_length,
+static long remap(struct route_fixture *fixture, char *from, size_t length, size_t new_length,
 		  int flags, char *to)
 {
-	long result = CALL(scene, mremap(from, length, new_length, flags, to), SYS_mremap,
+	long result = CALL(fixture, mremap(from, length, new_length, flags, to), SYS_mremap,
 			   (long)from, (long)length, (long)new_length, flags, (long)to);
 
 	if (result == -1)
 		return -1;
 	if (!(flags & REMAP_DONTUNMAP))
-		scene_disown(scene, from, length);
+		fixture_disown(fixture, from, length);
 	if (!to)
-		scene_own(scene, (char *)result, new_length);
+		fixture_own(fixture, (char *)result, new_length);
 	return to ? expect_address(result, to) : 0;
 }
 
-static long remap_smaller(struct route_scene *scene)
+static long remap_smaller(struct route_fixture *fixture)
 {
-	return remap(scene, scene->base, 3 * scene_unit(), scene_unit(), 0, NULL);
+	return remap(fixture, fixture->base, 3 * fixture_unit(), fixture_unit(), 0, NULL);
 }
 
 /* The third unit stays, and so is in the way of growth. */
-static long remap_larger(struct route_scene *scene)
+static long remap_larger(struct route_fixture *fixture)
 {
-	return remap(scene, scene->base, 2 * scene_unit(), 8 * scene_unit(), MREMAP_MAYMOVE, NULL);
+	return remap(fixture, fixture->base, 2 * fixture_unit(), 8 * fixture_unit(), MREMAP_MAYMOVE,
+		     NULL);
 }
 
-static const char *map_two(struct route_scene *scene)
+static const char *map_two(struct route_fixture *fixture)
 {
-	const char *why = scene_map_private(scene);
+	const char *why = fixture_map_private(fixture);
 
-	return why ? why : scene_map_private(scene);
+	return why ? why : fixture_map_private(fixture);
 }
 
-static long remap_fixed(struct route_scene *scene)
+static long remap_fixed(struct route_fixture *fixture)
 {
-	char *ours = scene->base, *other = scene->owned[0].start;
-	bool leaving = scene->route->variant == SOURCE;
+	char *ours = fixture->base, *other = fixture->owned[0].start;
+	bool leaving = fixture->route->variant == SOURCE;
 
-	return remap(scene, leaving ? ours : other, 3 * scene_unit(), 3 * scene_unit(),
+	return remap(fixture, leaving ? ours : other, 3 * fixture_unit(), 3 * fixture_unit(),
 		     MREMAP_MAYMOVE | MREMAP_FIXED, leaving ? other : ours);
 }
 
-static long remap_and_keep(struct route_scene *scene)
+static long remap_and_keep(struct route_fixture *fixture)
 {
-	return remap(scene, scene->base, 3 * scene_unit(), 3 * scene_unit(),
+	return remap(fixture, fixture->base, 3 * fixture_unit(), 3 * fixture_unit(),
 		     MREMAP_MAYMOVE | REMAP_DONTUNMAP, NULL);
 }
 
-static long map_over(struct route_scene *scene)
+static long map_over(struct route_fixture *fixture)
 {
 	const int rights = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
-	struct route_span span = scene->target;
+	struct route_span span = fixture->target;
 
-	return expect_address(CALL(scene, mmap(span.start, span.length, rights, flags, -1, 0),
+	return expect_address(CALL(fixture, mmap(span.start, span.length, rights, flags, -1, 0),
 				   SYS_mmap, (long)span.start, (long)span.length, rights, flags,
 				   -1),
 			      span.start);
 }
 
-static long advise(struct route_scene *scene)
+static long advise(struct route_fixture *fixture)
 {
-	struct route_span span = scene->target;
-	int advice = scene->route->variant;
+	struct route_span span = fixture->target;
+	int advice = fixture->route->variant;
 
-	return CALL(scene, madvise(span.start, span.length, advice), SYS_madvise, (long)span.start,
-		    (long)span.length, advice);
+	return CALL(fixture, madvise(span.start, span.length, advice), SYS_madvise,
+		    (long)span.start, (long)span.length, advice);
 }
 
-static bool remove_guard(struct route_scene *scene)
+static bool remove_guard(struct route_fixture *fixture)
 {
-	return !scene_inline_call(SYS_madvise, (long)scene->target.start,
-				  (long)scene->target.length, ADVICE_GUARD_REMOVE, 0, 0, 0);
+	return !fixture_inline_call(SYS_madvise, (long)fixture->target.start,
+				    (long)fixture->target.length, ADVICE_GUARD_REMOVE, 0, 0, 0);
 }
 
 /* libc ignores POSIX_MADV_DONTNEED, but passes other advice on to the kernel. */
-static long advise_by_posix(struct route_scene *scene)
+static long advise_by_posix(struct route_fixture *fixture)
 {
-	int error = posix_madvise(scene->target.start, scene->target.length, MADV_REMOVE);
+	int error = posix_madvise(fixture->target.start, fixture->target.length, MADV_REMOVE);
 
 	if (error)
 		errno = error;
 	return error ? -1 : 0;
 }
 
-static const char *open_own_process(struct route_scene *scene)
+static const char *open_own_process(struct route_fixture *fixture)
 {
-	scene->function = dlsym(RTLD_DEFAULT, "process_madvise");
-	if (!scene->function && scene->route->way == ROUTE_BY_LIBC)
+	fixture->function = dlsym(RTLD_DEFAULT, "process_madvise");
+	if (!fixture->function && fixture->route->way == ROUTE_BY_LIBC)
 		return "this libc has no process_madvise";
-	scene->fd = (int)syscall(CALL_PIDFD_OPEN, getpid(), 0);
-	return scene->fd < 0 ? "this kernel gives no pidfd" : scene_map_private(scene);
+	fixture->fd = (int)syscall(CALL_PIDFD_OPEN, getpid(), 0);
+	return fixture->fd < 0 ? "this kernel gives no pidfd" : fixture_map_private(fixture);
 }
 
-static long advise_process(struct route_scene *scene)
+static long advise_process(struct route_fixture *fixture)
 {
-	ssize_t (*by_libc)(int, const struct iovec *, size_t, int, unsigned) = scene->function;
-	const struct iovec ranges[] = { { scene->base, scene_page() },
-					{ scene->target.start, scene->target.length } };
+	ssize_t (*by_libc)(int, const struct iovec *, size_t, int, unsigned) = fixture->function;
+	const struct iovec ranges[] = { { fixture->base, fixture_page() },
+					{ fixture->target.start, fixture->target.length } };
 
-	return CALL(scene, by_libc(scene->fd, ranges, 2, MADV_DONTNEED, 0), CALL_PROCESS_MADVISE,
-		    scene->fd, (long)ranges, 2, MADV_DONTNEED);
+	return CALL(fixture, by_libc(fixture->fd, ranges, 2, MADV_DONTNEED, 0),
+		    CALL_PROCESS_MADVISE, fixture->fd, (long)ranges, 2, MADV_DONTNEED);
 }
 
 /* Removed at once: Linux lets a segment be attached for as long as it is attached somewhere. */
-static const char *attach_segment(struct route_scene *scene)
+static const char *attach_segment(struct route_fixture *fixture)
 {
-	scene->segment_id = shmget(IPC_PRIVATE, scene_unit(), IPC_CREAT | 0600);
-	if (scene->segment_id < 0)
+	fixture->segment_id = shmget(IPC_PRIVATE, fixture_unit(), IPC_CREAT | 0600);
+	if (fixture->segment_id < 0)
 		return "System V shared memory is not available";
-	void *segment = shmat(scene->segment_id, NULL, 0);
+	void *segment = shmat(fixture->segment_id, NULL, 0);
 
-	shmctl(scene->segment_id, IPC_RMID, NULL);
+	shmctl(fixture->segment_id, IPC_RMID, NULL);
 	if (segment == (void *)-1)
 		return "cannot attach System V shared memory";
-	scene->segment = segment;
-	scene_place(scene, segment, scene_unit());
+	fixture->segment = segment;
+	fixture_place(fixture, segment, fixture_unit());
 	return NULL;
 }
 
-static long detach(struct route_scene *scene)
+static long detach(struct route_fixture *fixture)
 {
-	void *segment = scene->segment;
+	void *segment = fixture->segment;
 
-	scene->segment = NULL;
-	return CALL(scene, shmdt(segment), SYS_shmdt, (long)segment);
+	fixture->segment = NULL;
+	return CALL(fixture, shmdt(segment), SYS_shmdt, (long)segment);
 }
 
-static const char *map_beside_segment(struct route_scene *scene)
+static const char *map_beside_segment(struct route_fixture *fixture)
 {
-	const char *why = attach_segment(scene);
+	const char *why = attach_segment(fixture);
 
-	return why ? why : scene_map_private(scene);
+	return why ? why : fixture_map_private(fixture);
 }
 
-static long attach_over(struct route_scene *scene)
+static long attach_over(struct route_fixture *fixture)
 {
-	char *start = scene->target.start;
+	char *start = fixture->target.start;
 
-	return expect_address(CALL(scene, shmat(scene->segment_id, start, SHM_REMAP), SYS_shmat,
-				   scene->segment_id, (long)start, SHM_REMAP),
+	return expect_address(CALL(fixture, shmat(fixture->segment_id, start, SHM_REMAP), SYS_shmat,
+				   fixture->segment_id, (long)start, SHM_REMAP),
 			      start);
 }
 
-static long rearrange(struct route_scene *scene)
+static long rearrange(struct route_fixture *fixture)
 {
-	struct route_span span = scene->target;
+	struct route_span span = fixture->target;
 
-	return CALL(scene, remap_file_pages(span.start, span.length, 0, 0, 0), SYS_remap_file_pages,
-		    (long)span.start, (long)span.length);
+	return CALL(fixture, remap_file_pages(span.start, span.length, 0, 0, 0),
+		    SYS_remap_file_pages, (long)span.start, (long)span.length);
 }
 
 #define ROW(way_, title, prepare_, release_, ...)                                                  \
@@ -266,25 +268,25 @@ static long rearrange(struct route_scene *scene)
 		ROW(ROUTE_BY_KERNEL, __VA_ARGS__)
 
 const struct route call_routes[] = {
-	ROWS("munmap, whole", scene_map_private, unmap, .variant = false),
+	ROWS("munmap, whole", fixture_map_private, unmap, .variant = false),
 	ROWS("munmap, partial", map_for_hole, unmap, .variant = true),
 	ROW(ROUTE_BY_LIBC, "sbrk", raise_break, lower_break, .reclaim = restore_break,
 	    .flags = ROUTE_ALONE, .variant = true),
 	ROWS("brk", raise_break, lower_break, .reclaim = restore_break, .flags = ROUTE_ALONE),
-	ROWS("mremap, shrinks", scene_map_private, remap_smaller, .flags = 0),
-	ROWS("mremap, moves", scene_map_private, remap_larger, .flags = 0),
+	ROWS("mremap, shrinks", fixture_map_private, remap_smaller, .flags = 0),
+	ROWS("mremap, moves", fixture_map_private, remap_larger, .flags = 0),
 	ROWS("mremap FIXED, source", map_two, remap_fixed, .variant = SOURCE),
 	ROWS("mremap FIXED, destination", map_two, remap_fixed, .variant = DESTINATION),
-	ROWS("mremap DONTUNMAP", scene_map_private, remap_and_keep, .flags = 0),
-	ROWS("mmap FIXED", scene_map_private, map_over, .flags = 0),
-	ROWS("madvise DONTNEED", scene_map_private, advise, .variant = MADV_DONTNEED),
-	ROWS("madvise DONTNEED_LOCKED", scene_map_private, advise,
+	ROWS("mremap DONTUNMAP", fixture_map_private, remap_and_keep, .flags = 0),
+	ROWS("mmap FIXED", fixture_map_private, map_over, .flags = 0),
+	ROWS("madvise DONTNEED", fixture_map_private, advise, .variant = MADV_DONTNEED),
+	ROWS("madvise DONTNEED_LOCKED", fixture_map_private, advise,
 	     .variant = ADVICE_DONTNEED_LOCKED),
-	ROWS("madvise FREE", scene_map_private, advise, .variant = ADVICE_FREE),
+	ROWS("madvise FREE", fixture_map_private, advise, .variant = ADVICE_FREE),
 	ROWS("madvise REMOVE", map_shared, advise, .variant = MADV_REMOVE, .flags = ROUTE_SHARED),
-	ROWS("madvise GUARD_INSTALL", scene_map_private, advise, .reclaim = remove_guard,
+	ROWS("madvise GUARD_INSTALL", fixture_map_private, advise, .reclaim = remove_guard,
 	     .variant = ADVICE_GUARD_INSTALL, .flags = ROUTE_SILENT),
-	ROWS("madvise, unknown advice", scene_map_private, advise, .variant = ADVICE_UNKNOWN,
+	ROWS("madvise, unknown advice", fixture_map_private, advise, .variant = ADVICE_UNKNOWN,
 	     .flags = ROUTE_SILENT | ROUTE_FAILS),
 	ROW(ROUTE_BY_LIBC, "posix_madvise", map_shared, advise_by_posix, .flags = ROUTE_SHARED),
 	ROWS("process_madvise", open_own_process, advise_process, .flags = 0),

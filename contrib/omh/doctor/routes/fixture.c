@@ -36,43 +36,43 @@ bool route_is_promised(const struct route *route, bool strict)
 	return route->way != ROUTE_BY_KERNEL || (strict && !(route->flags & ROUTE_SILENT));
 }
 
-size_t scene_page(void)
+size_t fixture_page(void)
 {
 	return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-size_t scene_unit(void)
+size_t fixture_unit(void)
 {
-	return 4 * scene_page();
+	return 4 * fixture_page();
 }
 
-void scene_place(struct route_scene *scene, void *start, size_t length)
+void fixture_place(struct route_fixture *fixture, void *start, size_t length)
 {
-	scene->buffer.start = (char *)start + (-(uintptr_t)start & (scene_page() - 1));
-	scene->buffer.length = length;
-	scene->target = scene->buffer;
+	fixture->buffer.start = (char *)start + (-(uintptr_t)start & (fixture_page() - 1));
+	fixture->buffer.length = length;
+	fixture->target = fixture->buffer;
 }
 
-const char *scene_map(struct route_scene *scene, int flags, int fd)
+const char *fixture_map(struct route_fixture *fixture, int flags, int fd)
 {
-	scene->base = mmap(NULL, 3 * scene_unit(), PROT_READ | PROT_WRITE, flags, fd, 0);
-	if (scene->base == MAP_FAILED)
+	fixture->base = mmap(NULL, 3 * fixture_unit(), PROT_READ | PROT_WRITE, flags, fd, 0);
+	if (fixture->base == MAP_FAILED)
 		return "cannot map memory";
-	scene_own(scene, scene->base, 3 * scene_unit());
-	scene_place(scene, scene->base + scene_unit(), scene_unit());
+	fixture_own(fixture, fixture->base, 3 * fixture_unit());
+	fixture_place(fixture, fixture->base + fixture_unit(), fixture_unit());
 	return NULL;
 }
 
-const char *scene_map_private(struct route_scene *scene)
+const char *fixture_map_private(struct route_fixture *fixture)
 {
-	return scene_map(scene, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	return fixture_map(fixture, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
-void scene_own(struct route_scene *scene, void *start, size_t length)
+void fixture_own(struct route_fixture *fixture, void *start, size_t length)
 {
-	for (size_t i = 0; i < COUNT(scene->owned); i++) {
-		if (!scene->owned[i].length) {
-			scene->owned[i] = (struct route_span){ start, length };
+	for (size_t i = 0; i < COUNT(fixture->owned); i++) {
+		if (!fixture->owned[i].length) {
+			fixture->owned[i] = (struct route_span){ start, length };
 			return;
 		}
 	}
@@ -83,46 +83,46 @@ static bool contains(const void *outer, size_t size, const void *inner, size_t l
 	return outer && size >= length && (uintptr_t)inner - (uintptr_t)outer <= size - length;
 }
 
-void scene_disown(struct route_scene *scene, const void *start, size_t length)
+void fixture_disown(struct route_fixture *fixture, const void *start, size_t length)
 {
-	for (size_t i = 0; i < COUNT(scene->owned); i++) {
-		struct route_span span = scene->owned[i];
+	for (size_t i = 0; i < COUNT(fixture->owned); i++) {
+		struct route_span span = fixture->owned[i];
 
 		if (!contains(span.start, span.length, start, length))
 			continue;
 		size_t before = (size_t)((const char *)start - span.start);
 
-		scene->owned[i].length = before;
-		scene_own(scene, span.start + before + length, span.length - before - length);
+		fixture->owned[i].length = before;
+		fixture_own(fixture, span.start + before + length, span.length - before - length);
 		return;
 	}
 }
 
-bool scene_is_within(const struct route_scene *scene, const void *block, size_t size)
+bool fixture_is_within(const struct route_fixture *fixture, const void *block, size_t size)
 {
-	return contains(block, size, scene->buffer.start, scene->buffer.length);
+	return contains(block, size, fixture->buffer.start, fixture->buffer.length);
 }
 
 /* By a hint, since MAP_FIXED is itself a route, and its event would hide a missed one. */
-bool scene_map_vacant(struct route_scene *scene, char *start, size_t length)
+bool fixture_map_vacant(struct route_fixture *fixture, char *start, size_t length)
 {
 	char *got = mmap(start, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (got == start)
-		scene_own(scene, start, length);
+		fixture_own(fixture, start, length);
 	else if (got != MAP_FAILED)
 		munmap(got, length);
 	return got == start;
 }
 
-int scene_join(struct route_scene *scene)
+int fixture_join(struct route_fixture *fixture)
 {
-	scene->has_thread = false;
-	sem_post(&scene->leave);
-	return pthread_join(scene->thread, NULL);
+	fixture->has_thread = false;
+	sem_post(&fixture->leave);
+	return pthread_join(fixture->thread, NULL);
 }
 
-long scene_inline_call(long number, long a, long b, long c, long d, long e, long f)
+long fixture_inline_call(long number, long a, long b, long c, long d, long e, long f)
 {
 	long result;
 #if defined(__x86_64__)
@@ -153,48 +153,48 @@ long scene_inline_call(long number, long a, long b, long c, long d, long e, long
 	return -1;
 }
 
-const char *route_prepare(const struct route *route, struct route_scene *scene)
+const char *route_prepare(const struct route *route, struct route_fixture *fixture)
 {
-	*scene = (struct route_scene){ .route = route, .fd = -1, .segment_id = -1 };
-	sem_init(&scene->ready, 0, 0);
-	sem_init(&scene->leave, 0, 0);
-	return route->prepare(scene);
+	*fixture = (struct route_fixture){ .route = route, .fd = -1, .segment_id = -1 };
+	sem_init(&fixture->ready, 0, 0);
+	sem_init(&fixture->leave, 0, 0);
+	return route->prepare(fixture);
 }
 
-bool route_reclaim(struct route_scene *scene)
+bool route_reclaim(struct route_fixture *fixture)
 {
-	struct route_span target = scene->target;
+	struct route_span target = fixture->target;
 
-	if (scene->route->reclaim && scene->route->reclaim(scene))
+	if (fixture->route->reclaim && fixture->route->reclaim(fixture))
 		return true;
-	for (size_t i = 0; i < COUNT(scene->owned); i++)
-		if (contains(scene->owned[i].start, scene->owned[i].length, target.start,
+	for (size_t i = 0; i < COUNT(fixture->owned); i++)
+		if (contains(fixture->owned[i].start, fixture->owned[i].length, target.start,
 			     target.length))
 			return true;
-	return scene_map_vacant(scene, target.start, target.length);
+	return fixture_map_vacant(fixture, target.start, target.length);
 }
 
-void route_finish(struct route_scene *scene)
+void route_finish(struct route_fixture *fixture)
 {
-	if (scene->has_thread)
-		scene_join(scene);
-	for (size_t i = 0; i < COUNT(scene->owned); i++)
-		if (scene->owned[i].length)
-			munmap(scene->owned[i].start, scene->owned[i].length);
-	while (scene->blocks) {
-		void **block = scene->blocks;
+	if (fixture->has_thread)
+		fixture_join(fixture);
+	for (size_t i = 0; i < COUNT(fixture->owned); i++)
+		if (fixture->owned[i].length)
+			munmap(fixture->owned[i].start, fixture->owned[i].length);
+	while (fixture->blocks) {
+		void **block = fixture->blocks;
 
-		scene->blocks = *block;
+		fixture->blocks = *block;
 		free(block);
 	}
-	if (scene->break_start && sbrk(0) == scene->base)
-		brk(scene->break_start);
-	if (scene->segment)
-		shmdt(scene->segment);
-	if (scene->library)
-		dlclose(scene->library);
-	if (scene->fd >= 0)
-		close(scene->fd);
-	sem_destroy(&scene->ready);
-	sem_destroy(&scene->leave);
+	if (fixture->break_start && sbrk(0) == fixture->base)
+		brk(fixture->break_start);
+	if (fixture->segment)
+		shmdt(fixture->segment);
+	if (fixture->library)
+		dlclose(fixture->library);
+	if (fixture->fd >= 0)
+		close(fixture->fd);
+	sem_destroy(&fixture->ready);
+	sem_destroy(&fixture->leave);
 }

@@ -17,100 +17,101 @@ enum {
 /* An exiting thread drops its stack's deep pages itself. The shallow ones go with the mapping. */
 static void *lend_stack(void *arg)
 {
-	struct route_scene *scene = arg;
-	bool deep = scene->route->variant == CACHED_STACK;
-	char frame[deep ? 32 * scene_unit() : 2 * scene_page()];
+	struct route_fixture *fixture = arg;
+	bool deep = fixture->route->variant == CACHED_STACK;
+	char frame[deep ? 32 * fixture_unit() : 2 * fixture_page()];
 
-	scene->base = frame;
-	sem_post(&scene->ready);
-	while (sem_wait(&scene->leave))
+	fixture->base = frame;
+	sem_post(&fixture->ready);
+	while (sem_wait(&fixture->leave))
 		continue;
-	scene->base = NULL;
+	fixture->base = NULL;
 	return NULL;
 }
 
-static bool start_thread(struct route_scene *scene)
+static bool start_thread(struct route_fixture *fixture)
 {
 	pthread_attr_t attr;
 
 	pthread_attr_init(&attr);
-	pthread_attr_setstacksize(&attr, (size_t)scene->route->variant);
-	scene->has_thread = !pthread_create(&scene->thread, &attr, lend_stack, scene);
+	pthread_attr_setstacksize(&attr, (size_t)fixture->route->variant);
+	fixture->has_thread = !pthread_create(&fixture->thread, &attr, lend_stack, fixture);
 	pthread_attr_destroy(&attr);
-	while (scene->has_thread && sem_wait(&scene->ready))
+	while (fixture->has_thread && sem_wait(&fixture->ready))
 		continue;
-	return scene->has_thread;
+	return fixture->has_thread;
 }
 
-static size_t stack_buffer_length(const struct route_scene *scene)
+static size_t stack_buffer_length(const struct route_fixture *fixture)
 {
-	return scene->route->variant == CACHED_STACK ? scene_unit() : scene_page();
+	return fixture->route->variant == CACHED_STACK ? fixture_unit() : fixture_page();
 }
 
-static const char *prepare_stack(struct route_scene *scene)
+static const char *prepare_stack(struct route_fixture *fixture)
 {
-	if (!start_thread(scene))
+	if (!start_thread(fixture))
 		return "cannot start a thread";
-	scene_place(scene, scene->base, stack_buffer_length(scene));
+	fixture_place(fixture, fixture->base, stack_buffer_length(fixture));
 	return NULL;
 }
 
-static long end_thread(struct route_scene *scene)
+static long end_thread(struct route_fixture *fixture)
 {
-	return scene_join(scene) ? -1 : 0;
+	return fixture_join(fixture) ? -1 : 0;
 }
 
-static bool reuse_stack(struct route_scene *scene)
+static bool reuse_stack(struct route_fixture *fixture)
 {
-	return start_thread(scene) &&
-	       scene_is_within(scene, scene->base, stack_buffer_length(scene) + scene_page());
+	return start_thread(fixture) &&
+	       fixture_is_within(fixture, fixture->base,
+				 stack_buffer_length(fixture) + fixture_page());
 }
 
-static const char *open_plugin(struct route_scene *scene, int flags, const char *symbol)
+static const char *open_plugin(struct route_fixture *fixture, int flags, const char *symbol)
 {
 	const char *path = secure_getenv("ROUTES_PLUGIN");
 
-	scene->library = dlopen(path ? path : ROUTES_PLUGIN, RTLD_NOW | RTLD_LOCAL | flags);
-	scene->function = scene->library ? dlsym(scene->library, symbol) : NULL;
-	return scene->function ? NULL : "cannot load routes_plugin.so (name it in ROUTES_PLUGIN)";
+	fixture->library = dlopen(path ? path : ROUTES_PLUGIN, RTLD_NOW | RTLD_LOCAL | flags);
+	fixture->function = fixture->library ? dlsym(fixture->library, symbol) : NULL;
+	return fixture->function ? NULL : "cannot load routes_plugin.so (name it in ROUTES_PLUGIN)";
 }
 
-static const char *prepare_data(struct route_scene *scene)
+static const char *prepare_data(struct route_fixture *fixture)
 {
-	const char *why = open_plugin(scene, 0, "routes_plugin_data");
+	const char *why = open_plugin(fixture, 0, "routes_plugin_data");
 
 	/* Past the page that the data shares with the file. */
 	if (!why)
-		scene_place(scene, scene->function, scene_unit());
+		fixture_place(fixture, fixture->function, fixture_unit());
 	return why;
 }
 
-static long close_plugin(struct route_scene *scene)
+static long close_plugin(struct route_fixture *fixture)
 {
-	void *library = scene->library;
+	void *library = fixture->library;
 
-	scene->library = NULL;
+	fixture->library = NULL;
 	return dlclose(library) ? -1 : 0;
 }
 
-static const char *prepare_deep(struct route_scene *scene)
+static const char *prepare_deep(struct route_fixture *fixture)
 {
 #ifdef RTLD_DEEPBIND
-	const char *why = open_plugin(scene, RTLD_DEEPBIND, "routes_plugin_unmap");
+	const char *why = open_plugin(fixture, RTLD_DEEPBIND, "routes_plugin_unmap");
 
-	return why ? why : scene_map_private(scene);
+	return why ? why : fixture_map_private(fixture);
 #else
-	(void)scene;
+	(void)fixture;
 	return "this libc has no RTLD_DEEPBIND";
 #endif
 }
 
-static long unmap_in_plugin(struct route_scene *scene)
+static long unmap_in_plugin(struct route_fixture *fixture)
 {
-	struct route_span span = scene->target;
+	struct route_span span = fixture->target;
 
-	scene_disown(scene, span.start, span.length);
-	return ((int (*)(void *, size_t))scene->function)(span.start, span.length);
+	fixture_disown(fixture, span.start, span.length);
+	return ((int (*)(void *, size_t))fixture->function)(span.start, span.length);
 }
 
 #define ROW(title, prepare_, release_, ...)                                                        \

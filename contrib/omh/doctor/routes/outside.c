@@ -22,7 +22,7 @@ enum {
 	PUNCH_HOLE_KEEP_SIZE = 3
 }; /* older headers lack the flags */
 
-static long advise_by_ring(struct route_scene *scene)
+static long advise_by_ring(struct route_fixture *fixture)
 {
 #ifdef ROUTES_WITH_URING
 	struct io_uring ring;
@@ -30,8 +30,8 @@ static long advise_by_ring(struct route_scene *scene)
 	int result = io_uring_queue_init(1, &ring, 0);
 
 	if (!result) {
-		io_uring_prep_madvise(io_uring_get_sqe(&ring), scene->target.start,
-				      (off_t)scene->target.length, MADV_DONTNEED);
+		io_uring_prep_madvise(io_uring_get_sqe(&ring), fixture->target.start,
+				      (off_t)fixture->target.length, MADV_DONTNEED);
 		result = io_uring_submit(&ring);
 		if (result > 0) {
 			while ((result = io_uring_wait_cqe(&ring, &completion)) == -EINTR)
@@ -43,47 +43,47 @@ static long advise_by_ring(struct route_scene *scene)
 #else
 	int result = -ENOSYS;
 
-	(void)scene;
+	(void)fixture;
 #endif
 	if (result)
 		errno = -result;
 	return result ? -1 : 0;
 }
 
-static bool extend_file(struct route_scene *scene)
+static bool extend_file(struct route_fixture *fixture)
 {
-	return !ftruncate(scene->fd, (off_t)(3 * scene_unit()));
+	return !ftruncate(fixture->fd, (off_t)(3 * fixture_unit()));
 }
 
 /* A file in memory, since Linux refuses lasting pins on most others. */
-static const char *map_file(struct route_scene *scene)
+static const char *map_file(struct route_fixture *fixture)
 {
 #ifdef SYS_memfd_create
-	scene->fd = (int)syscall(SYS_memfd_create, "route", 1 /* MFD_CLOEXEC */);
+	fixture->fd = (int)syscall(SYS_memfd_create, "route", 1 /* MFD_CLOEXEC */);
 #endif
-	if (scene->fd < 0 || !extend_file(scene))
+	if (fixture->fd < 0 || !extend_file(fixture))
 		return "cannot make a file in memory";
-	return scene_map(scene, scene->route->variant & PRIVATE ? MAP_PRIVATE : MAP_SHARED,
-			 scene->fd);
+	return fixture_map(fixture, fixture->route->variant & PRIVATE ? MAP_PRIVATE : MAP_SHARED,
+			   fixture->fd);
 }
 
-static int cut_here(const struct route_scene *scene)
+static int cut_here(const struct route_fixture *fixture)
 {
-	if (scene->route->variant & PUNCH)
-		return fallocate(scene->fd, PUNCH_HOLE_KEEP_SIZE, (off_t)scene_unit(),
-				 (off_t)scene_unit());
-	return ftruncate(scene->fd, 0);
+	if (fixture->route->variant & PUNCH)
+		return fallocate(fixture->fd, PUNCH_HOLE_KEEP_SIZE, (off_t)fixture_unit(),
+				 (off_t)fixture_unit());
+	return ftruncate(fixture->fd, 0);
 }
 
-static long cut_file(struct route_scene *scene)
+static long cut_file(struct route_fixture *fixture)
 {
-	if (!(scene->route->variant & ELSEWHERE))
-		return cut_here(scene);
+	if (!(fixture->route->variant & ELSEWHERE))
+		return cut_here(fixture);
 	int status = -1;
 	pid_t child = fork();
 
 	if (child == 0)
-		_exit(cut_here(scene) != 0);
+		_exit(cut_here(fixture) != 0);
 	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
 		continue;
 	return status ? -1 : 0;
@@ -98,7 +98,7 @@ static long cut_file(struct route_scene *scene)
 	    .flags = ROUTE_SHARED, .variant = (variant_))
 
 const struct route outside_routes[] = {
-	ROW("IORING_OP_MADVISE", .prepare = scene_map_private, .release = advise_by_ring),
+	ROW("IORING_OP_MADVISE", .prepare = fixture_map_private, .release = advise_by_ring),
 	FILE_ROW("ftruncate, shared file", TRUNCATE),
 	FILE_ROW("ftruncate, shared file, by another process", TRUNCATE | ELSEWHERE),
 	FILE_ROW("ftruncate, privately mapped file", TRUNCATE | PRIVATE),

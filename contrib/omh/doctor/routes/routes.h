@@ -34,7 +34,7 @@ struct route_span {
 };
 
 /* One run of a route. The fields from owned on are what route_finish gives back. */
-struct route_scene {
+struct route_fixture {
 	const struct route *route;
 	struct route_span buffer; /* whole pages, to be registered */
 	struct route_span target; /* those of them that the route releases */
@@ -51,11 +51,11 @@ struct route_scene {
 struct route {
 	const char *group, *name;
 	/* NULL, or why this machine lacks the route. */
-	const char *(*prepare)(struct route_scene *scene);
+	const char *(*prepare)(struct route_fixture *fixture);
 	/* The call's result, -1 on failure, with the call's errno. An address counts as 0. */
-	long (*release)(struct route_scene *scene);
+	long (*release)(struct route_fixture *fixture);
 	/* As route_reclaim, which does without it where the address is still or again mappable. */
-	bool (*reclaim)(struct route_scene *scene);
+	bool (*reclaim)(struct route_fixture *fixture);
 	unsigned flags;
 	int variant; /* for functions that several rows share */
 	enum route_way way;
@@ -70,10 +70,10 @@ const char *route_label(const struct route *route, char label[ROUTE_LABEL_SIZE])
 bool route_is_promised(const struct route *route, bool strict);
 
 /* A run is prepare, route->release, reclaim, finish. A failed prepare needs the finish too. */
-const char *route_prepare(const struct route *route, struct route_scene *scene);
+const char *route_prepare(const struct route *route, struct route_fixture *fixture);
 /* Makes the buffer the caller's again, releasing nothing. False if another has the address. */
-bool route_reclaim(struct route_scene *scene);
-void route_finish(struct route_scene *scene);
+bool route_reclaim(struct route_fixture *fixture);
+void route_finish(struct route_fixture *fixture);
 
 /* ---- The oracle: io_uring's pinned pages, one set a process ---- */
 

@@ -37,7 +37,7 @@ void route_heard(const void *addr, size_t length, bool late)
 
 	if (!listening || !length)
 		return;
-	for (size_t i = 0, page = scene_page(); i < target.length / page; i++) {
+	for (size_t i = 0, page = fixture_page(); i < target.length / page; i++) {
 		uintptr_t start = (uintptr_t)target.start + i * page;
 
 		if (first < start + page && (last >= start || last < first))
@@ -50,7 +50,7 @@ void route_heard(const void *addr, size_t length, bool late)
 
 static bool heard_all(void)
 {
-	return heard_pages == (1u << target.length / scene_page()) - 1;
+	return heard_pages == (1u << target.length / fixture_page()) - 1;
 }
 
 static enum route_outcome because(struct route_verdict *verdict, enum route_outcome outcome,
@@ -76,25 +76,25 @@ static void unpin(void *key)
 	route_pins_registrar()->dereg(route_pins_registrar()->context, key);
 }
 
-static enum route_outcome judge(struct route_scene *scene, void *deaf_key,
+static enum route_outcome judge(struct route_fixture *fixture, void *deaf_key,
 				const struct route_subject *subject, struct route_verdict *verdict)
 {
-	const struct route *route = scene->route;
-	int kept = subject->remember ? subject->remember(scene->buffer) : 1;
+	const struct route *route = fixture->route;
+	int kept = subject->remember ? subject->remember(fixture->buffer) : 1;
 
 	if (kept < 0)
 		return because(verdict, ROUTE_BROKEN, "cannot cache the buffer", -kept);
-	target = scene->target;
+	target = fixture->target;
 	listening = true;
 	errno = EDOM; /* which no memory call sets */
-	verdict->result = route->release(scene);
+	verdict->result = route->release(fixture);
 	verdict->error = errno;
 	if (verdict->result == -1 && !(route->flags & ROUTE_FAILS))
 		return because(verdict, ROUTE_ABSENT, "the call failed", verdict->error);
 
 	/* Now, for promise 1 holds from the moment that the call returns. */
 	int trusted = subject->trusts && !subject->registers_when_asked
-			      ? subject->trusts(scene->buffer)
+			      ? subject->trusts(fixture->buffer)
 			      : 1;
 
 	/* Late events reach subscribers from another thread. */
@@ -103,21 +103,21 @@ static enum route_outcome judge(struct route_scene *scene, void *deaf_key,
 	listening = false;
 	verdict->heard_all = heard_all();
 	verdict->heard_first = heard_first;
-	if (!route_reclaim(scene))
+	if (!route_reclaim(fixture))
 		return because(verdict, ROUTE_ABSENT, "the address could not be used again", 0);
 	if (route->flags & ROUTE_MAY_KEEP && is_intact())
 		return because(verdict, ROUTE_ABSENT, "the pages were kept", 0);
 
-	memset(scene->buffer.start, NEW, scene->buffer.length);
+	memset(fixture->buffer.start, NEW, fixture->buffer.length);
 	void *new_key;
 
-	if (!pin(scene->buffer, &new_key, verdict))
+	if (!pin(fixture->buffer, &new_key, verdict))
 		return ROUTE_ABSENT;
 	unpin(new_key);
-	verdict->goes_stale = route_pins_check(deaf_key, scene->buffer) == -ESTALE;
+	verdict->goes_stale = route_pins_check(deaf_key, fixture->buffer) == -ESTALE;
 	if (subject->trusts && subject->registers_when_asked)
-		trusted = subject->trusts(scene->buffer);
-	int served = subject->check ? subject->check(scene->buffer) : 0;
+		trusted = subject->trusts(fixture->buffer);
+	int served = subject->check ? subject->check(fixture->buffer) : 0;
 
 	if (trusted < 0 || (served && served != -ESTALE && served != -ENOTSUP))
 		return because(verdict, ROUTE_BROKEN, "the cache failed",
@@ -131,23 +131,23 @@ static enum route_outcome stage(const struct route *route, const struct route_su
 				struct route_verdict *verdict)
 {
 	const char *why = subject->start ? subject->start(subject->arg) : NULL;
-	struct route_scene scene;
+	struct route_fixture fixture;
 	void *key;
 
 	if (why)
 		return because(verdict, ROUTE_BROKEN, why, 0);
-	why = route_prepare(route, &scene);
+	why = route_prepare(route, &fixture);
 	if (why)
 		return because(verdict, ROUTE_ABSENT, why, 0);
-	memset(scene.buffer.start, OLD, scene.buffer.length);
-	if (!pin(scene.buffer, &key, verdict))
+	memset(fixture.buffer.start, OLD, fixture.buffer.length);
+	if (!pin(fixture.buffer, &key, verdict))
 		return ROUTE_ABSENT;
-	if (route_pins_check(key, scene.buffer) == -ESTALE)
+	if (route_pins_check(key, fixture.buffer) == -ESTALE)
 		return because(verdict, ROUTE_BROKEN, "a new pin shows other bytes", 0);
-	enum route_outcome outcome = judge(&scene, key, subject, verdict);
+	enum route_outcome outcome = judge(&fixture, key, subject, verdict);
 
 	unpin(key);
-	route_finish(&scene);
+	route_finish(&fixture);
 	if (subject->stop)
 		subject->stop();
 	return outcome;
