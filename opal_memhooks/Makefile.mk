@@ -10,7 +10,7 @@ core_sources = \
 	opal_memhooks/base/os.h \
 	opal_memhooks/base/process.c opal_memhooks/base/process.h \
 	opal_memhooks/base/settings.c opal_memhooks/base/settings.h \
-	opal_memhooks/base/sized.c opal_memhooks/base/sized.h \
+	opal_memhooks/base/sized.c \
 	opal_memhooks/base/text.c opal_memhooks/base/text.h \
 	opal_memhooks/base/trace.c opal_memhooks/base/trace.h \
 	opal_memhooks/base/warn.c \

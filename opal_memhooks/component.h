@@ -112,6 +112,21 @@ bool omh_strict_mode(void);
 /* "opal_memhooks: <what>: <why>" on stderr, once for each what. Async-signal-safe. */
 void omh_warn(const char *what, const char *why);
 
+/* ---- For every library of this project. Not from a hook. ---- */
+
+/*
+ * Copy a size-tagged struct from or to a caller. last is its last field in the release that
+ * introduced it, and never changes: it fixes the least size that a caller may give.
+ */
+#define OMH_STRUCT_READ(ours, theirs, type, last) \
+	omh_struct_read(ours, theirs, sizeof(struct type), OMH_SIZE_THROUGH(type, last), #type)
+#define OMH_STRUCT_WRITE(theirs, ours, type, last) \
+	omh_struct_write(theirs, ours, sizeof(struct type), OMH_SIZE_THROUGH(type, last), #type)
+#define OMH_SIZE_THROUGH(type, field) \
+	(offsetof(struct type, field) + sizeof(__typeof__(((struct type *)0)->field)))
+int omh_struct_read(void *ours, const void *theirs, size_t size, size_t least, const char *name);
+int omh_struct_write(void *theirs, const void *ours, size_t size, size_t least, const char *name);
+
 /* ---- The platform. None of it calls malloc or fires a hook. ---- */
 
 /* The smallest page of any platform. */

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/os.h"
-#include "base/sized.h"
 #include "base/text.h"
 
 #define PREFIX "OMH_"
@@ -125,5 +124,5 @@ int omh_setting_read(size_t index, struct omh_setting_info *info)
 		ours.value = setting->text ? *setting->text : *setting->flag ? "on" : "off";
 	}
 	omh_unlock();
-	return omh_struct_write(info, &ours, sizeof(ours), "omh_setting_info");
+	return OMH_STRUCT_WRITE(info, &ours, omh_setting_info, source);
 }

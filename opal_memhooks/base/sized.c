@@ -1,8 +1,8 @@
 /* Size-tagged structs. Any thread; not from a hook. */
-#include "base/sized.h"
-
 #include <errno.h>
 #include <string.h>
+
+#include "component.h"
 
 /* Anything larger is an uninitialised size, and not safe to follow. */
 #define STRUCT_SIZE_MAX 65536
@@ -14,13 +14,18 @@ static int check_size(const size_t *theirs, size_t least, const char *name)
 	if (*theirs >= least && *theirs <= STRUCT_SIZE_MAX)
 		return 0;
 	return omh_set_error(*theirs < least ? -EINVAL : -E2BIG,
-			     "the size field of struct %s is %zu: set it to its sizeof, %zu", name,
-			     *theirs, least);
+			     "the size field of struct %s is %zu: set it to its sizeof", name,
+			     *theirs);
 }
 
-int omh_struct_read(void *ours, size_t size, const void *theirs, const char *name)
+static size_t common_size(const void *theirs, size_t size)
 {
-	const int error = check_size(theirs, size, name);
+	return *(const size_t *)theirs < size ? *(const size_t *)theirs : size;
+}
+
+int omh_struct_read(void *ours, const void *theirs, size_t size, size_t least, const char *name)
+{
+	const int error = check_size(theirs, least, name);
 
 	if (error)
 		return error;
@@ -29,16 +34,18 @@ int omh_struct_read(void *ours, size_t size, const void *theirs, const char *nam
 			return omh_set_error(
 				-E2BIG, "struct %s sets a field that this release does not know",
 				name);
-	memcpy(ours, theirs, size);
+	memset(ours, 0, size);
+	memcpy(ours, theirs, common_size(theirs, size));
 	return 0;
 }
 
-int omh_struct_write(void *theirs, const void *ours, size_t size, const char *name)
+int omh_struct_write(void *theirs, const void *ours, size_t size, size_t least, const char *name)
 {
-	const int error = check_size(theirs, size, name);
+	const int error = check_size(theirs, least, name);
 
 	if (error)
 		return error;
+	size = common_size(theirs, size);
 	memcpy((size_t *)theirs + 1, (const size_t *)ours + 1, size - sizeof(size_t));
 	memset((char *)theirs + size, 0, *(size_t *)theirs - size);
 	return 0;

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "base/sized.h"
 #include "cache/reclaim.h"
 #include "events/dispatcher.h"
 #include "events/framework.h"
@@ -29,9 +28,8 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 	struct omh_cache *cache;
 	int error;
 
-	if ((error = omh_struct_read(&ours, sizeof(ours), attr, "omh_cache_attr")) ||
-	    (error = omh_struct_read(&registrar, sizeof(registrar), ours.registrar,
-				     "omh_registrar")))
+	if ((error = OMH_STRUCT_READ(&ours, attr, omh_cache_attr, max_bytes)) ||
+	    (error = OMH_STRUCT_READ(&registrar, ours.registrar, omh_registrar, context)))
 		return error;
 	if (!registrar.reg || !registrar.dereg)
 		return omh_error_null(__func__, registrar.reg ? "the registrar's dereg"
@@ -169,7 +167,7 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 		.bytes = cache->locked.bytes,
 	};
 	pthread_mutex_unlock((pthread_mutex_t *)&cache->set.lock);
-	return omh_struct_write(stats, &ours, sizeof(ours), "omh_cache_stats");
+	return OMH_STRUCT_WRITE(stats, &ours, omh_cache_stats, bytes);
 }
 
 int omh_read_totals(struct omh_totals *totals)
@@ -177,5 +175,5 @@ int omh_read_totals(struct omh_totals *totals)
 	const struct omh_totals ours = { .barriers = atomic_load(&omh_barriers),
 					 .arena_bytes = omh_arena_used() };
 
-	return omh_struct_write(totals, &ours, sizeof(ours), "omh_totals");
+	return OMH_STRUCT_WRITE(totals, &ours, omh_totals, arena_bytes);
 }

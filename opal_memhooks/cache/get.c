@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/os.h"
-#include "base/sized.h"
 #include "cache/lookup.h"
 #include "cache/miss.h"
 #include "cache/reclaim.h"
@@ -132,7 +131,7 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 		       const struct omh_get_attr *attr, struct omh_ref **ref)
 {
 	struct omh_get_attr ours;
-	const int error = omh_struct_read(&ours, sizeof(ours), attr, "omh_get_attr");
+	const int error = OMH_STRUCT_READ(&ours, attr, omh_get_attr, argument);
 
 	if (error)
 		return error;

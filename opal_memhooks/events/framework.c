@@ -10,7 +10,6 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/settings.h"
-#include "base/sized.h"
 #include "base/text.h"
 #include "base/trace.h"
 #include "events/dispatcher.h"
@@ -336,5 +335,5 @@ int omh_component_read(size_t index, struct omh_component_info *info)
 		.active = (int)(atomic_load(&active) >> index & 1),
 		.checkpointable = component && component->checkpointable,
 	};
-	return omh_struct_write(info, &ours, sizeof(ours), "omh_component_info");
+	return OMH_STRUCT_WRITE(info, &ours, omh_component_info, checkpointable);
 }

@@ -13,10 +13,10 @@ find "$top_srcdir"/{opal_memhooks,components,contrib} \
 	-exec cp -f {} "$scratch/include" \;
 cat >"$scratch/private" <<END
 [suppress_function]
-symbol_version = OPAL_MEMHOOKS_PRIVATE
+symbol_version_regexp = ^OPAL_MEMHOOKS_PRIVATE
 drop = yes
 [suppress_variable]
-symbol_version = OPAL_MEMHOOKS_PRIVATE
+symbol_version_regexp = ^OPAL_MEMHOOKS_PRIVATE
 drop = yes
 END
 
@@ -27,7 +27,7 @@ for name in opal_memhooks opal_memhooks_{null,uring,ofi,verbs,guard,compat,ucx,l
 	readelf -S "$library" | grep debug_info >/dev/null || skip "built without -g"
 	abidw --headers-dir "$scratch/include" --drop-private-types --drop-undefined-syms \
 		--suppressions "$scratch/private" --no-corpus-path --no-comp-dir-path --no-show-locs \
-		--no-elf-needed --short-locs "$library" | grep -v "version='OPAL_MEMHOOKS_PRIVATE'" >"$scratch/$name.abi"
+		--no-elf-needed --short-locs "$library" | grep -v "version='OPAL_MEMHOOKS_PRIVATE" >"$scratch/$name.abi"
 	if [ "${1:-}" = record ]; then
 		cp "$scratch/$name.abi" "$baselines"
 	fi

@@ -10,10 +10,6 @@
 #include "component.h"
 #include "place.h"
 
-enum {
-	MAX_STRUCT_SIZE = 4096
-};
-
 struct buffer {
 	unsigned char *start;
 	size_t length, rounded, guard_size;
@@ -135,25 +131,8 @@ static int unmap(const struct buffer *buffer)
 
 /* ---- The interface ---- */
 
-static int check_size(const char *type, size_t size, size_t least)
-{
-	if (size >= least && size <= MAX_STRUCT_SIZE)
-		return 0;
-	return omh_set_error(size < least ? -EINVAL : -E2BIG,
-			     "the size of struct %s is %zu: set it to sizeof, which is %zu", type,
-			     size, least);
-}
-
 static int check_attr(const struct omh_guard_attr *attr)
 {
-	int error = check_size("omh_guard_attr", attr->size, sizeof(*attr));
-
-	if (error)
-		return error;
-	for (size_t i = sizeof(*attr); i < attr->size; i++)
-		if (((const char *)attr)[i])
-			return omh_set_error(-E2BIG, "struct omh_guard_attr sets a field that this "
-						     "version does not know");
 	if (attr->flags & ~(unsigned)OMH_GUARD_ON_NODE)
 		return omh_set_error(-EINVAL, "unknown guard flags %#x", attr->flags);
 	if (attr->flags && attr->device)
@@ -183,16 +162,16 @@ static int place_and_record(struct buffer *buffer, const struct omh_guard_attr *
 
 int omh_guard_alloc(size_t length, const struct omh_guard_attr *attr, void **result)
 {
-	static const struct omh_guard_attr defaults = { .size = sizeof(defaults) };
+	struct omh_guard_attr ours = { .size = sizeof(ours) };
 	const size_t page = (size_t)sysconf(_SC_PAGESIZE), limit = PTRDIFF_MAX / 4;
 
 	if (!result || !length)
 		return omh_set_error(-EINVAL, "omh_guard_alloc needs a length and a place for "
 					      "the buffer");
-	attr = attr ? attr : &defaults;
-	int error = check_attr(attr);
+	int error = attr ? OMH_STRUCT_READ(&ours, attr, omh_guard_attr, node) : 0;
 
-	if (error)
+	attr = &ours;
+	if (error || (error = check_attr(attr)))
 		return error;
 	if (length > limit || attr->guard_size > limit)
 		return omh_set_error(-EOVERFLOW,
@@ -254,19 +233,14 @@ int omh_guard_read_info(const void *start, struct omh_guard_info *info)
 {
 	if (!info)
 		return omh_set_error(-EINVAL, "omh_guard_read_info needs a place for its answer");
-	size_t size = info->size;
-	int error = check_size("omh_guard_info", size, sizeof(*info));
+	struct omh_guard_info ours;
 
-	if (error)
-		return error;
 	lock();
 	const struct buffer *buffer = find(start);
 
-	if (buffer) {
-		memset(info, 0, size);
-		*info = (struct omh_guard_info){ size, buffer->length, buffer->guard_size,
-						 !buffer->margin, buffer->node };
-	}
+	if (buffer)
+		ours = (struct omh_guard_info){ sizeof(ours), buffer->length, buffer->guard_size,
+						!buffer->margin, buffer->node };
 	unlock();
-	return buffer ? 0 : -EINVAL;
+	return buffer ? OMH_STRUCT_WRITE(info, &ours, omh_guard_info, node) : -EINVAL;
 }
