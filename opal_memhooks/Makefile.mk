@@ -26,13 +26,14 @@ core_sources = \
 	opal_memhooks/cache/lookup.c opal_memhooks/cache/lookup.h \
 	opal_memhooks/cache/miss.c opal_memhooks/cache/miss.h \
 	opal_memhooks/cache/reclaim.c opal_memhooks/cache/reclaim.h \
+	opal_memhooks/cache/registrar.c opal_memhooks/cache/registrar.h \
 	opal_memhooks/cache/watch.c \
 	opal_memhooks/component.h \
 	opal_memhooks/init.c
 # Built-in components add to the sources and to LIBADD.
 libopal_memhooks_la_SOURCES = $(core_sources)
 libopal_memhooks_la_LIBADD = libgpr_only.la $(DL_LIBS)
-libopal_memhooks_la_LDFLAGS = -version-info 0:0:0
+libopal_memhooks_la_LDFLAGS = -version-info 1:0:1
 EXTRA_libopal_memhooks_la_DEPENDENCIES = opal_memhooks/exports.map
 
 # What a hook runs when nobody subscribes: general registers only.

@@ -17,7 +17,7 @@ extern "C" {
 /* ---- Life cycle ---- */
 
 #define OMH_MAKE_VERSION(major, minor, patch) (10000u * (major) + 100u * (minor) + (patch))
-#define OMH_VERSION OMH_MAKE_VERSION(0, 1, 0)
+#define OMH_VERSION OMH_MAKE_VERSION(0, 2, 0)
 /* The OMH_VERSION of the library that is loaded. */
 unsigned omh_version(void);
 
@@ -72,6 +72,36 @@ void omh_release_end(void *addr, size_t length);
 /* or report it afterwards, before the address is reused (OMH_EVENT_LATE). */
 void omh_release_report(void *addr, size_t length);
 
+/* ---- Devices ---- */
+
+enum {				      /* a chunk with neither is served uncached */
+	OMH_CHUNK_HAS_ID = 1u << 0,   /* id differs once other memory is behind these addresses */
+	OMH_CHUNK_REPORTED = 1u << 1, /* its release is told to omh_release_begin or _report */
+};
+/* An allocation, or one separately mapped piece of one. */
+struct omh_chunk {
+	size_t size; /* set by the library, which zeroes the rest */
+	void *base;
+	size_t length;
+	uint64_t id[2];
+	uint64_t flags;
+};
+
+/* The memory of one accelerator. Its functions run in any thread, with no lock of ours held. */
+struct omh_device {
+	size_t size;	  /* sizeof(struct omh_device) */
+	const char *name; /* such as "gpu:0"; it must last */
+	/* The chunk around addr, or -ENOENT if this device has none there. Runs on each hit. */
+	int (*query)(void *context, const void *addr, struct omh_chunk *chunk);
+	/* Optional: before each registration, for each chunk of it. */
+	int (*prepare)(void *context, const struct omh_chunk *chunk);
+	/* Optional: a dma-buf, which the library closes, and where addr lies in it. */
+	int (*export_fd)(void *context, void *addr, size_t length, int *fd, uint64_t *offset);
+	void *context;
+	size_t alignment; /* of a registration, a power of two; 0: a host page */
+	size_t max_bytes; /* the default limit of its caches; 0: none */
+};
+
 /* ---- Registration cache ---- */
 
 enum { /* the values of the matching IBV_ACCESS_* flags; 0 is local read */
@@ -81,31 +111,68 @@ enum { /* the values of the matching IBV_ACCESS_* flags; 0 is local read */
 	OMH_ACCESS_REMOTE_ATOMIC = 1u << 3,
 };
 
-/* Both functions may block, allocate and free, and may run in several threads at once.
- * Neither is called from a hook. reg is given whole pages, and asks for eviction and a retry
+enum {
+	/* Consent: dereg may also run outside calls on its own cache, that is, in a call on another
+	 * cache, in a fork handler or in the library's thread. */
+	OMH_REGISTRAR_DEREG_ANYWHERE = 1u << 0,
+	/* Registered pages are MADV_DONTFORK, so fork drops idle regions first. Needs consent. */
+	OMH_REGISTRAR_DONTFORK = 1u << 1,
+	/* reg_with takes a dma-buf. If it refuses one, it is called again without. */
+	OMH_REGISTRAR_DMABUF = 1u << 2,
+};
+
+struct omh_registration {
+	size_t size; /* set by the library */
+	void *addr;
+	size_t length;
+	unsigned access;
+	int dmabuf_fd; /* or -1 */
+	uint64_t dmabuf_offset;
+	const struct omh_device *device; /* NULL for host memory */
+	void *argument;			 /* of the get that is being served */
+};
+
+/* Its functions may block, allocate and free, and may run in several threads at once.
+ * None is called from a hook. reg is given whole pages, and asks for eviction and a retry
  * with -ENOMEM, -ENOSPC or -EAGAIN. */
 struct omh_registrar {
 	size_t size; /* sizeof(struct omh_registrar) */
 	int (*reg)(void *context, void *addr, size_t length, unsigned access, void **key);
 	void (*dereg)(void *context, void *key);
 	void *context;
+	/* Optional: called in place of reg, which may then be NULL. */
+	int (*reg_with)(void *context, const struct omh_registration *what, void **key);
+	uint64_t flags;	   /* OMH_REGISTRAR_* */
+	size_t alignment;  /* of a registration, a power of two; 0: a page */
+	size_t max_length; /* of a registration; 0: none is known */
 };
 
+enum {					/* how a cache that gets no calls gives freed memory back */
+	OMH_CACHE_BACKGROUND = 1u << 0, /* within 100 ms, by the library's thread; needs consent */
+	OMH_CACHE_WAKE = 1u << 1,	/* wake_fd is written when omh_cache_progress has work */
+};
 struct omh_cache_attr {
 	size_t size;			       /* sizeof(struct omh_cache_attr) */
 	const struct omh_registrar *registrar; /* copied */
 	size_t max_regions;		       /* 0: the default, which is finite */
-	size_t max_bytes;		       /* 0: the default, which is finite */
+	size_t max_bytes;		       /* 0: the budget of the process */
+	uint64_t flags;			       /* OMH_CACHE_* */
+	int wake_fd;			       /* a non-blocking eventfd or pipe */
+	unsigned extra_access;		 /* added to each reg's rights, such as relaxed ordering */
+	const struct omh_device *device; /* copied; NULL for host memory */
 };
 
 struct omh_cache;
-struct omh_ref; /* one use of a registration, from get to put */
+/* A use of a registration, from get to put. Every use of one registration has the same. */
+struct omh_ref;
 
 int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **cache);
 /* -EBUSY, and nothing changes, while a reference is out. */
 int omh_cache_destroy(struct omh_cache *cache);
+/* destroy for finalize: deregisters what is held too. Those references may still be put. */
+int omh_cache_abandon(struct omh_cache *cache);
 
-/* A registration of the pages now behind [addr, addr + length), which must be host memory.
+/* A registration of the pages now behind [addr, addr + length), in the cache's kind of memory.
  * It may cover more bytes and rights than asked, and remote rights stay live until dereg.
  * Merging never extends remote rights to pages that were not asked for with them. */
 int omh_cache_get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
@@ -119,6 +186,7 @@ int omh_cache_lookup(struct omh_cache *cache, const void *addr, size_t length, u
 
 enum {
 	OMH_GET_UNCACHED = 1u << 0, /* a registration of its own, deregistered by its put */
+	OMH_GET_EXACT = 1u << 1,    /* a miss neither merges nor evicts */
 };
 struct omh_get_attr {
 	size_t size; /* sizeof(struct omh_get_attr) */
@@ -137,11 +205,17 @@ int omh_cache_invalidate(struct omh_cache *cache, const void *addr, size_t lengt
 void *omh_ref_key(const struct omh_ref *ref);
 void *omh_ref_base(const struct omh_ref *ref);
 size_t omh_ref_length(const struct omh_ref *ref);
+/* Of a reference that is out: 0, -ESTALE if its pages may have been released, or -ENOTSUP if that
+ * is unknown because the registration is not in the cache. */
+int omh_ref_check(const struct omh_ref *ref);
 
 /* Deregisters what has been invalidated and is idle. Cheap when there is nothing to do. */
 int omh_cache_progress(struct omh_cache *cache);
 /* Deregisters everything idle. */
 int omh_cache_flush(struct omh_cache *cache);
+/* Deregisters the least useful idle regions until this many bytes have gone, so 1 takes one.
+ * -ENOENT if there was none. */
+int omh_cache_evict(struct omh_cache *cache, size_t bytes);
 
 struct omh_cache_stats {
 	size_t size; /* set by the caller: sizeof(struct omh_cache_stats) */

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "cache/reclaim.h"
+#include "cache/registrar.h"
 #include "events/dispatcher.h"
 #include "events/framework.h"
 #include "regions/flight.h"
@@ -29,11 +30,8 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 	int error;
 
 	if ((error = OMH_STRUCT_READ(&ours, attr, omh_cache_attr, max_bytes)) ||
-	    (error = OMH_STRUCT_READ(&registrar, ours.registrar, omh_registrar, context)))
+	    (error = omh_registrar_read(&registrar, ours.registrar)))
 		return error;
-	if (!registrar.reg || !registrar.dereg)
-		return omh_error_null(__func__, registrar.reg ? "the registrar's dereg"
-							      : "the registrar's reg");
 	if (!result)
 		return omh_error_null(__func__, "cache");
 	error = omh_set_open(__func__, reset, &set);

@@ -32,8 +32,10 @@ static void dereg(void *context, void *key)
 
 static void start(void)
 {
-	const struct omh_registrar registrar = { sizeof(registrar), reg, dereg, NULL };
-	const struct omh_cache_attr attr = { sizeof(attr), &registrar, 0, 0 };
+	const struct omh_registrar registrar = { .size = sizeof(registrar),
+						 .reg = reg,
+						 .dereg = dereg };
+	const struct omh_cache_attr attr = { .size = sizeof(attr), .registrar = &registrar };
 
 	EXPECT(!omh_init() && !omh_cache_create(&attr, &cache));
 	EXPECT(omh_support() == (OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE | OMH_SUPPORT_ALLOC));

@@ -299,7 +299,9 @@ static enum verdict reuse_address(const struct judge *judge)
 
 static enum verdict check_cache_unpinned(const char *why)
 {
-	static const struct omh_registrar copier = { sizeof(copier), copy_reg, copy_dereg, NULL };
+	static const struct omh_registrar copier = { .size = sizeof(copier),
+						     .reg = copy_reg,
+						     .dereg = copy_dereg };
 	char reason[sizeof(note)];
 
 	snprintf(reason, sizeof(reason), "%s", why);

@@ -6,7 +6,8 @@
 
 int main(void)
 {
-	const struct omh_cache_attr attr = { sizeof(attr), omh_null_registrar(), 0, 0 };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = omh_null_registrar() };
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct omh_cache_stats stats = { .size = sizeof(stats) };
 	struct omh_cache *cache;

@@ -53,8 +53,10 @@ static inline void ignore_dereg(void *context, void *key)
 static inline struct omh_cache *make_cache(void)
 {
 	static size_t count;
-	const struct omh_registrar registrar = { sizeof(registrar), count_reg, ignore_dereg,
-						 &count };
+	const struct omh_registrar registrar = { .size = sizeof(registrar),
+						 .reg = count_reg,
+						 .dereg = ignore_dereg,
+						 .context = &count };
 	const struct omh_cache_attr attr = { .size = sizeof(attr), .registrar = &registrar };
 	struct omh_cache *cache;
 

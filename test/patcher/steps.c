@@ -257,8 +257,10 @@ static void call(const char *function)
 /* One of the benchmark's modules, over the library that was loaded last. */
 static void start_neighbour(const char *module)
 {
-	static const struct omh_registrar registrar = { sizeof(registrar), count_reg, ignore_dereg,
-							&neighbour_registrations };
+	static const struct omh_registrar registrar = { .size = sizeof(registrar),
+							.reg = count_reg,
+							.dereg = ignore_dereg,
+							.context = &neighbour_registrations };
 	void *handle = dlopen(module, RTLD_LAZY);
 
 	REQUIRE(handle && (neighbour = dlsym(handle, "contender")));

@@ -31,8 +31,9 @@ static void count_dereg(void *context, void *key)
 
 static const char *start_peer(const void *arg)
 {
-	static const struct omh_registrar counter = { sizeof(counter), count_reg, count_dereg,
-						      NULL };
+	static const struct omh_registrar counter = { .size = sizeof(counter),
+						      .reg = count_reg,
+						      .dereg = count_dereg };
 	const struct contender_options options = { &counter, SIZE_MAX, SIZE_MAX, true };
 	char *const *paths = arg;
 	void *module = dlopen(paths[0], RTLD_NOW | RTLD_GLOBAL) ? dlopen(paths[1], RTLD_NOW) : NULL;

@@ -11,7 +11,8 @@ struct omh_cache *cache;
 void open_cache(bool pinned)
 {
 	const char *why = pinned ? route_pins_open() : NULL;
-	const struct omh_cache_attr attr = { sizeof(attr), route_pins_registrar(), 0, 0 };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = route_pins_registrar() };
 
 	if (why)
 		fprintf(stderr, "SKIP: the staleness checks of this test: %s\n", why);

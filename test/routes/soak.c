@@ -248,9 +248,14 @@ int main(int argc, char **argv)
 	strict = route_is_strict();
 	choose_routes();
 	const char *why = route_pins_open();
-	const struct omh_registrar counter = { sizeof(counter), count_reg, count_dereg,
-					       route_pins_registrar()->context };
-	const struct omh_cache_attr attr = { sizeof(attr), &counter, MAX_REGIONS, MAX_BYTES };
+	const struct omh_registrar counter = { .size = sizeof(counter),
+					       .reg = count_reg,
+					       .dereg = count_dereg,
+					       .context = route_pins_registrar()->context };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = &counter,
+					     .max_regions = MAX_REGIONS,
+					     .max_bytes = MAX_BYTES };
 
 	if (why || !route_count) {
 		printf("SKIP: the soak needs pinned pages: %s\n", why ? why : "none can be pinned");

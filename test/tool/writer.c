@@ -61,7 +61,9 @@ static void spelling(void)
 
 static void cache(void)
 {
-	const struct omh_cache_attr attr = { sizeof(attr), omh_null_registrar(), 1, 0 };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = omh_null_registrar(),
+					     .max_regions = 1 };
 	const size_t size = 1 << 20;
 	char *memory = mmap(NULL, 3 * size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const char *wanted[] = { memory, memory, memory + 2 * size };

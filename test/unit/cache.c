@@ -400,7 +400,7 @@ START_TEST(a_sparse_64_gib_region_costs_next_to_nothing)
 
 START_TEST(bad_input_changes_nothing)
 {
-	struct omh_get_attr attr = { sizeof(attr), 2, NULL };
+	struct omh_get_attr attr = { sizeof(attr), 4, NULL };
 	struct omh_cache_stats before, after;
 	struct omh_ref *ref = NULL;
 
@@ -451,7 +451,7 @@ START_TEST(size_tagged_structs_may_grow)
 	struct {
 		struct omh_cache_attr attr;
 		uint64_t newer;
-	} in = { { sizeof(in), &mock_registrar, 0, 0 }, 1 };
+	} in = { { .size = sizeof(in), .registrar = &mock_registrar }, 1 };
 	struct {
 		struct omh_cache_stats stats;
 		uint64_t newer;
@@ -472,7 +472,7 @@ START_TEST(size_tagged_structs_may_grow)
 	in.attr.registrar = &registrar;
 	registrar.dereg = NULL;
 	assert_error(omh_cache_create(&in.attr, &other), EINVAL, "dereg");
-	registrar.size--;
+	registrar.size = offsetof(struct omh_registrar, context);
 	assert_error(omh_cache_create(&in.attr, &other), EINVAL, "omh_registrar");
 	in.attr.size = 8;
 	assert_error(omh_cache_create(&in.attr, &other), EINVAL, "omh_cache_attr");

@@ -110,7 +110,7 @@ static void ignore(void *addr, size_t length, unsigned flags, void *arg)
 
 START_TEST(init_is_counted_and_needed)
 {
-	const struct omh_cache_attr attr = { sizeof(attr), &mock_registrar, 0, 0 };
+	const struct omh_cache_attr attr = { .size = sizeof(attr), .registrar = &mock_registrar };
 	struct omh_watcher *watcher;
 
 	for (int round = 0; round < 2; round++) {
@@ -130,7 +130,7 @@ START_TEST(init_is_counted_and_needed)
 
 START_TEST(caches_are_limited)
 {
-	const struct omh_cache_attr attr = { sizeof(attr), &mock_registrar, 0, 0 };
+	const struct omh_cache_attr attr = { .size = sizeof(attr), .registrar = &mock_registrar };
 
 	omh_init();
 	for (int i = 0; i < 1024; i++)

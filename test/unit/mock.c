@@ -55,12 +55,16 @@ static void mock_dereg(void *context, void *opaque)
 	free(key);
 }
 
-const struct omh_registrar mock_registrar = { sizeof(mock_registrar), mock_reg, mock_dereg, &mock };
+const struct omh_registrar mock_registrar = {
+	.size = sizeof(mock_registrar), .reg = mock_reg, .dereg = mock_dereg, .context = &mock
+};
 
 struct omh_cache *new_cache(size_t max_regions, size_t max_bytes)
 {
-	const struct omh_cache_attr attr = { sizeof(attr), &mock_registrar, max_regions,
-					     max_bytes };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = &mock_registrar,
+					     .max_regions = max_regions,
+					     .max_bytes = max_bytes };
 	struct omh_cache *result;
 
 	REQUIRE(!omh_cache_create(&attr, &result));

@@ -43,8 +43,10 @@ int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
 
 	if (!verbs)
 		return omh_set_error(-ENOMEM, "there is no memory for a verbs registrar");
-	verbs->registrar = (struct omh_registrar){ sizeof(struct omh_registrar), verbs_reg,
-						   verbs_dereg, domain };
+	verbs->registrar = (struct omh_registrar){ .size = sizeof(struct omh_registrar),
+						   .reg = verbs_reg,
+						   .dereg = verbs_dereg,
+						   .context = domain };
 	*result = verbs;
 	return 0;
 }

@@ -16,7 +16,8 @@ static void on_release(void *addr, size_t length, unsigned flags, void *arg)
 
 static const char *start(const void *listening)
 {
-	const struct omh_cache_attr attr = { sizeof(attr), route_pins_registrar(), 0, 0 };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = route_pins_registrar() };
 
 	if (omh_init() || omh_cache_create(&attr, &cache) ||
 	    (listening && omh_release_subscribe(on_release, NULL)))

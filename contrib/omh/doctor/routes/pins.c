@@ -18,7 +18,9 @@ static void mock_dereg(void *context, void *key)
 	(void)context, (void)key;
 }
 
-static const struct omh_registrar mock = { sizeof(mock), mock_reg, mock_dereg, NULL };
+static const struct omh_registrar mock = { .size = sizeof(mock),
+					   .reg = mock_reg,
+					   .dereg = mock_dereg };
 
 #ifdef ROUTES_WITH_URING
 #include "components/registrar/uring/opal_memhooks_uring.h"
