@@ -38,6 +38,8 @@ exits 126 'Permission denied' ./errors
 exits 125 'missing/t: No such file' -o missing/t touch ran
 exits 125 'Is a directory' -o . touch ran
 exits 125 'unknown placeholder' -o 't%d' touch ran
+OMH_MAX_BYTES=lots exits 125 'OMH_MAX_BYTES=lots' touch ran
+OMH_MEMORY=pacher exits 125 'pacher' touch ran
 [ ! -e ran ] || fail "the program ran although it could not be traced"
 
 echo "A launcher gives up its file to the program that it becomes."
@@ -72,6 +74,18 @@ fi
 echo "A static program cannot be traced, and omh says so."
 if $CC -static -o static release.c 2>/dev/null; then
 	exits 125 'statically linked' ./static
+	PATH=$PWD:$PATH exits 125 'statically linked' static
+	echo '#! ./static -x' >script && chmod +x script
+	exits 125 'static: it is statically linked' ./script
+	! $CC -static-pie -o static release.c 2>/dev/null || exits 125 'statically linked' ./static
 else
 	echo "SKIP: there is no static libc"
+fi
+
+echo "Nor can one that changes its user."
+cp release privileged
+if chown 65534 privileged 2>/dev/null && chmod u+s privileged; then
+	exits 125 'gains privileges' ./privileged
+else
+	echo "SKIP: only root can make such a program"
 fi

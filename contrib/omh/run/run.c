@@ -1,8 +1,5 @@
 /* omh run: becomes the program, so that its output, signals and exit status are its own. */
-#include <dlfcn.h>
-#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -11,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
 #include "preload.h"
 
@@ -18,13 +16,6 @@
 #ifndef NEEDS_SYMBOLS
 #define NEEDS_SYMBOLS false
 #endif
-
-/* As env and timeout have them. */
-enum {
-	EXIT_NOT_STARTED = 125,
-	EXIT_NOT_EXECUTABLE = 126,
-	EXIT_NOT_FOUND = 127,
-};
 
 static const char usage[] =
 	"Usage: [mpirun ...] omh run [OPTION...] [--] PROGRAM [ARGUMENT...]\n\n"
@@ -35,54 +26,6 @@ static const char usage[] =
 	"  --malloc           also record every malloc and free, which makes a large trace\n\n"
 	"The exit status is the program's; or 125 if omh fails, 126 if the program cannot be\n"
 	"run, and 127 if it is not found.\n";
-
-/* Adds to the end of a list in the environment. */
-static int append(const char *variable, const char *item)
-{
-	const char *old = getenv(variable);
-	char *list;
-	int result;
-
-	if (!old || !*old)
-		return setenv(variable, item, 1);
-	if (asprintf(&list, "%s:%s", old, item) < 0)
-		return -1;
-	result = setenv(variable, list, 1);
-	free(list);
-	return result;
-}
-
-static int preload(const char *folder, const char *library)
-{
-	char path[PATH_MAX + NAME_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", folder, library);
-	if (access(path, R_OK))
-		return tool_fail(-1, "cannot preload %s: %s (was it left out of the build?)", path,
-				 strerror(errno));
-	if (strchr(folder, ':'))
-		return tool_fail(-1, "cannot preload %s: the loader takes no colon in a path",
-				 path);
-	/* LD_PRELOAD is split at spaces; LD_LIBRARY_PATH is not. */
-	if (strchr(folder, ' ') ? append("LD_LIBRARY_PATH", folder) || append("LD_PRELOAD", library)
-				: append("LD_PRELOAD", path))
-		return tool_fail(-1, "%s", strerror(errno));
-	return 0;
-}
-
-/* The libraries lie beside the core, whether in the build tree or wherever that was installed. */
-static int set_preload(bool symbols)
-{
-	void *core = dlsym(RTLD_NEXT, "omh_version");
-	char folder[PATH_MAX] = LIBDIR;
-	Dl_info info;
-
-	if (core && dladdr(core, &info) && realpath(info.dli_fname, folder))
-		*strrchr(folder, '/') = '\0';
-	return preload(folder, PRELOAD_LIBRARY) ||
-	       (symbols && (preload(folder, "libopal_memhooks_ptmalloc.so") ||
-			    preload(folder, "libopal_memhooks_interpose.so")));
-}
 
 /* Better to stop now than to find no trace after a long job. */
 static int check_pattern(const char *pattern)
@@ -126,46 +69,7 @@ static int set_trace(const char *pattern)
 	}
 	snprintf(end, PATH_MAX, "%s", pattern);
 	snprintf(pid, sizeof(pid), "%d", getpid());
-	if (setenv("OMH_TRACE", absolute, 1) || setenv(PRELOAD_PID_VARIABLE, pid, 1))
-		return tool_fail(-1, "%s", strerror(errno));
-	return 0;
-}
-
-/* Whether the file is a program that names no loader, and so takes no preload. */
-static bool is_static(const char *path)
-{
-	int fd = open(path, O_RDONLY);
-	Elf64_Ehdr file;
-	Elf64_Phdr segment;
-	bool result;
-
-	if (fd < 0)
-		return false;
-	result = read(fd, &file, sizeof(file)) == sizeof(file) &&
-		 !memcmp(file.e_ident, ELFMAG, SELFMAG) && file.e_ident[EI_CLASS] == ELFCLASS64 &&
-		 file.e_type == ET_EXEC;
-	for (size_t i = 0; result && i < file.e_phnum; i++)
-		result = pread(fd, &segment, sizeof(segment),
-			       (off_t)(file.e_phoff + i * sizeof(segment))) == sizeof(segment) &&
-			 segment.p_type != PT_INTERP;
-	close(fd);
-	return result;
-}
-
-static int check_program(const char *name)
-{
-	const char *folders = strchr(name, '/') ? NULL : getenv("PATH");
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s", name);
-	for (int length; folders; folders = folders[length] ? folders + length + 1 : NULL) {
-		length = (int)strcspn(folders, ":");
-		snprintf(path, sizeof(path), "%.*s%s%s", length, folders, length ? "/" : "", name);
-		if (!access(path, X_OK))
-			break;
-	}
-	return is_static(path) ? tool_fail(-1, "cannot trace %s: it is statically linked", path)
-			       : 0;
+	return launch_set("OMH_TRACE", absolute) || launch_set(PRELOAD_PID_VARIABLE, pid);
 }
 
 int omh_run_main(int argc, char **argv)
@@ -176,7 +80,7 @@ int omh_run_main(int argc, char **argv)
 						 { 0 } };
 	const char *pattern = getenv("OMH_TRACE");
 	bool symbols = NEEDS_SYMBOLS;
-	int option;
+	int option, status;
 
 	while ((option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1) {
 		if (option == 'h')
@@ -190,12 +94,12 @@ int omh_run_main(int argc, char **argv)
 	}
 	if (optind == argc)
 		return tool_fail(EXIT_USAGE, "run needs a program, as in: omh run -- ./program");
-	if (check_program(argv[optind]) ||
-	    set_trace(pattern && *pattern ? pattern : "omh-%n.%r.trace") || set_preload(symbols))
+	if ((status = launch_check(argv[optind], "trace")))
+		return status;
+	if (set_trace(pattern && *pattern ? pattern : "omh-%n.%r.trace") ||
+	    launch_preload(PRELOAD_LIBRARY) ||
+	    (symbols && (launch_preload("libopal_memhooks_ptmalloc.so") ||
+			 launch_preload("libopal_memhooks_interpose.so"))))
 		return EXIT_NOT_STARTED;
-	/* Or a program built with AddressSanitizer refuses to start under any preload. */
-	append("ASAN_OPTIONS", "verify_asan_link_order=0");
-	execvp(argv[optind], argv + optind);
-	return tool_fail(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE,
-			 "cannot run %s: %s", argv[optind], strerror(errno));
+	return launch_exec(argv + optind);
 }
