@@ -41,6 +41,7 @@ include components/bridge/libfabric/Makefile.mk
 include components/bridge/ucx/Makefile.mk
 include contrib/Makefile.mk
 include contrib/transfer/Makefile.mk
+include contrib/guest/Makefile.mk
 include contrib/softroce/Makefile.mk
 include contrib/omh/Makefile.mk
 include contrib/omh/info/Makefile.mk

@@ -1,0 +1,1 @@
+EXTRA_DIST += contrib/guest/init contrib/guest/packages.txt contrib/guest/run contrib/guest/unpack
