@@ -3,7 +3,8 @@ dist_man_MANS += components/bridge/common/opal_memhooks_bridges.7
 
 if OS_LINUX
 noinst_LTLIBRARIES += libbridge.la
-libbridge_la_SOURCES = components/bridge/common/bridge.c components/bridge/common/bridge.h
+libbridge_la_SOURCES = components/bridge/common/bridge.c components/bridge/common/bridge.h \
+	components/bridge/common/outcome.c components/bridge/common/outcome.h opal_memhooks/base/text.c
 libbridge_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 endif
 

@@ -1,3 +1,4 @@
+/* Finds a runtime in the process, and feeds it our events. See bridge.h. */
 #include "bridge.h"
 
 #include <dlfcn.h>
@@ -8,8 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 struct search {
 	const char *stem;
@@ -65,9 +67,10 @@ int omh_bridge_init(unsigned needed)
 				       "(omh info says why)");
 }
 
-void omh_bridge_warn(const char *consequence)
+void omh_bridge_give_up(const char *bridge, const char *runtime, const char *consequence)
 {
-	fprintf(stderr, "opal_memhooks: %s: %s\n", consequence, omh_last_error());
+	omh_outcome_fall_short(omh_outcome_open(bridge, runtime), OMH_UNPROTECTED, consequence,
+			       omh_last_error());
 }
 
 /* Hook context. */
@@ -76,6 +79,8 @@ static void forward(void *addr, size_t length, unsigned flags, void *arg)
 	struct omh_feed *feed = arg;
 	size_t room = UINTPTR_MAX - (uintptr_t)addr;
 
+	if (flags & OMH_EVENT_SUPPORT_LOST)
+		omh_outcome_check_support(feed->outcome);
 	/* A freed block keeps its pages. UCX would take an empty range for a huge one. */
 	if ((flags & OMH_EVENT_MALLOC) || length == 0 || room == 0)
 		return;
@@ -93,9 +98,13 @@ int omh_feed_start(struct omh_feed *feed)
 
 	if (error)
 		return error;
+	if (!feed->outcome)
+		feed->outcome = omh_outcome_open(feed->bridge, feed->runtime);
 	error = omh_release_subscribe(forward, feed);
 	if (error)
 		omh_finalize();
+	else
+		omh_outcome_set(feed->outcome, OMH_FED);
 	return error;
 }
 
@@ -110,18 +119,12 @@ int omh_feed_stop(struct omh_feed *feed)
 
 static bool report_wanted(void)
 {
-	static const char *const words[] = { "0", "1", "no", "yes", "off", "on", "false", "true" };
 	const char *value = getenv("OPAL_MEMHOOKS_REPORT");
-	char word[8], more;
-	int fields = value ? sscanf(value, "%7s %c", word, &more) : 0;
+	bool wanted = false;
 
-	if (fields < 1)
-		return false;
-	for (size_t i = 0; fields == 1 && i < sizeof(words) / sizeof(*words); i++)
-		if (strcasecmp(word, words[i]) == 0)
-			return i % 2;
-	fputs("opal_memhooks: OPAL_MEMHOOKS_REPORT must be on or off\n", stderr);
-	return false;
+	if (value && omh_text_trim(value, strlen(value)).length && omh_parse_flag(value, &wanted))
+		fputs("opal_memhooks: OPAL_MEMHOOKS_REPORT must be on or off\n", stderr);
+	return wanted;
 }
 
 void omh_bridge_report(const char *bridge, _Atomic uint64_t *events)

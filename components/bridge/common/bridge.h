@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "opal_memhooks.h"
+#include "outcome.h"
 
 /* The path of the first loaded library called stem.* or stem-*, or false. */
 bool omh_bridge_locate(const char *stem, char path[PATH_MAX]);
@@ -17,11 +18,13 @@ void *omh_bridge_symbol(const char *stem, const char *name);
 
 /* omh_init, undone and -ENOTSUP unless omh_support() has all that is needed. */
 int omh_bridge_init(unsigned needed);
-/* For entry points with no caller to tell: prints the consequence, and omh_last_error(). */
-void omh_bridge_warn(const char *consequence);
+/* For entry points with no caller to tell: a new outcome, unprotected for omh_last_error(). */
+void omh_bridge_give_up(const char *bridge, const char *runtime, const char *consequence);
 
 /* Passes page releases to a runtime that can take them in hook context. */
 struct omh_feed {
+	const char *bridge, *runtime; /* for the outcome, which the first start opens */
+	struct omh_outcome *outcome;
 	void (*release)(void *addr, size_t length);
 	bool skip_background; /* events that a thread of ours delivers, some time afterwards */
 	_Atomic uint64_t events;

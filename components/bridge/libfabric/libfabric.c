@@ -16,6 +16,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_ext.h>
 
+#include "component.h"
 #include "libfabric_ranges.h"
 
 /* 1.13 can import a monitor too, but deadlocks. */
@@ -29,6 +30,7 @@ static pid_t attached_in;
 static atomic_bool in_use, has_notifier;
 static pthread_t notifier;
 static sem_t work;
+static struct omh_outcome *outcome;
 
 static void notify(const void *addr, size_t length)
 {
@@ -75,6 +77,7 @@ static int monitor_subscribe(struct fid_mem_monitor *fid, const void *addr, size
 	int error = omh_ranges_add(addr, length);
 
 	(void)fid;
+	omh_outcome_registered(outcome);
 	/* Whenever more is pinned, what was released is given back. */
 	sem_post(&work);
 	return error;
@@ -142,6 +145,9 @@ static int attach(__typeof__(fi_open) *open_fid)
 	error = import(open_fid);
 	if (!error) {
 		attached_in = getpid();
+		if (!outcome)
+			outcome = omh_outcome_open("libfabric", "libfabric");
+		omh_outcome_set(outcome, omh_strict_mode() ? OMH_FED_STRICT : OMH_FED);
 		if (!exit_arranged)
 			exit_arranged = atexit(detach_at_exit) == 0;
 		return 0;

@@ -11,7 +11,7 @@
 static void attach(void)
 {
 	if (omh_libfabric_attach() != 0)
-		omh_bridge_warn("libfabric keeps its monitor");
+		omh_bridge_give_up("libfabric", "libfabric", "libfabric keeps its monitor");
 }
 
 int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context)

@@ -8,7 +8,9 @@
 static __typeof__(opal_mem_hooks_release_hook) *release_hook;
 static const char *running; /* the bridge's name, from start to stop */
 /* Open MPI also passes them to libfabric, whose cache a second thread can corrupt in 2.6. */
-static struct omh_feed feed = { .release = omh_ompi_release, .skip_background = true };
+static struct omh_feed feed = { .runtime = "Open MPI",
+				.release = omh_ompi_release,
+				.skip_background = true };
 
 void omh_ompi_release(void *addr, size_t length)
 {
@@ -41,6 +43,7 @@ int omh_ompi_start(const char *bridge)
 	if (error)
 		return error;
 	release_hook = omh_bridge_symbol(OMH_OMPI_LIBRARY, "opal_mem_hooks_release_hook");
+	feed.bridge = bridge;
 	error = release_hook ? omh_feed_start(&feed) : -ENOENT;
 	if (error)
 		return error;

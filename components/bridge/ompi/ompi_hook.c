@@ -8,7 +8,7 @@ static int hook_open(void)
 {
 	if (omh_ompi_start("ompi-hook") == 0)
 		return OPAL_SUCCESS;
-	omh_bridge_warn("Open MPI has only its own hooks");
+	omh_bridge_give_up("ompi-hook", "Open MPI", "Open MPI has only its own hooks");
 	return OPAL_ERR_NOT_AVAILABLE;
 }
 

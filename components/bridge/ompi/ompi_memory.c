@@ -36,7 +36,7 @@ static int memory_open(void)
 		set_support(OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT);
 		return OPAL_SUCCESS;
 	}
-	omh_bridge_warn("Open MPI will not cache registrations");
+	omh_bridge_give_up("ompi-memory", "Open MPI", "Open MPI will not cache registrations");
 	memory_close();
 	return OPAL_ERR_NOT_AVAILABLE;
 }

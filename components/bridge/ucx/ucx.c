@@ -8,7 +8,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t attached;
-static struct omh_feed feed;
+static struct omh_feed feed = { .bridge = "ucx", .runtime = "UCX" };
 
 int omh_ucx_attach(void)
 {

@@ -32,7 +32,7 @@ static void attach(void)
 	ucx.release = omh_bridge_symbol("libucm", "ucm_vm_munmap");
 	attached = ucx.set_external && ucx.unset_external && omh_ucx_attach() == 0;
 	if (!attached)
-		omh_bridge_warn("UCX has only its own hooks");
+		omh_bridge_give_up("ucx", "UCX", "UCX has only its own hooks");
 }
 
 static bool supported(void)
