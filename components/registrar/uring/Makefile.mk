@@ -8,6 +8,7 @@ pkgconfig_DATA += components/registrar/uring/opal_memhooks_uring.pc
 dist_man_MANS += components/registrar/uring/omh_uring_open.3
 
 libopal_memhooks_uring_la_SOURCES = components/registrar/uring/uring.c \
+	components/registrar/uring/io.c components/registrar/uring/ring.h \
 	components/registrar/refusal.h
 libopal_memhooks_uring_la_CFLAGS = $(AM_CFLAGS) $(URING_CFLAGS)
 libopal_memhooks_uring_la_LIBADD = $(CORE) $(URING_LIBS)
