@@ -14,8 +14,8 @@ if BUILD_URING
 uring_test = test/registrars/uring
 check_PROGRAMS += test/registrars/uring
 TESTS += test/registrars/uring
-test_registrars_uring_CPPFLAGS = $(AM_CPPFLAGS) $(URING_CPPFLAGS) $(CHECK_CFLAGS)
-test_registrars_uring_LDADD = libopal_memhooks_uring.la $(CORE) $(CHECK_LIBS)
+test_registrars_uring_CPPFLAGS = $(AM_CPPFLAGS) $(URING_CPPFLAGS) $(URING_CFLAGS) $(CHECK_CFLAGS)
+test_registrars_uring_LDADD = libopal_memhooks_uring.la $(CORE) $(URING_LIBS) $(CHECK_LIBS)
 endif
 
 if BUILD_OFI
@@ -26,6 +26,11 @@ test_registrars_ofi_LDADD = libopal_memhooks_ofi.la $(CORE) $(OFI_LIBS) $(CHECK_
 endif
 
 if BUILD_VERBS
+check_PROGRAMS += test/registrars/verbs_model
+TESTS += test/registrars/verbs_model
+test_registrars_verbs_model_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(VERBS_CFLAGS) $(CHECK_CFLAGS)
+test_registrars_verbs_model_LDADD = libopal_memhooks_verbs.la $(CORE) $(CHECK_LIBS)
+
 if BUILD_TRANSFER
 check_PROGRAMS += test/registrars/verbs
 test_registrars_verbs_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(VERBS_CFLAGS) $(CHECK_CFLAGS)

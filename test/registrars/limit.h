@@ -1,3 +1,4 @@
+/* The locked-memory limit, for tests that may run as root. */
 #ifndef TEST_REGISTRARS_LIMIT_H
 #define TEST_REGISTRARS_LIMIT_H
 

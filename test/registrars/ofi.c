@@ -1,4 +1,6 @@
-/* A model provider, since no software provider asks for every mr_mode. transfer.sh has real ones.
+/*
+ * The libfabric registrar on a model provider, since no software provider asks for every mr_mode
+ * or takes device memory. transfer-ofi.sh has real ones.
  */
 #include <rdma/fi_errno.h>
 #include <stdbool.h>
@@ -13,6 +15,11 @@ enum {
 static struct {
 	uint64_t access, taken_below;
 	struct fid *bound;
+	struct fi_mr_attr attr;
+	struct iovec range;
+	uint64_t offset;
+	uint32_t version;
+	int dmabuf_fd;
 	bool enabled;
 	int open, reg_error, bind_error;
 } model;
@@ -22,6 +29,11 @@ static struct fi_info info = { .domain_attr = &domain_attr };
 static struct fid_ep endpoint;
 static struct omh_ofi *ofi;
 static char buffer[4096];
+
+uint32_t fi_version(void)
+{
+	return model.version;
+}
 
 static int model_close(struct fid *mr)
 {
@@ -68,7 +80,31 @@ static int model_reg(struct fid *domain, const void *addr, size_t length, uint64
 	return 0;
 }
 
-static struct fid_domain domain = { .mr = &(struct fi_ops_mr){ .reg = model_reg } };
+static int model_regattr(struct fid *domain, const struct fi_mr_attr *attr, uint64_t flags,
+			 struct fid_mr **mr)
+{
+	model.attr = *attr;
+	model.dmabuf_fd = -1;
+	if (!flags)
+		model.range = *attr->mr_iov;
+	if (flags == 1ull << 40) { /* FI_MR_DMABUF, as fi_mr(3) gives it from 1.20 */
+		const struct {
+			int fd;
+			uint64_t offset;
+			size_t len;
+			char *base_addr;
+		} *dmabuf = (const void *)attr->mr_iov;
+
+		model.dmabuf_fd = dmabuf->fd;
+		model.offset = dmabuf->offset;
+		model.range = (struct iovec){ dmabuf->base_addr + dmabuf->offset, dmabuf->len };
+	}
+	return model_reg(domain, NULL, 0, attr->access, 0, attr->requested_key, flags, mr, NULL);
+}
+
+static struct fid_domain domain = {
+	.mr = &(struct fi_ops_mr){ .reg = model_reg, .regattr = model_regattr },
+};
 
 static void open_model(int mode, size_t key_size)
 {
@@ -176,6 +212,85 @@ START_TEST(failures_name_their_cause_and_leave_nothing_open)
 }
 END_TEST
 
+static const struct {
+	enum fi_threading threading;
+	char *provider;
+	uint64_t flags;
+} consents[] = {
+	{ FI_THREAD_SAFE, "tcp", OMH_REGISTRAR_DEREG_ANYWHERE },
+	{ FI_THREAD_SAFE, "verbs;ofi_rxm", OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK },
+	{ FI_THREAD_SAFE, "efa", OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK },
+	{ FI_THREAD_DOMAIN, "verbs", 0 },
+	{ FI_THREAD_COMPLETION, "tcp", 0 },
+	{ FI_THREAD_UNSPEC, NULL, 0 },
+};
+
+START_TEST(only_a_thread_safe_domain_consents)
+{
+	struct fi_fabric_attr fabric_attr = { .prov_name = consents[_i].provider };
+
+	info.fabric_attr = &fabric_attr;
+	domain_attr.threading = consents[_i].threading;
+	ck_ok(omh_ofi_open(&domain, &info, NULL, &ofi));
+	ck_assert_uint_eq(whole(omh_ofi_registrar(ofi))->flags, consents[_i].flags);
+	ck_ok(omh_cache_destroy(cache_over(omh_ofi_registrar(ofi))));
+	omh_ofi_close(ofi);
+}
+END_TEST
+
+static const struct {
+	const char *name;
+	int iface, ordinal;
+} devices[] = { { "cuda:0", FI_HMEM_CUDA, 0 }, { "rocm:12", 2, 12 }, { "ze:1", 3, 1 } };
+
+static void expect_device(int row, int fd)
+{
+	void *key;
+
+	info.caps = FI_HMEM;
+	open_model(0, 8);
+	ck_ok(reg_device(omh_ofi_registrar(ofi), devices[row].name, fd, &key));
+	ck_assert_int_eq(model.attr.iface, devices[row].iface);
+	ck_assert_int_eq(model.attr.device.cuda, devices[row].ordinal);
+	ck_assert_uint_eq(model.access, FI_REMOTE_WRITE | FI_SEND | FI_WRITE);
+	ck_assert_int_eq(model.dmabuf_fd, fd);
+	ck_assert_ptr_eq(model.range.iov_base, DEVICE_ADDRESS);
+	ck_assert_uint_eq(model.range.iov_len, DEVICE_LENGTH);
+	ck_assert_uint_eq(omh_ofi_remote_address(key, (char *)DEVICE_ADDRESS + 9), 9);
+}
+
+START_TEST(device_memory_names_its_runtime_and_takes_a_dmabuf_where_libfabric_does)
+{
+	model.version = FI_VERSION(1, 19);
+	expect_device(_i, -1);
+	ck_assert(!(omh_ofi_registrar(ofi)->flags & OMH_REGISTRAR_DMABUF));
+	model.version = FI_VERSION(1, 20);
+	expect_device(_i, 42);
+	ck_assert(omh_ofi_registrar(ofi)->flags & OMH_REGISTRAR_DMABUF);
+	ck_assert_uint_eq(model.offset, DEVICE_OFFSET);
+}
+END_TEST
+
+START_TEST(a_device_or_a_huge_page_is_refused_with_its_remedy)
+{
+	struct fi_fabric_attr fabric_attr = { .prov_name = "verbs;ofi_rxm" };
+	void *key;
+
+	info.fabric_attr = &fabric_attr;
+	open_model(0, 8);
+	ck_refused(reg_device(omh_ofi_registrar(ofi), "cuda:0", -1, &key), -ENOTSUP, "FI_HMEM");
+	info.caps = FI_HMEM;
+	open_model(0, 8);
+	ck_refused(reg_device(omh_ofi_registrar(ofi), "fpga:0", -1, &key), -ENOTSUP, "fpga:0");
+	model.reg_error = -FI_ENOMEM;
+	ck_refused(reg_device(omh_ofi_registrar(ofi), "ze:0", -1, &key), -ENOSPC, "BAR space");
+	model.reg_error = -FI_EINVAL;
+	unsetenv("RDMAV_HUGEPAGES_SAFE");
+	ck_refused(reg(0, &key), -EINVAL, "RDMAV_HUGEPAGES_SAFE");
+	ck_assert_int_eq(model.open, 0);
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tests = tcase_create("ofi");
@@ -184,5 +299,11 @@ int main(void)
 	tcase_add_loop_test(tests, no_right_is_given_unasked, 0, sizeof(rights) / sizeof(*rights));
 	tcase_add_test(tests, short_keys_wrap_round_and_pass_over_those_in_use);
 	tcase_add_test(tests, failures_name_their_cause_and_leave_nothing_open);
+	tcase_add_loop_test(tests, only_a_thread_safe_domain_consents, 0,
+			    sizeof(consents) / sizeof(*consents));
+	tcase_add_loop_test(tests,
+			    device_memory_names_its_runtime_and_takes_a_dmabuf_where_libfabric_does,
+			    0, sizeof(devices) / sizeof(*devices));
+	tcase_add_test(tests, a_device_or_a_huge_page_is_refused_with_its_remedy);
 	return run_tests("ofi", tests);
 }

@@ -1,4 +1,6 @@
+/* The io_uring registrar, on the kernel at hand. Check runs each test in a child of its own. */
 #include <fcntl.h>
+#include <liburing.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -189,7 +191,8 @@ START_TEST(bad_input_is_refused_with_its_cause)
 	ck_refused(omh_uring_write(uring, key, 1, pages, 1, -2), -EINVAL, "offset");
 	ck_refused(omh_uring_write(uring, key, -1, pages, 1, -1), -EBADF, "descriptor -1");
 	ck_refused(omh_uring_peek(uring, key, pages + LENGTH - 1, 2, pages), -EFAULT, "cover");
-	ck_refused(try_pin(pages, (1 << 30) + 4096, &none), -EFBIG, "1 GiB");
+	ck_refused(try_pin(pages, whole(registrar)->max_length + 4096, &none), -EFBIG,
+		   "GiB (send it in parts)");
 	ck_assert(!mprotect(pages, LENGTH, PROT_READ));
 	ck_refused(try_pin(pages, LENGTH, &none), -EFAULT, "read-only");
 	ck_assert_int_eq(pinned_byte(key, pages, LENGTH), 1);
@@ -232,10 +235,36 @@ START_TEST(at_the_locked_memory_limit_a_cache_evicts)
 }
 END_TEST
 
-/* Every slot is charged for its page, even if it is the same page. */
-static bool can_fill_table(void)
+/* One small file, mapped many times over, makes a large buffer of few pages. */
+START_TEST(a_buffer_over_1_gib_is_taken_exactly_where_the_kernel_takes_it)
 {
-	size_t length = (size_t)SLOTS * 4096;
+	const size_t piece = 2 << 20, length = ((size_t)1 << 30) + piece;
+	char *pages = mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const int file = memfd_create("test", 0), sink = open("/dev/null", O_WRONLY);
+	struct io_uring ring;
+	void *key;
+
+	ck_assert(pages != MAP_FAILED && !ftruncate(file, (off_t)piece));
+	for (size_t at = 0; at < length; at += piece)
+		ck_assert(mmap(pages + at, piece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			       file, 0) != MAP_FAILED);
+	memset(pages, 7, piece);
+	if (whole(registrar)->max_length < length) {
+		ck_refused(try_pin(pages, length, &key), -EFBIG, "limit is 1 GiB");
+		ck_assert(!io_uring_queue_init(1, &ring, 0));
+		ck_assert_int_eq(
+			io_uring_register_buffers(&ring, &(struct iovec){ pages, length }, 1),
+			-EFAULT);
+		return;
+	}
+	key = pin(pages, length);
+	ck_assert_int_eq(pinned_byte(key, pages + length - LENGTH, LENGTH), 7);
+	ck_ok(omh_uring_write(uring, key, sink, pages, length, -1));
+}
+END_TEST
+
+static bool can_lock(size_t length)
+{
 	void *pages = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	bool can = !mlock2(pages, length, MLOCK_ONFAULT);
 
@@ -264,7 +293,13 @@ int main(void)
 	tcase_add_test(tests, a_child_never_touches_its_parents_registrations);
 	tcase_add_test(tests, bad_input_is_refused_with_its_cause);
 	tcase_add_test(tests, at_the_locked_memory_limit_a_cache_evicts);
-	if (can_fill_table())
+	if (can_lock((size_t)2 << 30))
+		tcase_add_test(tests,
+			       a_buffer_over_1_gib_is_taken_exactly_where_the_kernel_takes_it);
+	else
+		puts("SKIP: a buffer over 1 GiB: it needs that much locked memory");
+	/* Every slot is charged for its page, even if it is the same page. */
+	if (can_lock((size_t)SLOTS * 4096))
 		tcase_add_test(tests, a_full_table_asks_for_eviction);
 	else
 		puts("SKIP: a_full_table_asks_for_eviction: it needs 64 MiB of locked memory");

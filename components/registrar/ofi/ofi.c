@@ -1,10 +1,14 @@
-/* A registration is a libfabric memory region, made in the way that the domain's mr_mode asks. */
+/*
+ * The libfabric registrar: a registration is a memory region, made in the way that the domain's
+ * mr_mode asks. It is as thread-safe as its domain.
+ */
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
 #include <rdma/fi_errno.h>
 
+#include "component.h"
 #include "components/registrar/refusal.h"
 #include "opal_memhooks_ofi.h"
 
@@ -14,11 +18,23 @@ enum {
 	KEY_ATTEMPTS = 1 << 16,
 };
 
+/*
+ * FI_MR_DMABUF and its struct, which takes the place of mr_iov. They came with libfabric 1.20, and
+ * stand here because the library that is loaded is often later than the headers.
+ */
+#define FLAG_DMABUF ((uint64_t)1 << 40)
+struct dmabuf {
+	int fd;
+	uint64_t offset;
+	size_t length;
+	uintptr_t base; /* the address of offset 0 */
+};
+
 struct omh_ofi {
-	struct omh_registrar registrar;
+	struct omh_bundled_registrar bundled;
 	struct fid_domain *domain;
 	struct fid_ep *endpoint; /* NULL unless regions must be bound to it */
-	bool virtual_addresses;
+	bool virtual_addresses, takes_devices, over_verbs;
 	uint64_t key_mask; /* zero if the provider chooses the keys */
 	_Atomic uint64_t next_key;
 };
@@ -41,39 +57,91 @@ static uint64_t fabric_access(unsigned access)
 	return rights;
 }
 
+/* libfabric wants the runtime and the ordinal, which a device's name gives, as in "cuda:1". */
+static int describe_device(const struct omh_ofi *ofi, const char *name, struct fi_mr_attr *attr)
+{
+	/* By fi_hmem_iface, of which older headers lack the last two. */
+	static const char *const runtimes[] = { [1] = "cuda:", [2] = "rocm:", [3] = "ze:" };
+
+	if (!ofi->takes_devices)
+		return omh_set_error(-ENOTSUP,
+				     "the libfabric domain cannot reach the memory of %s (ask "
+				     "fi_getinfo for FI_HMEM)",
+				     name);
+	for (unsigned i = 1; i < sizeof(runtimes) / sizeof(*runtimes); i++) {
+		if (strncmp(name, runtimes[i], strlen(runtimes[i])) != 0)
+			continue;
+		attr->iface = (enum fi_hmem_iface)i;
+		/* Every runtime's member of this union is the same int. */
+		attr->device.cuda = (int)strtol(name + strlen(runtimes[i]), NULL, 10);
+		return 0;
+	}
+	return omh_set_error(-ENOTSUP,
+			     "libfabric has no interface for %s: the devices that it can be told "
+			     "of are cuda:N, rocm:N and ze:N",
+			     name);
+}
+
+static int register_once(struct fid_domain *domain, const struct omh_registration *what,
+			 struct fi_mr_attr attr, struct fid_mr **mr)
+{
+	const struct iovec range = { what->addr, what->length };
+
+	if (!what->device)
+		return fi_mr_reg(domain, what->addr, what->length, attr.access, 0,
+				 attr.requested_key, 0, mr, NULL);
+	if (what->dmabuf_fd >= 0) {
+		const struct dmabuf dmabuf = { what->dmabuf_fd, what->dmabuf_offset, what->length,
+					       (uintptr_t)what->addr - what->dmabuf_offset };
+
+		attr.mr_iov = (const void *)&dmabuf;
+		return fi_mr_regattr(domain, &attr, FLAG_DMABUF, mr);
+	}
+	attr.mr_iov = &range;
+	return fi_mr_regattr(domain, &attr, 0, mr);
+}
+
 /* A key may be taken by the program's own regions, or by ours once the counter has wrapped. */
-static int register_with_free_key(struct omh_ofi *ofi, void *addr, size_t length, uint64_t rights,
-				  struct fid_mr **mr)
+static int register_with_free_key(struct omh_ofi *ofi, const struct omh_registration *what,
+				  struct fi_mr_attr attr, struct fid_mr **mr)
 {
 	uint64_t attempts = 0;
 	int error;
 
-	do
-		error = fi_mr_reg(ofi->domain, addr, length, rights, 0,
-				  ++ofi->next_key & ofi->key_mask, 0, mr, NULL);
-	while (error == -FI_ENOKEY && attempts < ofi->key_mask && ++attempts < KEY_ATTEMPTS);
+	do {
+		attr.requested_key = ++ofi->next_key & ofi->key_mask;
+		error = register_once(ofi->domain, what, attr, mr);
+	} while (error == -FI_ENOKEY && attempts < ofi->key_mask && ++attempts < KEY_ATTEMPTS);
 	return error;
 }
 
-static int refuse_region(int error, const void *addr, size_t length)
+static int refuse_region(const struct omh_ofi *ofi, int error, const struct omh_registration *what)
 {
 	if (error == -FI_ENOKEY)
 		return omh_set_error(-ENOSPC, "libfabric has no free key for a region");
 	if (error <= -FI_ERRNO_OFFSET)
 		return omh_set_error(-EIO, "libfabric cannot register %zu KiB at %p: %s",
-				     length / 1024, addr, fi_strerror(-error));
-	return refuse_pin(error, "libfabric", addr, length);
+				     what->length / 1024, what->addr, fi_strerror(-error));
+	if (what->device)
+		return refuse_device(error, "libfabric", what);
+	if (ofi->over_verbs)
+		return refuse_verbs_pin(error, "libfabric", what->addr, what->length);
+	return refuse_pin(error, "libfabric", what->addr, what->length);
 }
 
-static int ofi_reg(void *context, void *addr, size_t length, unsigned access, void **key)
+static int ofi_reg_with(void *context, const struct omh_registration *what, void **key)
 {
 	struct omh_ofi *ofi = context;
+	struct fi_mr_attr attr = { .iov_count = 1, .access = fabric_access(what->access) };
+	int error = what->device ? describe_device(ofi, what->device->name, &attr) : 0;
+
+	if (error)
+		return error;
 	struct region *region = malloc(sizeof(*region));
 
 	if (!region)
 		return omh_set_error(-ENOMEM, "there is no memory to record a libfabric region");
-	int error = register_with_free_key(ofi, addr, length, fabric_access(access), &region->mr);
-
+	error = register_with_free_key(ofi, what, attr, &region->mr);
 	if (!error && ofi->endpoint) {
 		error = fi_mr_bind(region->mr, &ofi->endpoint->fid, 0);
 		if (!error)
@@ -83,11 +151,19 @@ static int ofi_reg(void *context, void *addr, size_t length, unsigned access, vo
 	}
 	if (error) {
 		free(region);
-		return refuse_region(error, addr, length);
+		return refuse_region(ofi, error, what);
 	}
-	region->origin = ofi->virtual_addresses ? 0 : (uintptr_t)addr;
+	region->origin = ofi->virtual_addresses ? 0 : (uintptr_t)what->addr;
 	*key = region;
 	return 0;
+}
+
+static int ofi_reg(void *context, void *addr, size_t length, unsigned access, void **key)
+{
+	const struct omh_registration what = { sizeof(what), addr, length, access,
+					       .dmabuf_fd = -1 };
+
+	return ofi_reg_with(context, &what, key);
 }
 
 static void ofi_dereg(void *context, void *key)
@@ -95,6 +171,27 @@ static void ofi_dereg(void *context, void *key)
 	(void)context;
 	fi_close(&omh_ofi_mr(key)->fid);
 	free(key);
+}
+
+/* A layered provider is named as in "verbs;ofi_rxm". */
+static bool is_over_verbs(const struct fi_info *info)
+{
+	const char *name = info->fabric_attr ? info->fabric_attr->prov_name : NULL;
+
+	return name && (strstr(name, "verbs") || strstr(name, "efa") || strstr(name, "psm3"));
+}
+
+/* Under any other threading model the program serialises the domain, with a lock that we lack. */
+static uint64_t registrar_flags(const struct fi_info *info)
+{
+	uint64_t flags = 0;
+
+	if (info->domain_attr->threading == FI_THREAD_SAFE)
+		flags = OMH_REGISTRAR_DEREG_ANYWHERE |
+			(is_over_verbs(info) ? OMH_REGISTRAR_DONTFORK : 0);
+	if (info->caps & FI_HMEM && fi_version() >= FI_VERSION(1, 20))
+		flags |= OMH_REGISTRAR_DMABUF;
+	return flags;
 }
 
 int omh_ofi_open(struct fid_domain *domain, const struct fi_info *info, struct fid_ep *endpoint,
@@ -120,24 +217,33 @@ int omh_ofi_open(struct fid_domain *domain, const struct fi_info *info, struct f
 	if (!ofi)
 		return omh_set_error(-ENOMEM, "there is no memory for a libfabric registrar");
 	*ofi = (struct omh_ofi){
-		.registrar = { sizeof(struct omh_registrar), ofi_reg, ofi_dereg, ofi },
+		.bundled.registrar = { .reg = ofi_reg,
+				       .dereg = ofi_dereg,
+				       .context = ofi,
+				       .reg_with = ofi_reg_with,
+				       .flags = registrar_flags(info) },
 		.domain = domain,
 		.endpoint = mode & FI_MR_ENDPOINT ? endpoint : NULL,
 		.virtual_addresses = mode & FI_MR_VIRT_ADDR,
+		.takes_devices = info->caps & FI_HMEM,
+		.over_verbs = is_over_verbs(info),
 		.key_mask = mode & FI_MR_PROV_KEY ? 0 : key_mask,
 	};
+	omh_bundled_add(&ofi->bundled);
 	*result = ofi;
 	return 0;
 }
 
 void omh_ofi_close(struct omh_ofi *ofi)
 {
+	if (ofi)
+		omh_bundled_remove(&ofi->bundled);
 	free(ofi);
 }
 
 const struct omh_registrar *omh_ofi_registrar(struct omh_ofi *ofi)
 {
-	return ofi ? &ofi->registrar : NULL;
+	return ofi ? &ofi->bundled.registrar : NULL;
 }
 
 struct fid_mr *omh_ofi_mr(const void *key)

@@ -8,6 +8,7 @@
 #include "ring.h"
 
 enum {
+	MOVE_STEP = 1 << 30,  /* the length and the result of one request are 32 bits */
 	PEEK_STEP = 32 << 10, /* fits an empty socket, so that the write never waits */
 };
 
@@ -88,9 +89,11 @@ static int move_all(struct omh_uring *uring, int opcode, void *key, int fd, cons
 	if (offset < -1 || (offset > 0 && length > (uint64_t)(INT64_MAX - offset)))
 		return omh_set_error(-EINVAL, "cannot %s at offset %jd", verb, (intmax_t)offset);
 	while (length) {
-		int moved = length > MAX_LENGTH ? -EFAULT
-						: move_some(uring->process, opcode, slot, fd, addr,
-							    length, offset);
+		const size_t step = length < MOVE_STEP ? length : MOVE_STEP;
+		int moved =
+			length > uring->process->lengths[slot]
+				? -EFAULT
+				: move_some(uring->process, opcode, slot, fd, addr, step, offset);
 
 		if (moved > 0) {
 			addr += moved;

@@ -19,7 +19,8 @@ struct omh_uring;
 int omh_uring_open(struct omh_uring **uring);
 /* Unpins whatever is still registered. Destroy the caches that use it first. */
 void omh_uring_close(struct omh_uring *uring);
-/* Takes writable memory: up to 16384 registrations, of up to 1 GiB each. Ignores the rights. */
+/* Takes writable memory: up to 16384 registrations, of up to 1 GiB each, or more where the kernel
+ * allows it. Ignores the rights. */
 const struct omh_registrar *omh_uring_registrar(struct omh_uring *uring);
 
 /* Move all the bytes through the pages that key pinned, whatever is mapped at addr now.

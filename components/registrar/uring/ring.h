@@ -7,11 +7,11 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "component.h"
 #include "opal_memhooks_uring.h"
 
 enum {
-	SLOTS = 1 << 14,      /* the kernel's limit */
-	MAX_LENGTH = 1 << 30, /* likewise */
+	SLOTS = 1 << 14, /* the kernel's limit */
 };
 
 /* A fork wipes this: the child finds the lock free and no ring, and opens its own. */
@@ -20,15 +20,16 @@ struct process {
 	pthread_cond_t reaped;
 	struct io_uring ring;
 	_Atomic uintptr_t first_key; /* that of slot 0; zero until there is a ring */
+	size_t max_length;	     /* of one buffer, on this kernel */
 	bool reaping;		     /* a thread is reading completions for everyone */
 	unsigned used, free_count, in_flight;
 	size_t lingering, lingering_max; /* see hurry_unpinning; no maximum until it is needed */
 	uint16_t free_slots[SLOTS];
-	uint32_t lengths[SLOTS];
+	size_t lengths[SLOTS];
 };
 
 struct omh_uring {
-	struct omh_registrar registrar;
+	struct omh_bundled_registrar bundled;
 	struct process *process;
 };
 

@@ -21,6 +21,32 @@ static int refuse_ring(int error)
 			     strerror(-error));
 }
 
+static int set_slot(struct process *process, int slot, void *addr, size_t length)
+{
+	struct iovec range = { addr, length };
+	int result;
+
+	do
+		result = io_uring_register_buffers_update_tag(&process->ring, (unsigned)slot,
+							      &range, NULL, 1);
+	while (result == -EINTR);
+	return result < 0 ? result : 0;
+}
+
+/*
+ * Every kernel takes 1 GiB, and later ones more. A kernel checks a buffer's length before it
+ * checks whether the range wraps round, so a range that wraps asks without pinning anything.
+ */
+static size_t ask_max_length(struct process *process)
+{
+	void *const wrapping = (void *)UINTPTR_MAX;
+	size_t length = (size_t)1 << 30;
+
+	while (length < SIZE_MAX / 4 && set_slot(process, 0, wrapping, 2 * length) == -EOVERFLOW)
+		length *= 2;
+	return length;
+}
+
 static int open_ring(struct process *process)
 {
 	static _Atomic uintptr_t rings;
@@ -37,6 +63,7 @@ static int open_ring(struct process *process)
 		io_uring_queue_exit(&process->ring);
 		return refuse_ring(error);
 	}
+	process->max_length = ask_max_length(process);
 	/* Each ring has keys of its own, so another's, or a parent's, never names a slot here. */
 	process->first_key = ++rings * SLOTS;
 	return 0;
@@ -74,7 +101,12 @@ static int take_slot(struct process *process, size_t length)
 	pthread_mutex_lock(&process->lock);
 	int slot = process->first_key ? 0 : open_ring(process);
 
-	if (!slot && process->free_count)
+	if (!slot && length > process->max_length)
+		slot = omh_set_error(-EFBIG,
+				     "io_uring cannot pin %zu KiB at once: this kernel's limit is "
+				     "%zu GiB (send it in parts)",
+				     length / 1024, process->max_length >> 30);
+	else if (!slot && process->free_count)
 		slot = process->free_slots[--process->free_count];
 	else if (!slot && process->used < SLOTS)
 		slot = (int)process->used++;
@@ -82,7 +114,7 @@ static int take_slot(struct process *process, size_t length)
 		slot = omh_set_error(-ENOSPC, "all %d fixed buffers of the io_uring are in use",
 				     SLOTS);
 	if (slot >= 0)
-		process->lengths[slot] = (uint32_t)length;
+		process->lengths[slot] = length;
 	pthread_mutex_unlock(&process->lock);
 	return slot;
 }
@@ -97,18 +129,6 @@ static void return_slot(struct process *process, int slot, bool was_pinned)
 	pthread_mutex_unlock(&process->lock);
 }
 
-static int set_slot(struct process *process, int slot, void *addr, size_t length)
-{
-	struct iovec range = { addr, length };
-	int result;
-
-	do
-		result = io_uring_register_buffers_update_tag(&process->ring, (unsigned)slot,
-							      &range, NULL, 1);
-	while (result == -EINTR);
-	return result < 0 ? result : 0;
-}
-
 static int uring_reg(void *context, void *addr, size_t length, unsigned access, void **key)
 {
 	struct process *process = context;
@@ -116,11 +136,6 @@ static int uring_reg(void *context, void *addr, size_t length, unsigned access, 
 	(void)access;
 	if (!addr || !length || !key)
 		return omh_set_error(-EINVAL, "io_uring needs an address, a length and a key");
-	if (length > MAX_LENGTH)
-		return omh_set_error(-EFBIG,
-				     "io_uring cannot pin %zu KiB at once: its limit is "
-				     "1 GiB (send it in parts)",
-				     length / 1024);
 	int slot = take_slot(process, length);
 
 	if (slot < 0)
@@ -170,9 +185,14 @@ int omh_uring_open(struct omh_uring **result)
 		return error;
 	}
 	*uring = (struct omh_uring){
-		.registrar = { sizeof(struct omh_registrar), uring_reg, uring_dereg, process },
+		.bundled.registrar = { .reg = uring_reg,
+				       .dereg = uring_dereg,
+				       .context = process,
+				       .flags = OMH_REGISTRAR_DEREG_ANYWHERE,
+				       .max_length = process->max_length },
 		.process = process,
 	};
+	omh_bundled_add(&uring->bundled);
 	*result = uring;
 	return 0;
 }
@@ -181,6 +201,7 @@ void omh_uring_close(struct omh_uring *uring)
 {
 	if (!uring)
 		return;
+	omh_bundled_remove(&uring->bundled);
 	if (uring->process->first_key) {
 		/* Closing alone unpins later, and not at all while a child has the descriptor. */
 		io_uring_unregister_buffers(&uring->process->ring);
@@ -192,5 +213,5 @@ void omh_uring_close(struct omh_uring *uring)
 
 const struct omh_registrar *omh_uring_registrar(struct omh_uring *uring)
 {
-	return uring ? &uring->registrar : NULL;
+	return uring ? &uring->bundled.registrar : NULL;
 }

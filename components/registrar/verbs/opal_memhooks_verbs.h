@@ -1,4 +1,4 @@
-/* A thread-safe registrar over ibv_reg_mr. */
+/* A thread-safe registrar over ibv_reg_mr, and over ibv_reg_dmabuf_mr for a device. */
 #ifndef OPAL_MEMHOOKS_VERBS_H
 #define OPAL_MEMHOOKS_VERBS_H
 

@@ -1,6 +1,12 @@
-/* A registration is a verbs memory region, and its key is the struct ibv_mr. */
+/*
+ * The verbs registrar: a registration is a memory region, and its key is the struct ibv_mr.
+ * libibverbs is thread-safe, so any thread may deregister.
+ */
+#include "config.h"
+
 #include <stdlib.h>
 
+#include "component.h"
 #include "components/registrar/refusal.h"
 #include "opal_memhooks_verbs.h"
 
@@ -11,21 +17,49 @@ _Static_assert(OMH_ACCESS_LOCAL_WRITE == +IBV_ACCESS_LOCAL_WRITE &&
 	       "rights pass through unchanged");
 
 struct omh_verbs {
-	struct omh_registrar registrar;
+	struct omh_bundled_registrar bundled;
 };
+
+static struct ibv_mr *register_region(struct ibv_pd *domain, const struct omh_registration *what)
+{
+	int access = (int)what->access;
+
+	/* Verbs refuses these two rights without the local one. */
+	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC))
+		access |= IBV_ACCESS_LOCAL_WRITE;
+	/* The function: for variable rights, the macro of this name needs a later libibverbs. */
+	if (what->dmabuf_fd < 0)
+		return (ibv_reg_mr)(domain, what->addr, what->length, access);
+#if HAVE_DECL_IBV_REG_DMABUF_MR
+	/* Peers address it by virtual address, like any other region. */
+	return ibv_reg_dmabuf_mr(domain, what->dmabuf_offset, what->length, (uintptr_t)what->addr,
+				 what->dmabuf_fd, access);
+#else
+	errno = EOPNOTSUPP;
+	return NULL;
+#endif
+}
+
+static int verbs_reg_with(void *domain, const struct omh_registration *what, void **key)
+{
+	errno = 0;
+	struct ibv_mr *mr = register_region(domain, what);
+	const int error = errno ? -errno : -EIO;
+
+	if (!mr && what->device)
+		return refuse_device(error, "verbs", what);
+	if (!mr)
+		return refuse_verbs_pin(error, "verbs", what->addr, what->length);
+	*key = mr;
+	return 0;
+}
 
 static int verbs_reg(void *domain, void *addr, size_t length, unsigned access, void **key)
 {
-	/* Verbs refuses these two rights without the local one. */
-	if (access & (OMH_ACCESS_REMOTE_WRITE | OMH_ACCESS_REMOTE_ATOMIC))
-		access |= OMH_ACCESS_LOCAL_WRITE;
-	/* The function: for variable rights, the macro of this name needs a later libibverbs. */
-	struct ibv_mr *mr = (ibv_reg_mr)(domain, addr, length, (int)access);
+	const struct omh_registration what = { sizeof(what), addr, length, access,
+					       .dmabuf_fd = -1 };
 
-	if (!mr)
-		return refuse_pin(errno ? -errno : -EIO, "verbs", addr, length);
-	*key = mr;
-	return 0;
+	return verbs_reg_with(domain, &what, key);
 }
 
 static void verbs_dereg(void *domain, void *key)
@@ -43,22 +77,39 @@ int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
 
 	if (!verbs)
 		return omh_set_error(-ENOMEM, "there is no memory for a verbs registrar");
-	verbs->registrar = (struct omh_registrar){ .size = sizeof(struct omh_registrar),
-						   .reg = verbs_reg,
-						   .dereg = verbs_dereg,
-						   .context = domain };
+	struct ibv_device_attr device;
+
+	/*
+	 * Always DONTFORK. ibv_fork_init may come as late as the first registration, and
+	 * ibv_is_fork_initialized cannot rule it out: rdma-core 44 says IBV_FORK_UNNEEDED on a
+	 * recent kernel, and hides the pages all the same.
+	 */
+	verbs->bundled.registrar = (struct omh_registrar){
+		.reg = verbs_reg,
+		.dereg = verbs_dereg,
+		.context = domain,
+		.reg_with = verbs_reg_with,
+		.flags = OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK,
+		.max_length = ibv_query_device(domain->context, &device) ? 0 : device.max_mr_size,
+	};
+#if HAVE_DECL_IBV_REG_DMABUF_MR
+	verbs->bundled.registrar.flags |= OMH_REGISTRAR_DMABUF;
+#endif
+	omh_bundled_add(&verbs->bundled);
 	*result = verbs;
 	return 0;
 }
 
 void omh_verbs_close(struct omh_verbs *verbs)
 {
+	if (verbs)
+		omh_bundled_remove(&verbs->bundled);
 	free(verbs);
 }
 
 const struct omh_registrar *omh_verbs_registrar(struct omh_verbs *verbs)
 {
-	return verbs ? &verbs->registrar : NULL;
+	return verbs ? &verbs->bundled.registrar : NULL;
 }
 
 struct ibv_mr *omh_verbs_mr(void *key)

@@ -1,0 +1,152 @@
+/*
+ * The verbs registrar on a model of libibverbs, whose functions this program defines. No software
+ * device takes a dma-buf or has a BAR; verbs.c has what Soft-RoCE can show.
+ */
+#include "config.h"
+
+#include "opal_memhooks_verbs.h"
+#include "suite.h"
+
+enum {
+	MAX_REGION = 1 << 20,
+	RELAXED_ORDERING = 1 << 20,
+};
+
+static struct {
+	uint64_t offset, iova;
+	int access, dmabuf_fd;
+	int open, error, dmabuf_error;
+} model;
+
+static struct ibv_pd domain;
+static struct omh_verbs *verbs;
+static const struct omh_registrar *registrar;
+
+static struct ibv_mr *model_region(uint64_t iova, size_t length, int fd, int access, int error)
+{
+	struct ibv_mr *mr = error ? NULL : calloc(1, sizeof(*mr));
+
+	errno = error;
+	if (!mr)
+		return NULL;
+	mr->length = length;
+	model.iova = iova;
+	model.dmabuf_fd = fd;
+	model.access = access;
+	model.open++;
+	return mr;
+}
+
+struct ibv_mr *(ibv_reg_mr)(struct ibv_pd *pd, void *addr, size_t length, int access)
+{
+	ck_assert_ptr_eq(pd, &domain);
+	return model_region((uintptr_t)addr, length, -1, access, model.error);
+}
+
+int ibv_dereg_mr(struct ibv_mr *mr)
+{
+	model.open--;
+	free(mr);
+	return 0;
+}
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
+{
+	(void)context;
+	*attr = (struct ibv_device_attr){ .max_mr_size = MAX_REGION };
+	return 0;
+}
+
+static void open_model(void)
+{
+	ck_ok(omh_verbs_open(&domain, &verbs));
+	registrar = omh_verbs_registrar(verbs);
+}
+
+static void close_model(void)
+{
+	omh_verbs_close(verbs);
+	ck_assert_int_eq(model.open, 0);
+}
+
+static int reg(unsigned access, void **key)
+{
+	return registrar->reg(registrar->context, &model, 4096, access, key);
+}
+
+START_TEST(it_consents_and_states_the_largest_region)
+{
+	const uint64_t flags = OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK;
+
+	ck_assert_uint_eq(whole(registrar)->flags & flags, flags);
+	ck_assert_uint_eq(whole(registrar)->max_length, MAX_REGION);
+}
+END_TEST
+
+START_TEST(further_flags_reach_verbs)
+{
+	void *key;
+
+	ck_ok(reg(OMH_ACCESS_REMOTE_WRITE | RELAXED_ORDERING, &key));
+	ck_assert_int_eq(model.access,
+			 IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | RELAXED_ORDERING);
+	registrar->dereg(registrar->context, key);
+}
+END_TEST
+
+START_TEST(refusals_name_their_remedy)
+{
+	void *key;
+
+	model.error = EINVAL;
+	unsetenv("RDMAV_HUGEPAGES_SAFE");
+	ck_refused(reg(0, &key), -EINVAL, "set RDMAV_HUGEPAGES_SAFE=1");
+	ck_refused(reg_device(registrar, "gpu:3", -1, &key), -EINVAL, "128 KiB of gpu:3");
+	setenv("RDMAV_HUGEPAGES_SAFE", "1", 1);
+	ck_refused(reg(0, &key), -EINVAL, strerror(EINVAL));
+	model.error = ENOMEM;
+	ck_refused(reg(0, &key), -ENOMEM, "locked-memory limit");
+	ck_refused(reg_device(registrar, "gpu:3", -1, &key), -ENOSPC, "gpu:3: its BAR space");
+	model.error = EFAULT;
+	ck_refused(reg_device(registrar, "gpu:3", -1, &key), -ENOSPC, "peer-memory module");
+}
+END_TEST
+
+#if HAVE_DECL_IBV_REG_DMABUF_MR
+struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+				 int fd, int access)
+{
+	ck_assert_ptr_eq(pd, &domain);
+	model.offset = offset;
+	return model_region(iova, length, fd, access, model.dmabuf_error);
+}
+
+START_TEST(a_dmabuf_is_addressed_like_the_memory_behind_it)
+{
+	void *key;
+
+	ck_assert(whole(registrar)->flags & OMH_REGISTRAR_DMABUF);
+	ck_ok(reg_device(registrar, "gpu:0", 0, &key));
+	ck_assert_int_eq(model.dmabuf_fd, 0);
+	ck_assert_uint_eq(model.offset, DEVICE_OFFSET);
+	ck_assert_uint_eq(model.iova, (uintptr_t)DEVICE_ADDRESS);
+	ck_assert_uint_eq(omh_verbs_mr(key)->length, DEVICE_LENGTH);
+	ck_assert_int_eq(model.access, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+	registrar->dereg(registrar->context, key);
+}
+END_TEST
+#endif
+
+int main(void)
+{
+	TCase *tests = tcase_create("verbs");
+
+	tcase_add_checked_fixture(tests, open_model, close_model);
+	tcase_add_test(tests, it_consents_and_states_the_largest_region);
+	tcase_add_test(tests, further_flags_reach_verbs);
+	tcase_add_test(tests, refusals_name_their_remedy);
+#if HAVE_DECL_IBV_REG_DMABUF_MR
+	tcase_add_test(tests, a_dmabuf_is_addressed_like_the_memory_behind_it);
+#endif
+	return run_tests("verbs_model", tests);
+}
