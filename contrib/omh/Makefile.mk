@@ -12,3 +12,9 @@ if SYMBOLS_BY_DEFAULT
 omh_CPPFLAGS += -DNEEDS_SYMBOLS
 endif
 omh_LDADD = $(CORE) $(JANSSON_LIBS) $(DL_LIBS) -lm
+
+omh_SOURCES += contrib/omh/symbols.c contrib/omh/symbols.h
+if HAVE_LIBDW
+omh_CPPFLAGS += $(LIBDW_CFLAGS) -DHAVE_LIBDW
+omh_LDADD += $(LIBDW_LIBS)
+endif
