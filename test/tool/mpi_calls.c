@@ -1,11 +1,20 @@
 /*
  * Makes the calls that omh run wraps, on 2 ranks, and writes the buffers that each should record to
- * expected.RANK. It is C and C++ at once.
+ * expected.RANK. It is C and C++ at once. With LARGE it makes MPI 4's large-count calls.
  */
 #include <mpi.h>
 #include <stdio.h>
 
 #define WORLD MPI_COMM_WORLD
+
+#ifdef LARGE
+#define CALL(name) MPI_##name##_c
+typedef MPI_Count count_t;
+typedef MPI_Aint place_t;
+#else
+#define CALL(name) MPI_##name
+typedef int count_t, place_t;
+#endif
 
 enum {
 	READ = 0,
@@ -16,18 +25,26 @@ enum {
 static int in[4096], out[4096], extra[4096], rank, other;
 static FILE *expected;
 static MPI_Request request;
-static const int counts[] = { 3, 5 }, places[] = { 100, 10 }; /* which span [10, 103) */
+static const count_t counts[] = { 3, 5 };
+static const place_t places[] = { 100, 10 };
 
-static void expect(const int *start, int count, int access)
+static void expect(const int *start, count_t count, int access)
 {
-	fprintf(expected, "%p %d %#x\n", (const void *)start, 4 * count, access);
+	fprintf(expected, "%p %d %#x\n", (const void *)start, 4 * (int)count, access);
+}
+
+/* Two blocks with a gap between them, as places has them. */
+static void expect_blocks(const int *start, int first, int second, int access)
+{
+	expect(start + 100, first, access);
+	expect(start + 10, second, access);
 }
 
 /* The blocking call and its nonblocking twin, each with the same buffers. */
 #define TWINS(blocking, nonblocking, expectations, ...)                                            \
 	do {                                                                                       \
-		MPI_##blocking(__VA_ARGS__);                                                       \
-		MPI_##nonblocking(__VA_ARGS__, &request);                                          \
+		CALL(blocking)(__VA_ARGS__);                                                       \
+		CALL(nonblocking)(__VA_ARGS__, &request);                                          \
 		MPI_Wait(&request, MPI_STATUS_IGNORE);                                             \
 		expectations;                                                                      \
 		expectations;                                                                      \
@@ -65,6 +82,7 @@ static void point_to_point(void)
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 	BOTH(8, 9);
 	MPI_Start(&request);
+	expect(out, 8, READ);
 	MPI_Mprobe(other, 2, WORLD, &message, MPI_STATUS_IGNORE);
 	MPI_Mrecv(in, 10, MPI_INT, &message, MPI_STATUS_IGNORE);
 	expect(in, 10, WRITE);
@@ -87,20 +105,21 @@ static void broadcast(void *buffer, int count, MPI_Datatype type, const int *sta
 	expect(start, length, rank ? WRITE : READ);
 }
 
+/* A type with gaps counts as the bytes that are sent, from its first on. */
 static void datatypes(void)
 {
 	MPI_Datatype type;
 	MPI_Aint address;
-	const int length = 6;
+	const int length = 6, lengths[] = { 3, 5 }, starts[] = { 100, 10 };
 
 	MPI_Type_vector(3, 2, 10, MPI_INT, &type);
-	broadcast(in, 2, type, in, 44);
-	MPI_Type_indexed(2, counts, places, MPI_INT, &type);
-	broadcast(in, 1, type, in + 10, 93);
+	broadcast(in, 2, type, in, 12);
+	MPI_Type_indexed(2, lengths, starts, MPI_INT, &type);
+	broadcast(in, 1, type, in + 10, 8);
 	MPI_Type_create_resized(MPI_INT, -400, 40, &type);
-	broadcast(in, 3, type, in, 21);
+	broadcast(in, 3, type, in, 3);
 	MPI_Type_create_resized(MPI_INT, 0, -40, &type);
-	broadcast(in + 100, 3, type, in + 80, 21);
+	broadcast(in + 100, 3, type, in + 80, 3);
 	MPI_Get_address(extra, &address);
 	MPI_Type_create_hindexed(1, &length, &address, MPI_INT, &type);
 	broadcast(MPI_BOTTOM, 1, type, extra, 6);
@@ -110,18 +129,19 @@ static void datatypes(void)
 static void rooted(void)
 {
 	MPI_Datatype at_root = rank ? MPI_DATATYPE_NULL : MPI_INT;
-	const int *root_counts = rank ? NULL : counts, *root_places = rank ? NULL : places;
+	const count_t *root_counts = rank ? NULL : counts;
+	const place_t *root_places = rank ? NULL : places;
 
 	TWINS(Bcast, Ibcast, expect(in, 2, rank ? WRITE : READ), in, 2, MPI_INT, 0, WORLD);
 	TWINS(Gather, Igather, (expect(out, 3, READ), IF(!rank, expect(in, 6, WRITE))), out, 3,
 	      MPI_INT, in, 3, at_root, 0, WORLD);
 	TWINS(Gatherv, Igatherv,
-	      (expect(out, counts[rank], READ), IF(!rank, expect(in + 10, 93, WRITE))), out,
+	      (expect(out, counts[rank], READ), IF(!rank, expect_blocks(in, 3, 5, WRITE))), out,
 	      counts[rank], MPI_INT, in, root_counts, root_places, at_root, 0, WORLD);
 	TWINS(Scatter, Iscatter, (IF(!rank, expect(out, 8, READ)), expect(in, 4, WRITE)), out, 4,
 	      at_root, in, 4, MPI_INT, 0, WORLD);
 	TWINS(Scatterv, Iscatterv,
-	      (IF(!rank, expect(out + 10, 93, READ)), expect(in, counts[rank], WRITE)), out,
+	      (IF(!rank, expect_blocks(out, 3, 5, READ)), expect(in, counts[rank], WRITE)), out,
 	      root_counts, root_places, at_root, in, counts[rank], MPI_INT, 0, WORLD);
 	TWINS(Reduce, Ireduce, (expect(out, 5, READ), IF(!rank, expect(in, 5, WRITE))), out, in, 5,
 	      MPI_INT, MPI_SUM, 0, WORLD);
@@ -143,20 +163,25 @@ static void between_groups(void)
 
 static void all_to_all(void)
 {
-	const int twos[] = { 2, 2 }, offsets[] = { 400, 40 };
+	const count_t twos[] = { 2, 2 };
+	const place_t offsets[] = { 400, 40 }, abutting[] = { 10, 12 };
 	const MPI_Datatype types[] = { MPI_INT, MPI_INT };
 
 	TWINS(Allgather, Iallgather, BOTH(3, 6), out, 3, MPI_INT, in, 3, MPI_INT, WORLD);
 	TWINS(Allgather, Iallgather, expect(in, 6, WRITE), MPI_IN_PLACE, 9, MPI_DATATYPE_NULL, in,
 	      3, MPI_INT, WORLD);
 	TWINS(Allgatherv, Iallgatherv,
-	      (expect(out, counts[rank], READ), expect(in + 10, 93, WRITE)), out, counts[rank],
+	      (expect(out, counts[rank], READ), expect_blocks(in, 3, 5, WRITE)), out, counts[rank],
 	      MPI_INT, in, counts, places, MPI_INT, WORLD);
 	TWINS(Alltoall, Ialltoall, BOTH(8, 8), out, 4, MPI_INT, in, 4, MPI_INT, WORLD);
-	TWINS(Alltoallv, Ialltoallv, (expect(out + 10, 92, READ), expect(in + 10, 92, WRITE)), out,
-	      twos, places, MPI_INT, in, twos, places, MPI_INT, WORLD);
-	TWINS(Alltoallw, Ialltoallw, (expect(out + 10, 92, READ), expect(in + 10, 92, WRITE)), out,
-	      twos, offsets, types, in, twos, offsets, types, WORLD);
+	TWINS(Alltoallv, Ialltoallv,
+	      (expect_blocks(out, 2, 2, READ), expect_blocks(in, 2, 2, WRITE)), out, twos, places,
+	      MPI_INT, in, twos, places, MPI_INT, WORLD);
+	TWINS(Alltoallv, Ialltoallv, (expect(out + 10, 4, READ), expect(in + 10, 4, WRITE)), out,
+	      twos, abutting, MPI_INT, in, twos, abutting, MPI_INT, WORLD);
+	TWINS(Alltoallw, Ialltoallw,
+	      (expect_blocks(out, 2, 2, READ), expect_blocks(in, 2, 2, WRITE)), out, twos, offsets,
+	      types, in, twos, offsets, types, WORLD);
 	TWINS(Allreduce, Iallreduce, BOTH(7, 7), out, in, 7, MPI_INT, MPI_SUM, WORLD);
 	TWINS(Scan, Iscan, BOTH(6, 6), out, in, 6, MPI_INT, MPI_SUM, WORLD);
 	TWINS(Exscan, Iexscan, (expect(out, 5, READ), IF(rank, expect(in, 5, WRITE))), out, in, 5,
@@ -171,7 +196,8 @@ static void all_to_all(void)
 
 static void neighbours(void)
 {
-	const int two = 2, periodic = 1, ends[] = { 1, 2 }, edges[] = { 1, 0 }, twos[] = { 2, 2 };
+	const int two = 2, periodic = 1, ends[] = { 1, 2 }, edges[] = { 1, 0 };
+	const count_t twos[] = { 2, 2 };
 	const MPI_Aint offsets[] = { 400, 40 };
 	const MPI_Datatype types[] = { MPI_INT, MPI_INT };
 	MPI_Comm ring, graph, arrow;
@@ -180,21 +206,76 @@ static void neighbours(void)
 	TWINS(Neighbor_allgather, Ineighbor_allgather, BOTH(3, 6), out, 3, MPI_INT, in, 3, MPI_INT,
 	      ring);
 	TWINS(Neighbor_allgatherv, Ineighbor_allgatherv,
-	      (expect(out, 2, READ), expect(in + 10, 92, WRITE)), out, 2, MPI_INT, in, twos, places,
-	      MPI_INT, ring);
+	      (expect(out, 2, READ), expect_blocks(in, 2, 2, WRITE)), out, 2, MPI_INT, in, twos,
+	      places, MPI_INT, ring);
 	TWINS(Neighbor_alltoallw, Ineighbor_alltoallw,
-	      (expect(out + 10, 92, READ), expect(in + 10, 92, WRITE)), out, twos, offsets, types,
-	      in, twos, offsets, types, ring);
+	      (expect_blocks(out, 2, 2, READ), expect_blocks(in, 2, 2, WRITE)), out, twos, offsets,
+	      types, in, twos, offsets, types, ring);
 	MPI_Graph_create(WORLD, 2, ends, edges, 0, &graph);
 	TWINS(Neighbor_alltoallv, Ineighbor_alltoallv,
 	      (expect(out + 100, 2, READ), expect(in + 100, 2, WRITE)), out, twos, places, MPI_INT,
 	      in, twos, places, MPI_INT, graph);
-	MPI_Dist_graph_create_adjacent(WORLD, rank, &other, twos, other, &other, twos,
+	MPI_Dist_graph_create_adjacent(WORLD, rank, &other, ends, other, &other, ends,
 				       MPI_INFO_NULL, 0, &arrow);
 	TWINS(Neighbor_alltoall, Ineighbor_alltoall,
 	      rank ? expect(in, 4, WRITE) : expect(out, 4, READ), out, 4, MPI_INT, in, 4, MPI_INT,
 	      arrow);
 }
+
+#if MPI_VERSION >= 4
+static void start_twice(void)
+{
+	for (int i = 0; i < 2; i++) {
+		MPI_Startall(1, &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+	}
+	MPI_Request_free(&request);
+}
+
+static void since_mpi_4(void)
+{
+	CALL(Isendrecv)(out, 5, MPI_INT, other, 1, in, 6, MPI_INT, other, 1, WORLD, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	BOTH(5, 6);
+	CALL(Isendrecv_replace)(in, 7, MPI_INT, other, 1, other, 1, WORLD, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	expect(in, 7, WRITE);
+
+	CALL(Allreduce_init)(out, in, 9, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &request);
+	start_twice();
+	BOTH(9, 9);
+	BOTH(9, 9);
+	CALL(Allgatherv_init)
+	(MPI_IN_PLACE, 0, MPI_INT, in, counts, places, MPI_INT, WORLD, MPI_INFO_NULL, &request);
+	start_twice();
+	expect_blocks(in, 3, 5, WRITE);
+	expect_blocks(in, 3, 5, WRITE);
+
+	if (rank)
+		MPI_Precv_init(in, 4, 3, MPI_INT, other, 3, WORLD, MPI_INFO_NULL, &request);
+	else
+		MPI_Psend_init(out, 4, 3, MPI_INT, other, 3, WORLD, MPI_INFO_NULL, &request);
+	MPI_Start(&request);
+	if (!rank)
+		MPI_Pready_range(0, 3, request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	MPI_Request_free(&request);
+	expect(rank ? in : out, 12, rank ? WRITE : READ);
+}
+#else
+/* A program may ask this way whether its MPI has a newer call. */
+#ifdef __cplusplus
+extern "C"
+#endif
+	int
+	MPI_Psend_init_c(void) __attribute__((weak));
+
+static void since_mpi_4(void)
+{
+	if (MPI_Psend_init_c)
+		MPI_Abort(WORLD, 1);
+}
+#endif
 
 static void one_sided(void)
 {
@@ -242,6 +323,7 @@ int main(int argc, char **argv)
 	between_groups();
 	all_to_all();
 	neighbours();
+	since_mpi_4();
 	one_sided();
 	MPI_Finalize();
 	return fclose(expected);

@@ -90,3 +90,18 @@ with open(f"expected.{rank}", "w") as out:
 else
 	echo "SKIP: Python, since mpi4py is not installed for this MPI"
 fi
+
+# MPICH's own ABI and the standard one, each with both sizes of count.
+peer=${PEERS:-/nonexistent}/mpich
+if [ "$MPICC" = mpicc ] && [ -d "$peer" ]; then
+	for library in mpi mpi_abi; do
+		for counts in SMALL LARGE; do
+			$CC -std=c11 -D$counts "-D${library^^}" -I"$peer/include" -o $library-$counts \
+				"$source/mpi_calls.c" -L"$peer/lib" -Wl,-rpath,"$peer/lib" -l$library
+			MPIRUN=$peer/bin/mpiexec.gforker mpi -np 2 "$omh" run ./$library-$counts
+			check $library-$counts
+		done
+	done
+else
+	echo "SKIP: MPICH, MPI 4 and the standard ABI, since contrib/fetch-peers has not fetched mpich"
+fi

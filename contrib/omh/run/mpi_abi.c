@@ -1,29 +1,39 @@
+/* Finds the program's MPI, tells which of three ABIs it has, and knows when it was bypassed. */
 #include "mpi_abi.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "component.h"
+#include "observer.h"
 
 static struct mpi_abi abi;
+static _Atomic bool saw_init;
+static const char *_Atomic unseen;
+
+bool mpi_abi_is_ours(const void *address)
+{
+	/* The linker's names for the two ends of this library. */
+	extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+	extern const char _etext[] __attribute__((visibility("hidden")));
+
+	return (word)address >= (word)__ehdr_start && (word)address < (word)_etext;
+}
 
 /* Python and other hosts load MPI with RTLD_LOCAL, where only a handle finds it. */
 static void *find_local(const char *name)
 {
 	struct link_map *map = NULL;
-	Dl_info self, found;
 
-	dladdr(&abi, &self);
 	dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &map);
 	for (; map; map = map->l_next) {
 		void *object = *map->l_name ? dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 		void *symbol = object ? dlsym(object, name) : NULL;
 
 		/* The object is left open, since the symbol is kept. */
-		if (symbol && dladdr(symbol, &found) && found.dli_fbase != self.dli_fbase)
+		if (symbol && !mpi_abi_is_ours(symbol))
 			return symbol;
 		if (object)
 			dlclose(object);
@@ -39,47 +49,67 @@ void *mpi_abi_find(const char *name)
 	return symbol ? symbol : find_local(name);
 }
 
-static bool is_mpich(void)
+/* The program may hold the copy of Open MPI's objects that everyone uses. */
+static word find_object(const char *name)
 {
-	static char version[8192]; /* MPICH's MPI_MAX_LIBRARY_VERSION_STRING, the largest */
-	int (*get_version)(char *, int *) = mpi_abi_find("PMPI_Get_library_version");
-	Dl_info library;
-	int length;
+	void *object = dlsym(RTLD_DEFAULT, name);
 
-	if (!get_version || get_version(version, &length))
-		return false;
-	/* MPICH can also be built with the standard ABI, whose handles differ. */
-	if (dladdr((void *)get_version, &library) && strstr(library.dli_fname, "mpi_abi"))
-		return false;
-	return strstr(version, "MPICH") || strstr(version, "Intel(R) MPI");
+	return (word)(object ? object : mpi_abi_find(name));
 }
 
-static void identify(void)
+/* The constants are those of each ABI's mpi.h. */
+static bool choose_constants(void)
 {
-	/* The program may hold the copy of Open MPI's objects that everyone uses. */
-	void *no_op = dlsym(RTLD_DEFAULT, "ompi_mpi_op_no_op");
+	int (*get_version)(int *major, int *minor) = mpi_abi_find("PMPI_Abi_get_version");
+	void *init = mpi_abi_find("PMPI_Init");
+	int major = 0, minor;
+	Dl_info library;
 
-	if (no_op || (no_op = mpi_abi_find("ompi_mpi_op_no_op"))) {
-		abi = (struct mpi_abi){ .handle_mask = UINTPTR_MAX,
+	/* Asked first, since a library of the standard ABI may link a native one. */
+	if (get_version && !get_version(&major, &minor) && major == 1)
+		abi = (struct mpi_abi){ .name = "the standard ABI",
+					.handle_mask = UINTPTR_MAX,
 					.in_place = 1,
-					.no_op = (word)no_op,
+					.no_op = 0x3d,
+					.comm_world = 0x101,
+					.proc_null = -3,
+					.root = -4,
+					.cartesian = 211,
+					.graph = 212 };
+	else if (major > 1 || !init ||
+		 (dladdr(init, &library) && strstr(basename(library.dli_fname), "mpi_abi")))
+		return false; /* a later version of it, or a draft */
+	else if (find_object("ompi_mpi_op_no_op"))
+		abi = (struct mpi_abi){ .name = "Open MPI",
+					.handle_mask = UINTPTR_MAX,
+					.in_place = 1,
+					.no_op = find_object("ompi_mpi_op_no_op"),
+					.comm_world = find_object("ompi_mpi_comm_world"),
 					.proc_null = -2,
 					.root = -4,
 					.cartesian = 1,
 					.graph = 2 };
-	} else if (is_mpich()) {
-		abi = (struct mpi_abi){ .handle_mask = UINT32_MAX,
+	else if (mpi_abi_find("MPIR_Dup_fn")) /* MPI_DUP_FN, also in MVAPICH and Intel's */
+		abi = (struct mpi_abi){ .name = "MPICH",
+					.handle_mask = UINT32_MAX,
 					.in_place = UINTPTR_MAX,
 					.no_op = 0x5800000e,
+					.comm_world = 0x44000000,
 					.proc_null = -1,
 					.root = -3,
 					.cartesian = 2,
 					.graph = 1 };
-	} else {
-		omh_warn("buffers are not traced",
-			 "this MPI has the ABI of neither Open MPI nor MPICH");
+	return abi.handle_mask;
+}
+
+static void identify(void)
+{
+	if (!choose_constants()) {
+		mpi_note_unseen("this MPI's ABI is not Open MPI's, MPICH's or the standard one");
+		omh_warn("MPI's buffers are not seen", unseen);
 		return;
 	}
+	abi.type_size = mpi_abi_find("PMPI_Type_size_x");
 	abi.type_extent = mpi_abi_find("PMPI_Type_get_extent");
 	abi.type_true_extent = mpi_abi_find("PMPI_Type_get_true_extent");
 	abi.comm_rank = mpi_abi_find("PMPI_Comm_rank");
@@ -98,4 +128,33 @@ const struct mpi_abi *mpi_abi(void)
 
 	pthread_once(&once, identify);
 	return abi.handle_mask ? &abi : NULL;
+}
+
+word mpi_abi_handle(word array, int i)
+{
+	return abi.handle_mask == UINT32_MAX ? ((const uint32_t *)array)[i]
+					     : ((const word *)array)[i];
+}
+
+void mpi_note_init(void)
+{
+	saw_init = true;
+}
+
+void mpi_note_unseen(const char *why)
+{
+	unseen = why;
+}
+
+const char *mpi_unseen(void)
+{
+	int (*ask)(int *answer);
+	int has_started = 0;
+
+	if (unseen || saw_init)
+		return unseen;
+	ask = mpi_abi_find("PMPI_Initialized");
+	if (ask && !ask(&has_started) && has_started)
+		return "the program reaches MPI past the wrappers, as by dlsym";
+	return NULL;
 }

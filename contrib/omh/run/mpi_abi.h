@@ -6,15 +6,18 @@
 #define OMH_MPI_ABI_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef uintptr_t word;
 
 struct mpi_abi {
+	const char *name; /* of the ABI, for people */
 	word handle_mask; /* a handle is a pointer, or an int with noise above it */
-	word in_place, no_op;
+	word in_place, no_op, comm_world;
 	int proc_null, root, cartesian, graph;
 
+	int (*type_size)(word type, intptr_t *size);
 	int (*type_extent)(word type, intptr_t *lower, intptr_t *extent);
 	int (*type_true_extent)(word type, intptr_t *lower, intptr_t *extent);
 	int (*comm_rank)(word comm, int *rank);
@@ -27,9 +30,24 @@ struct mpi_abi {
 	int (*distributed_degrees)(word comm, int *in, int *out, int *weighted);
 };
 
+/* Whether the address lies in the library of the wrappers. */
+bool mpi_abi_is_ours(const void *address);
 /* What the program would have called without us, or NULL. */
 void *mpi_abi_find(const char *name);
 /* NULL, after one warning, for an MPI whose handles and constants are unknown. */
 const struct mpi_abi *mpi_abi(void);
+
+/* Entry i of an array of handles. The ABI must be known. */
+word mpi_abi_handle(word array, int i);
+
+#define MPI_HANDLE_BUCKETS 4093 /* a prime, since handles are pointers or counters */
+static inline size_t mpi_handle_bucket(word handle)
+{
+	return handle % MPI_HANDLE_BUCKETS;
+}
+
+/* For mpi_unseen(): the program starts MPI by way of a wrapper; calls go unseen, and why. */
+void mpi_note_init(void);
+void mpi_note_unseen(const char *why);
 
 #endif
