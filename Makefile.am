@@ -21,6 +21,8 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = autogen.sh LICENSE README.md
 
+include opal_memhooks/base/arch/aarch64/Makefile.mk
+include opal_memhooks/base/arch/x86_64/Makefile.mk
 include opal_memhooks/Makefile.mk
 include components/memory/Makefile.mk
 include components/memory/common/Makefile.mk

@@ -30,3 +30,10 @@ AC_DEFUN([OMH_MEMORY_COMPONENT], [
 	OMH_PART([$1], [the $1 memory component], [$3])
 	AS_IF([test "$build_$1" = yes], [omh_components="$omh_components $2($1)"])
 ])
+
+# OMH_CPU(name, pattern of host_cpu, [flags that keep code to the general registers]): a processor
+# with a folder in opal_memhooks/base/arch. Sets omh_cpu, and the conditional CPU_NAME.
+AC_DEFUN([OMH_CPU], [
+	AS_CASE([$host_cpu], [$2], [omh_cpu=$1 omh_gpr_only="$3"])
+	AM_CONDITIONAL(AS_TR_CPP([CPU_$1]), [test "$omh_cpu" = $1])
+])

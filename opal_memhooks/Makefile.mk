@@ -53,15 +53,10 @@ HOOK_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
 libopal_memhooks_la_LDFLAGS += $(HOOK_LDFLAGS) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(top_srcdir)/opal_memhooks/exports.map
 core_sources += opal_memhooks/base/os_linux.c
-if CPU_X86_64
-core_sources += opal_memhooks/base/arch/x86_64/syscall.S
-else
-if CPU_AARCH64
-core_sources += opal_memhooks/base/arch/aarch64/syscall.S
-else
-core_sources += opal_memhooks/base/syscall_libc.c
+core_sources += $(arch_syscall)
 endif
-endif
+if CPU_OTHER
+arch_syscall = opal_memhooks/base/syscall_libc.c
 endif
 
 cmakedir = $(libdir)/cmake/opal_memhooks

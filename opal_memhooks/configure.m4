@@ -1,10 +1,9 @@
 AS_CASE([$host_os], [linux*], [omh_os=linux], [darwin*], [omh_os=darwin],
 	[AC_MSG_ERROR([$host_os is not supported: only Linux and macOS are])])
-AS_CASE([$host_cpu], [x86_64], [omh_cpu=x86_64], [aarch64|arm64], [omh_cpu=aarch64], [omh_cpu=other])
 AM_CONDITIONAL([OS_LINUX], [test $omh_os = linux])
 AM_CONDITIONAL([OS_DARWIN], [test $omh_os = darwin])
-AM_CONDITIONAL([CPU_X86_64], [test $omh_cpu = x86_64])
-AM_CONDITIONAL([CPU_AARCH64], [test $omh_cpu = aarch64])
+: "${omh_cpu:=other}"
+AM_CONDITIONAL([CPU_OTHER], [test $omh_cpu = other])
 
 AC_CHECK_SIZEOF([void *])
 AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([only 64-bit targets are supported])])
@@ -16,7 +15,7 @@ AC_SUBST([DL_LIBS], [$LIBS])
 LIBS=$omh_saved_libs
 
 dnl Code that a stub calls without saving the vector registers.
-AS_IF([test $omh_os = linux && test $omh_cpu != other], [GPR_ONLY_CFLAGS=-mgeneral-regs-only])
+AS_IF([test $omh_os = linux], [GPR_ONLY_CFLAGS=$omh_gpr_only])
 AC_SUBST([GPR_ONLY_CFLAGS])
 
 dnl Libraries that every user of this build must link too.

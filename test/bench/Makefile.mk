@@ -23,13 +23,12 @@ test_bench_omh_la_LDFLAGS = $(BENCH_MODULE_FLAGS)
 test_bench_ompi_la_SOURCES = test/bench/contender_ompi.c
 test_bench_ompi_la_LDFLAGS = $(BENCH_MODULE_FLAGS)
 
+test_bench_worker_SOURCES += $(arch_syscall)
+
 if CPU_X86_64
-test_bench_worker_SOURCES += opal_memhooks/base/arch/x86_64/syscall.S
 BENCH_MODULES += test/bench/libfabric.la
 test_bench_libfabric_la_SOURCES = test/bench/contender_libfabric.c
 test_bench_libfabric_la_LDFLAGS = $(BENCH_MODULE_FLAGS)
-else
-test_bench_worker_SOURCES += opal_memhooks/base/arch/aarch64/syscall.S
 endif
 
 if BENCH_UCX_PEER

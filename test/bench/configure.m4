@@ -28,7 +28,7 @@ BENCH_PYTHON=$ac_cv_path_BENCH_PYTHON
 
 OMH_PART([bench], [the benchmark], [
 	AS_IF([test $omh_os != linux || test $omh_cpu = other],
-		[why_not="it needs Linux on x86-64 or aarch64"],
+		[why_not="it needs Linux, on a processor that the library knows"],
 	      [test "$enable_shared" = no], [why_not="it compares shared libraries"],
 	      [test "$BENCH_PYTHON" = no], [why_not="it needs Python 3.9 or later"])])
 

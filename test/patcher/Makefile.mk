@@ -38,11 +38,7 @@ test_patcher_opaque_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,--no-eh-frame-hdr
 test_patcher_rogue_la_LIBADD = $(DL_LIBS)
 test_patcher_rogue_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,-z,noseparate-code
 test_patcher_libregisters_la_LDFLAGS = $(PATCHER_MODULE)
-if CPU_X86_64
-test_patcher_libregisters_la_SOURCES = test/patcher/arch/x86_64/registers.S
-else
-test_patcher_libregisters_la_SOURCES = test/patcher/arch/aarch64/registers.S
-endif
+test_patcher_libregisters_la_SOURCES = $(arch_patcher_test)
 endif
 
 if CPU_X86_64

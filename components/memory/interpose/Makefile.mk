@@ -8,11 +8,7 @@ libopal_memhooks_interpose_la_SOURCES = \
 	components/memory/interpose/interpose.c components/memory/interpose/interpose.h \
 	components/memory/interpose/mappings.c \
 	components/memory/common/owned.c components/memory/common/owned.h
-if CPU_X86_64
-libopal_memhooks_interpose_la_SOURCES += opal_memhooks/base/arch/x86_64/syscall.S
-else
-libopal_memhooks_interpose_la_SOURCES += opal_memhooks/base/arch/aarch64/syscall.S
-endif
+libopal_memhooks_interpose_la_SOURCES += $(arch_syscall)
 libopal_memhooks_interpose_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libopal_memhooks_interpose_la_CCASFLAGS = $(AM_CCASFLAGS)
 libopal_memhooks_interpose_la_LIBADD = libopal_memhooks.la $(DL_LIBS)
