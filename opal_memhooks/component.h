@@ -166,6 +166,10 @@ bool omh_os_is_mapped(uintptr_t start, size_t length);
 /* A full memory barrier in every thread. 0 or a negative errno. */
 int omh_os_barrier(void);
 
+/* Whether Linux has this version number or a later one. Vendors backport, so a no proves nothing:
+ * try the feature then, where that is possible. */
+bool omh_os_is_at_least(unsigned major, unsigned minor);
+
 /* A Linux system call that no hook sees. Gives a negative errno and leaves errno alone. */
 long omh_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,
 		 uintptr_t f);

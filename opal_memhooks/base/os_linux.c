@@ -98,17 +98,26 @@ int omh_os_barrier(void)
 	return error;
 }
 
-/* Since 5.12 fork copies every kind of pinned page for the child. */
-bool omh_os_fork_keeps_pins(void)
+bool omh_os_is_at_least(unsigned major, unsigned minor)
 {
 	struct utsname system;
-	unsigned long major;
+	unsigned long its_major;
 	char *rest;
 
 	if (uname(&system))
 		return false;
-	major = strtoul(system.release, &rest, 10);
-	return major > 5 || (major == 5 && *rest == '.' && strtoul(rest + 1, NULL, 10) >= 12);
+	its_major = strtoul(system.release, &rest, 10);
+	return its_major > major ||
+	       (its_major == major && *rest == '.' && strtoul(rest + 1, NULL, 10) >= minor);
+}
+
+/*
+ * Since 5.12 fork copies every kind of pinned page for the child. Only a fork with a real pin could
+ * show a backport of that, so there the parent registers again, which is safe.
+ */
+bool omh_os_fork_keeps_pins(void)
+{
+	return omh_os_is_at_least(5, 12);
 }
 
 bool omh_os_is_privileged(void)

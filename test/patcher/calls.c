@@ -1,12 +1,16 @@
 /* What each system call is said to release. Only the calls that set a row up are made. */
 #include "components/memory/common/calls.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/uio.h>
 
 #include "harness.h"
+#include "test/deny.h"
 
 #define CERTAIN OMH_EVENT_IN_ALLOCATOR
 #define POSSIBLE (OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION)
@@ -69,6 +73,127 @@ static void plain_calls(uintptr_t a, size_t page)
 	RELEASES(CALL(SYS_remap_file_pages, a + 1, page + 1), { a, page, 0 });
 }
 
+static void protections(uintptr_t a, size_t page)
+{
+	const int both = PROT_READ | PROT_WRITE;
+
+	RELEASES(CALL(SYS_mprotect, a, 1, PROT_NONE), { a, page, POSSIBLE });
+	RELEASES(CALL(SYS_mprotect, a, 1, PROT_EXEC), { a, page, POSSIBLE });
+	RELEASES(CALL(SYS_mprotect, a, 1, PROT_GROWSDOWN), { 0, a + page, POSSIBLE });
+	RELEASES(CALL(SYS_mprotect, a + 1, 1, PROT_NONE), NOTHING);
+	RELEASES(CALL(SYS_mprotect, a, 1, PROT_READ), NOTHING);
+	RELEASES(CALL(SYS_pkey_mprotect, a, 1, both, -1), NOTHING);
+	RELEASES(CALL(SYS_pkey_mprotect, a, 1, both, 1), { a, page, POSSIBLE });
+	RELEASES(CALL(SYS_madvise, a, 1, 21), NOTHING);
+
+	omh_call_pins_are_copied = true;
+	RELEASES(CALL(SYS_mprotect, a, 1, PROT_READ), { a, page, POSSIBLE });
+	RELEASES(CALL(SYS_mprotect, a, 1, both), { a, page, POSSIBLE });
+	RELEASES(CALL(SYS_madvise, a, 1, 21), { a, page, POSSIBLE });
+	omh_call_pins_are_copied = false;
+}
+
+/* A version number that is too old to trust makes it ask the kernel, and get the same answer. */
+static void the_kernel_is_asked(void)
+{
+	const int persona = personality(0xffffffff);
+	bool by_version;
+
+	omh_call_study_kernel();
+	by_version = omh_call_pins_are_copied;
+	if (personality((unsigned)persona | UNAME26) < 0 ||
+	    (vmsplice(-1, NULL, 0, 0) < 0 && errno != EBADF)) {
+		puts("SKIP: the trial of pinning, which needs personality and vmsplice");
+		return;
+	}
+	omh_call_pins_are_copied = !by_version;
+	omh_call_study_kernel();
+	REQUIRE(omh_call_pins_are_copied == by_version);
+	if (!deny_call((struct denial){ .number = SYS_vmsplice, .error = EPERM }))
+		return;
+	omh_call_study_kernel();
+	REQUIRE(omh_call_pins_are_copied);
+}
+
+static void map_file_at(uintptr_t start, size_t length, int flags, int fd, size_t offset)
+{
+	REQUIRE(mmap((void *)start, length, PROT_READ, flags | MAP_FIXED, fd, (off_t)offset) ==
+		(void *)start);
+}
+
+/* The calls that need /proc, with no descriptor left for it. */
+static void starve(bool starving)
+{
+	struct rlimit files;
+
+	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE,
+			   &(struct rlimit){ starving ? 0 : files.rlim_max, files.rlim_max }));
+}
+
+static struct {
+	struct omh_cache *cache;
+	int fd;
+	uintptr_t start;
+	bool was_cached;
+} racer;
+
+static void *race(void *unused)
+{
+	map_file_at(racer.start, PAGE, MAP_SHARED, racer.fd, 0);
+	racer.was_cached = remember(racer.cache, racer.start);
+	return unused;
+}
+
+/* At the first event, in another thread, since a callback may not use a cache. */
+static void map_and_cache(void *addr, size_t length, unsigned flags, void *arg)
+{
+	static _Atomic bool has_run;
+	pthread_t thread;
+
+	(void)addr, (void)length, (void)flags;
+	if (!atomic_exchange(&has_run, true))
+		REQUIRE(!pthread_create(&thread, NULL, race, arg) && !pthread_join(thread, NULL));
+}
+
+static void aliases(size_t page)
+{
+	const uintptr_t a = (uintptr_t)map(32 * page), b = a + 8 * page, c = a + 16 * page;
+	const int fd = memfd_create("ring", 0), other = memfd_create("other", 0);
+	struct omh_cache *cache;
+
+	map_file_at(a, 4 * page, MAP_SHARED, fd, 0);
+	map_file_at(a + 4 * page, page, MAP_SHARED, other, 0);
+	map_file_at(b, 4 * page, MAP_SHARED, fd, 2 * page);
+	map_file_at(c, page, MAP_PRIVATE, other, 0);
+	RELEASES(CALL(SYS_madvise, a, page, MADV_REMOVE), { a, page, CERTAIN });
+	RELEASES(CALL(SYS_madvise, a + page, 2 * page, MADV_REMOVE),
+		 { a + page, 2 * page, CERTAIN }, { b, page, POSSIBLE });
+	RELEASES(CALL(SYS_madvise, a + 3 * page, 3 * page, MADV_REMOVE),
+		 { a + 3 * page, 3 * page, CERTAIN }, { b + page, page, POSSIBLE },
+		 { c, page, POSSIBLE });
+	RELEASES(CALL(SYS_process_madvise, 0, (uintptr_t) & (struct iovec){ (void *)b, 1 }, 1,
+		      MADV_REMOVE),
+		 { b, page, CERTAIN }, { a + 2 * page, page, POSSIBLE });
+	RELEASES(CALL(SYS_madvise, b, page, MADV_DONTNEED), { b, page, CERTAIN });
+	starve(true);
+	RELEASES(CALL(SYS_madvise, a, page, MADV_REMOVE), { a, page, CERTAIN },
+		 { 0, -page, POSSIBLE });
+	starve(false);
+
+	/* A mapping that is made and cached while the removal is under way. */
+	REQUIRE(!omh_init() && !ftruncate(fd, (off_t)(8 * page)));
+	if (!(omh_support() & OMH_SUPPORT_BEFORE))
+		return;
+	cache = make_cache();
+	racer.cache = cache, racer.fd = fd, racer.start = c;
+	REQUIRE(!mprotect((void *)a, page, PROT_READ | PROT_WRITE));
+	REQUIRE(!omh_release_subscribe(map_and_cache, NULL) &&
+		!madvise((void *)a, page, MADV_REMOVE));
+	REQUIRE(racer.was_cached && !is_cached(cache, c));
+	REQUIRE(!omh_cache_destroy(cache) && !omh_finalize());
+}
+
 static void the_break(size_t page)
 {
 	uintptr_t top = ((uintptr_t)sbrk(0) + page - 1) & -page;
@@ -105,7 +230,6 @@ static void segments(uintptr_t unrelated, size_t page)
 {
 	int id = shmget(IPC_PRIVATE, 3 * page - 1, 0600);
 	uintptr_t a = (uintptr_t)shmat(id, NULL, 0);
-	struct rlimit files;
 
 	REQUIRE(id >= 0 && !shmctl(id, IPC_RMID, NULL));
 	RELEASES(CALL(SYS_shmat, id, unrelated, SHM_REMAP), { unrelated, 3 * page, 0 });
@@ -121,11 +245,9 @@ static void segments(uintptr_t unrelated, size_t page)
 	REQUIRE(!munmap((void *)(a + page), page));
 	RELEASES(CALL(SYS_shmdt, a), { a, 3 * page, OMH_EVENT_PRECAUTION });
 
-	/* With no descriptor left for /proc. */
-	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
-	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, files.rlim_max }));
+	starve(true);
 	RELEASES(CALL(SYS_shmdt, a), { a, -page - a, OMH_EVENT_PRECAUTION });
-	REQUIRE(!setrlimit(RLIMIT_NOFILE, &files));
+	starve(false);
 }
 
 /* Never touched, so the system need not have any. */
@@ -155,9 +277,12 @@ int main(void)
 
 	alarm(TIME_LIMIT);
 	plain_calls(a, PAGE);
+	protections(a, PAGE);
 	the_break(PAGE);
 	vectors(a, PAGE);
 	segments(a, PAGE);
 	huge_pages(PAGE);
+	aliases(PAGE);
+	the_kernel_is_asked();
 	return 0;
 }

@@ -2,7 +2,7 @@
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
-#include "components/memory/common/segment.h"
+#include "components/memory/common/maps.h"
 #include "components/memory/patcher/code.h"
 #include "harness.h"
 
@@ -35,15 +35,44 @@ static void read_code(struct omh_span code)
 	}
 }
 
+/* Whatever the parser accepts, sscanf must read alike. */
+static void compare_line(const char *line, size_t length, const struct omh_mapping *mapping)
+{
+	static const char huge[] = "/anon_hugepage (deleted)";
+	unsigned long start, end, offset, major, minor, inode;
+	char *text = calloc(length + 1, 1);
+	int at = 0, name = 0;
+
+	memcpy(text, line, length);
+	// NOLINTBEGIN(cert-err34-c)
+	REQUIRE(sscanf(text, "%lx-%lx%n", &start, &end, &at) == 2);
+	REQUIRE(start == mapping->start && end == mapping->end && start < end);
+	REQUIRE(mapping->shared == (text[at + 4] != 'p'));
+	at += 6;
+	REQUIRE(sscanf(text + at, "%lx %lx:%lx %lu%*[ ]%n", &offset, &major, &minor, &inode,
+		       &name) == 4);
+	// NOLINTEND(cert-err34-c)
+	REQUIRE(offset == mapping->offset && (major << 32 | minor) == mapping->device &&
+		inode == mapping->inode);
+	at += name;
+	if (mapping->anonymous)
+		REQUIRE(!mapping->shared &&
+			(!(major | minor | inode) ||
+			 (length - at == strlen(huge) && !strcmp(text + at, huge))));
+	free(text);
+}
+
 static void read_maps(const char *text, size_t size)
 {
-	struct omh_segment whole = { .base = 0x1000 }, pieces = whole;
+	struct omh_maps_parser parser = { 0 };
+	struct omh_mapping mapping;
 
-	omh_segment_parse(&whole, text, size);
-	for (size_t i = 0; i < size; i++)
-		omh_segment_parse(&pieces, text + i, 1);
-	REQUIRE(whole.end == pieces.end && whole.has_holes == pieces.has_holes);
-	REQUIRE(!whole.end || whole.end > whole.base);
+	for (size_t i = 0, line = 0; i < size; i++) {
+		if (omh_maps_feed(&parser, text[i], &mapping))
+			compare_line(text + line, i - line, &mapping);
+		if (text[i] == '\n')
+			line = i + 1;
+	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

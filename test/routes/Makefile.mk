@@ -1,6 +1,6 @@
 route_tests = test/routes/routes.sh test/routes/unpinned.sh test/routes/soak.sh \
 	test/routes/strict.sh test/routes/denied.sh test/routes/doctor.sh
-EXTRA_DIST += $(route_tests) test/routes/common.sh test/routes/fuzz_maps.c \
+EXTRA_DIST += $(route_tests) test/routes/common.sh \
 	test/routes/near-device.xml test/routes/packages.txt test/routes/route-table
 
 if OS_LINUX

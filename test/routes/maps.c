@@ -27,6 +27,7 @@ static const struct {
 	{ "1000-3000 rw-p 00000000 00:01 0          /memfd:x (deleted)", OTHER },
 	{ "1000-3000 r--p 00002000 103:02 18446744073709551615 /a b", OTHER },
 	{ "1000-3000 rw-p 00000000 00:00 10000000000000000 /x", OTHER },
+	{ "1000-3000 rw-p 00000000 00:00 18446744073709551616 /x", REFUSED },
 	{ "", REFUSED },
 	{ "1000-3000", REFUSED },
 	{ "1000-3000 rw-", REFUSED },
@@ -54,6 +55,19 @@ START_TEST(each_line_is_read_and_spoils_no_other)
 
 	ck_assert_int_eq(parse(&parser, lines[_i].line), lines[_i].kind);
 	ck_assert_int_eq(parse(&parser, lines[0].line), ANONYMOUS);
+}
+END_TEST
+
+START_TEST(a_line_says_which_bytes_of_which_file_are_mapped)
+{
+	struct omh_maps_parser parser = { 0 };
+	struct omh_mapping mapping;
+	const char *text = "1000-3000 rw-s 0000a000 103:1f 4711 /x\n";
+
+	while (!omh_maps_feed(&parser, *text, &mapping))
+		ck_assert(*text++);
+	ck_assert(mapping.shared && mapping.offset == 0xa000 && mapping.inode == 4711);
+	ck_assert_uint_eq(mapping.device, 0x1030000001f);
 }
 END_TEST
 
@@ -101,6 +115,7 @@ int main(void)
 	tcase_set_timeout(tests, 60);
 	tcase_add_loop_test(tests, each_line_is_read_and_spoils_no_other, 0,
 			    sizeof(lines) / sizeof(*lines));
+	tcase_add_test(tests, a_line_says_which_bytes_of_which_file_are_mapped);
 	tcase_add_test(tests, a_name_cut_short_is_not_taken_for_a_huge_page);
 	tcase_add_test(tests, the_walk_finds_this_processs_mappings);
 	suite_add_tcase(suite, tests);

@@ -19,7 +19,7 @@
 enum {
 	THREADS = 8,
 	SHARED = 4,
-	MAX_ROUTES = 128,
+	MAX_ROUTES = 160,
 	HANG_S = 60,
 	SKIP = 77
 };

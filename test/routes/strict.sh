@@ -5,4 +5,5 @@
 
 need_caching OMH_STRICT=1
 OMH_STRICT=1 check_routes
-OMH_MEMORY=uffd "$built/routes" --late ^GUARD_INSTALL '^unknown advice' '^shmat REMAP'
+OMH_MEMORY=uffd "$built/routes" --late ^GUARD_INSTALL '^unknown advice' '^shmat REMAP' \
+	^mprotect ^PAGEOUT

@@ -1,4 +1,7 @@
-/* Arguments are the host's and may be anything, so nothing here follows a pointer unchecked. */
+/*
+ * What each memory system call releases and allocates. Hook context, general registers.
+ * Arguments are the host's and may be anything, so nothing here follows a pointer unchecked.
+ */
 #include "calls.h"
 
 #include <errno.h>
@@ -9,7 +12,7 @@
 #include <unistd.h>
 
 #include "component.h"
-#include "segment.h"
+#include "shared.h"
 
 /* The kernel's values, which the headers of an older libc lack. */
 #define FIXED_NOREPLACE 0x100000
@@ -31,6 +34,8 @@
 #define POSSIBLE (OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION)
 
 void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
+
+_Atomic bool omh_call_pins_are_copied;
 
 static OMH_TLS uintptr_t old_break;
 
@@ -54,7 +59,9 @@ static size_t pages(struct omh_range *range, uintptr_t start, size_t length, uns
 	length = round_up(length, page_size());
 	if (start & (page_size() - 1) || start + length <= start)
 		return 0;
-	*range = (struct omh_range){ start, length, flags };
+	range->start = start;
+	range->length = length;
+	range->flags = flags;
 	return 1;
 }
 
@@ -152,10 +159,13 @@ static unsigned advice_flags(uintptr_t advice)
 {
 	switch ((unsigned)advice) {
 	case 0 ... 3:	/* NORMAL, RANDOM, SEQUENTIAL, WILLNEED */
-	case 10 ... 23: /* DONTFORK, DOFORK, and so on to POPULATE_WRITE */
+	case 10 ... 20: /* DONTFORK, DOFORK, and so on to COLD */
+	case 22 ... 23: /* POPULATE_READ, POPULATE_WRITE */
 	case 25:	/* COLLAPSE */
 	case 103:	/* GUARD_REMOVE */
 		return 0;
+	case 21: /* PAGEOUT: a page comes back from swap write-protected */
+		return omh_call_pins_are_copied ? POSSIBLE : 0;
 	case 4:	  /* DONTNEED */
 	case 9:	  /* REMOVE */
 	case 24:  /* DONTNEED_LOCKED */
@@ -166,41 +176,90 @@ static unsigned advice_flags(uintptr_t advice)
 	}
 }
 
-/* The kernel copies the signal set in before it finds the operation invalid. */
-static bool is_readable(uintptr_t word)
+/* Memory that cannot be read is not served from a cache, whatever the kernel does with its pins. */
+static size_t protect_releases(const struct omh_call *call, struct omh_range *ranges)
 {
-	return omh_syscall(SYS_rt_sigprocmask, ~0u, word, 0, sizeof(word), 0, 0) == -EINVAL;
+	const uintptr_t *args = call->args;
+	const bool has_key = call->number == SYS_pkey_mprotect && (int)args[3] > 0;
+
+	if ((args[2] & PROT_READ && !has_key && !omh_call_pins_are_copied) ||
+	    !pages(ranges, args[0], args[1], POSSIBLE))
+		return 0;
+	/* From the start of a stack's mapping, which could be anywhere below. */
+	return args[2] & PROT_GROWSDOWN ? pages(ranges, 0, args[0] + args[1], POSSIBLE) : 1;
+}
+
+struct list {
+	struct omh_range *ranges;
+	size_t count;
+};
+
+/* When the list is full, its last range grows to hold the rest. */
+static void add(struct list *list, uintptr_t start, size_t length, unsigned flags)
+{
+	struct omh_range *last = &list->ranges[OMH_CALL_RANGES - 1], more;
+
+	if (list->count < OMH_CALL_RANGES) {
+		list->count += pages(&list->ranges[list->count], start, length, flags);
+	} else if (pages(&more, start, length, flags)) {
+		uintptr_t end = last->start + last->length;
+
+		if (end < start + more.length)
+			end = start + more.length;
+		if (start > last->start)
+			start = last->start;
+		pages(last, start, end - start, POSSIBLE);
+	}
+}
+
+static void add_alias(uintptr_t start, size_t length, void *list)
+{
+	add(list, start, length, POSSIBLE);
+}
+
+static void add_advised(struct list *list, uintptr_t start, size_t length, uintptr_t advice)
+{
+	struct omh_range own;
+
+	if (!advice_flags(advice) || !pages(&own, start, length, advice_flags(advice)))
+		return;
+	add(list, start, length, own.flags);
+	if ((int)advice == MADV_REMOVE &&
+	    !omh_find_aliases(start, start + own.length, add_alias, list))
+		add(list, 0, -page_size(), POSSIBLE);
+}
+
+static size_t madvise_releases(const uintptr_t *args, struct omh_range *ranges)
+{
+	struct list list = { ranges, 0 };
+
+	add_advised(&list, args[0], args[1], args[2]);
+	return list.count;
+}
+
+/* The kernel copies the signal set in before it finds the operation invalid. */
+bool omh_call_can_read(const void *word)
+{
+	return omh_syscall(SYS_rt_sigprocmask, ~0u, (uintptr_t)word, 0, sizeof(uint64_t), 0, 0) ==
+	       -EINVAL;
 }
 
 /* Only the caller's own memory takes destructive advice, so the pidfd does not matter. */
 static size_t process_madvise_releases(const uintptr_t *args, struct omh_range *ranges)
 {
 	const struct iovec *vector = (const struct iovec *)args[1];
-	struct omh_range *last = &ranges[OMH_CALL_RANGES - 1], more;
-	size_t length = (unsigned)args[2], count = 0;
-	unsigned flags = advice_flags(args[3]);
+	const size_t length = (unsigned)args[2];
+	struct list list = { ranges, 0 };
 
-	if (!flags || length > MAX_IOVECS)
+	if (!advice_flags(args[3]) || length > MAX_IOVECS)
 		return 0;
 	for (size_t i = 0; i < length; i++) {
-		if (!is_readable((uintptr_t)&vector[i].iov_base) ||
-		    !is_readable((uintptr_t)&vector[i].iov_len))
+		if (!omh_call_can_read(&vector[i].iov_base) ||
+		    !omh_call_can_read(&vector[i].iov_len))
 			return 0;
-		if (!pages(&more, (uintptr_t)vector[i].iov_base, vector[i].iov_len, flags))
-			continue;
-		if (count < OMH_CALL_RANGES) {
-			ranges[count++] = more;
-			continue;
-		}
-		/* The last range grows to hold the rest. */
-		uintptr_t start = more.start < last->start ? more.start : last->start;
-		uintptr_t end = last->start + last->length;
-
-		if (end < more.start + more.length)
-			end = more.start + more.length;
-		pages(last, start, end - start, POSSIBLE);
+		add_advised(&list, (uintptr_t)vector[i].iov_base, vector[i].iov_len, args[3]);
 	}
-	return count;
+	return list.count;
 }
 
 /* 0 with the size, or a negative errno. */
@@ -229,9 +288,9 @@ static size_t shmat_releases(const uintptr_t *args, struct omh_range *ranges)
 
 static size_t shmdt_releases(uintptr_t start, struct omh_range *ranges)
 {
-	struct omh_segment segment = { .base = start };
+	struct omh_segment segment;
 
-	if (!omh_segment_read(&segment))
+	if (!omh_find_segment(start, &segment))
 		return all_above(ranges, start);
 	if (!segment.end)
 		return 0;
@@ -242,14 +301,15 @@ static size_t shmdt_releases(uintptr_t start, struct omh_range *ranges)
 size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OMH_CALL_RANGES])
 {
 	const uintptr_t *args = call->args;
-	unsigned flags;
 
 	switch (call->number) {
 	case SYS_munmap:
 		return pages(ranges, args[0], args[1], CERTAIN);
 	case SYS_madvise:
-		flags = advice_flags(args[2]);
-		return flags ? pages(ranges, args[0], args[1], flags) : 0;
+		return madvise_releases(args, ranges);
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
+		return protect_releases(call, ranges);
 	case SYS_mmap:
 		return mmap_releases(args, ranges);
 	case SYS_mremap:
@@ -267,6 +327,15 @@ size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OM
 	default:
 		return 0;
 	}
+}
+
+void omh_call_after_removal(const struct omh_call *call)
+{
+	struct omh_range ranges[OMH_CALL_RANGES];
+
+	for (size_t i = omh_call_releases(call, ranges); i--;)
+		omh_hook_release_end(omh_hook_release_begin_lean(ranges[i].start, ranges[i].length,
+								 POSSIBLE | OMH_EVENT_LATE));
 }
 
 bool omh_call_allocated(const struct omh_call *call, long result, struct omh_range *range)

@@ -1,4 +1,7 @@
-/* Asks the kernel for one mapping at a time, or before Linux 6.11 reads the list of them all. */
+/*
+ * Asks the kernel for one mapping at a time, or before Linux 6.11 reads the list of them all.
+ * Hook context, general registers.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -44,45 +47,53 @@ static bool take_byte(struct cursor *cursor, char byte)
 	return true;
 }
 
-/* Decimal fields are read as hex too, and may overflow: only their being zero matters. */
-static bool take_number(struct cursor *cursor, size_t max_digits, uintptr_t *value)
+/* False if there is no digit, or the number does not fit. */
+static bool take_number(struct cursor *cursor, unsigned base, uint64_t *value)
 {
-	size_t digits = 0;
+	const char *first = cursor->at;
 
-	for (*value = 0; cursor->at < cursor->end; cursor->at++, digits++) {
-		char c = *cursor->at;
+	for (*value = 0; cursor->at < cursor->end; cursor->at++) {
+		const char c = *cursor->at;
 
-		if (!(c >= '0' && c <= '9') && !(c >= 'a' && c <= 'f'))
+		if (!(c >= '0' && c <= '9') && !(base == 16 && c >= 'a' && c <= 'f'))
 			break;
-		if (*value >> 60)
-			continue;
-		*value = *value << 4 | (uintptr_t)(c <= '9' ? c - '0' : c - 'a' + 10);
+		if (__builtin_mul_overflow(*value, base, value) ||
+		    __builtin_add_overflow(*value, (unsigned)(c <= '9' ? c - '0' : c - 'a' + 10),
+					   value))
+			return false;
 	}
-	return digits > 0 && digits <= max_digits;
+	return cursor->at > first;
+}
+
+static bool take_field(struct cursor *cursor, unsigned base, uint64_t *value, char after)
+{
+	return take_number(cursor, base, value) && take_byte(cursor, after);
 }
 
 /* start-end rwxp offset major:minor inode   name */
-static bool parse_line(struct cursor line, struct omh_mapping *mapping)
+static bool parse_line(const char *text, size_t length, struct omh_mapping *mapping)
 {
-	uintptr_t offset, major, minor, inode;
+	struct cursor line = { text, text + length };
+	uint64_t start, end, major, minor;
 
-	if (!take_number(&line, 16, &mapping->start) || !take_byte(&line, '-') ||
-	    !take_number(&line, 16, &mapping->end) || !take_byte(&line, ' ') ||
+	if (!take_field(&line, 16, &start, '-') || !take_field(&line, 16, &end, ' ') ||
 	    line.end - line.at < 4)
 		return false;
-	bool private = line.at[3] == 'p';
-
+	mapping->shared = line.at[3] != 'p';
 	line.at += 4;
-	if (!take_byte(&line, ' ') || !take_number(&line, 16, &offset) || !take_byte(&line, ' ') ||
-	    !take_number(&line, 8, &major) || !take_byte(&line, ':') ||
-	    !take_number(&line, 8, &minor) || !take_byte(&line, ' ') ||
-	    !take_number(&line, 20, &inode) || !take_byte(&line, ' '))
+	if (!take_byte(&line, ' ') || !take_field(&line, 16, &mapping->offset, ' ') ||
+	    !take_field(&line, 16, &major, ':') || !take_field(&line, 16, &minor, ' ') ||
+	    !take_field(&line, 10, &mapping->inode, ' ') || (major | minor) > UINT32_MAX)
 		return false;
 	while (take_byte(&line, ' '))
 		continue;
-	mapping->anonymous = private && (!(major | minor | inode) ||
-					 is_huge_name(line.at, (size_t)(line.end - line.at)));
-	return mapping->start < mapping->end;
+	mapping->start = start;
+	mapping->end = end;
+	mapping->device = major << 32 | minor;
+	mapping->anonymous =
+		!mapping->shared && (!(mapping->device | mapping->inode) ||
+				     is_huge_name(line.at, (size_t)(line.end - line.at)));
+	return start < end;
 }
 
 bool omh_maps_feed(struct omh_maps_parser *parser, char byte, struct omh_mapping *mapping)
@@ -94,7 +105,7 @@ bool omh_maps_feed(struct omh_maps_parser *parser, char byte, struct omh_mapping
 		/* A name that was cut short must not pass for a shorter one. */
 		if (length == sizeof(parser->head))
 			parser->head[length - 1] = '\n';
-		return parse_line((struct cursor){ parser->head, parser->head + length }, mapping);
+		return parse_line(parser->head, length, mapping);
 	}
 	if (length < sizeof(parser->head))
 		parser->head[parser->length++] = byte;
@@ -106,16 +117,18 @@ static bool walk_text(uintptr_t fd, uintptr_t from, omh_mapping_fn *visit, void 
 	struct omh_maps_parser parser;
 	struct omh_mapping mapping;
 	char text[1024]; /* small, for this may be a signal's stack */
+	bool has_lines = false;
 	long length;
 
 	parser.length = 0;
-	while ((length = omh_syscall(SYS_read, fd, (uintptr_t)text, sizeof(text), 0, 0, 0)) > 0)
+	for (; (length = omh_syscall(SYS_read, fd, (uintptr_t)text, sizeof(text), 0, 0, 0)) > 0;
+	     has_lines = true)
 		for (long i = 0; i < length; i++)
 			// NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the read filled it
 			if (omh_maps_feed(&parser, text[i], &mapping) && mapping.end > from &&
 			    !visit(&mapping, arg))
 				return true;
-	return length == 0;
+	return length == 0 && has_lines;
 }
 
 static long ask(uintptr_t fd, uintptr_t from, struct omh_mapping *mapping)
@@ -135,8 +148,12 @@ static long ask(uintptr_t fd, uintptr_t from, struct omh_mapping *mapping)
 	// NOLINTBEGIN(clang-analyzer-core.*): the ioctl filled it
 	mapping->start = query.start;
 	mapping->end = query.end;
-	mapping->anonymous = !(query.rights & QUERY_SHARED);
-	if (!mapping->anonymous || !(query.major | query.minor | query.inode))
+	mapping->device = (uint64_t)query.major << 32 | query.minor;
+	mapping->inode = query.inode;
+	mapping->offset = query.offset;
+	mapping->shared = query.rights & QUERY_SHARED;
+	mapping->anonymous = !mapping->shared;
+	if (mapping->shared || !(mapping->device | mapping->inode))
 		return 0;
 	query.name = (uintptr_t)name;
 	query.name_size = sizeof(name);
@@ -146,10 +163,9 @@ static long ask(uintptr_t fd, uintptr_t from, struct omh_mapping *mapping)
 	return 0;
 }
 
-bool omh_maps_walk(uintptr_t from, omh_mapping_fn *visit, void *arg)
+static bool walk(const char *path, uintptr_t from, omh_mapping_fn *visit, void *arg)
 {
-	/* /proc/self is empty once the main thread has exited. */
-	long fd = omh_syscall(SYS_openat, (uintptr_t)AT_FDCWD, (uintptr_t) "/proc/thread-self/maps",
+	long fd = omh_syscall(SYS_openat, (uintptr_t)AT_FDCWD, (uintptr_t)path,
 			      O_RDONLY | O_CLOEXEC, 0, 0, 0);
 	struct omh_mapping mapping;
 	long error;
@@ -162,4 +178,11 @@ bool omh_maps_walk(uintptr_t from, omh_mapping_fn *visit, void *arg)
 
 	omh_syscall(SYS_close, (uintptr_t)fd, 0, 0, 0, 0, 0);
 	return walked;
+}
+
+/* The first is empty once the main thread has exited, and the second needs Linux 3.17. */
+bool omh_maps_walk(uintptr_t from, omh_mapping_fn *visit, void *arg)
+{
+	return walk("/proc/self/maps", from, visit, arg) ||
+	       walk("/proc/thread-self/maps", from, visit, arg);
 }

@@ -8,6 +8,8 @@
 
 struct omh_mapping {
 	uintptr_t start, end;
+	uint64_t device, inode, offset; /* of its file, and of start in that */
+	bool shared;
 	bool anonymous; /* and private: no other process can take its pages */
 };
 

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "components/memory/common/calls.h"
 #include "components/memory/common/owned.h"
 
 #define BYPASSED "a library opened with RTLD_DEEPBIND or dlmopen calls libc directly"
@@ -65,6 +66,7 @@ static void interpose_prepare(void)
 
 static const char *interpose_open(void)
 {
+	omh_call_study_kernel();
 	/* Set first, so that either this thread or omh_interpose_bypassed sees the other. */
 	omh_interpose_is_open = true;
 	if (!is_bypassed)

@@ -23,6 +23,8 @@ typedef long syscall_fn(long, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintpt
 	X(munmap, SYS_munmap, int)                                                                 \
 	X(mremap, SYS_mremap, long)                                                                \
 	X(madvise, SYS_madvise, int)                                                               \
+	X(mprotect, SYS_mprotect, int)                                                             \
+	X(pkey_mprotect, SYS_pkey_mprotect, int)                                                   \
 	X(process_madvise, SYS_process_madvise, long)                                              \
 	X(remap_file_pages, SYS_remap_file_pages, int)                                             \
 	X(shmat, SYS_shmat, long)                                                                  \
@@ -145,6 +147,8 @@ static long end(const struct omh_call *call, struct bracket *bracket, long resul
 	struct omh_range range;
 	const bool allocated = omh_call_allocated(call, result, &range);
 
+	if (bracket->count && omh_call_removes(call))
+		omh_call_after_removal(call);
 	while (bracket->count)
 		omh_hook_release_end(bracket->tickets[--bracket->count]);
 	if (allocated && bracket->owns_result) {

@@ -1,4 +1,7 @@
-/* Hook context. General registers only, except under omh_patcher_keeping_vectors. */
+/*
+ * What runs before and after each patched system call. Hook context. General registers only,
+ * except under omh_patcher_keeping_vectors.
+ */
 #include "hook.h"
 
 #include <sys/mman.h>
@@ -9,22 +12,16 @@
 #define STACK_KEPT ((size_t)256 << 10)
 
 const bool omh_patcher_numbers[512] = {
-	[SYS_brk] = true,
-	[SYS_madvise] = true,
-	[SYS_mmap] = true,
-	[SYS_mprotect] = true,
-	[SYS_mremap] = true,
-	[SYS_munmap] = true,
-	[SYS_process_madvise] = true,
-	[SYS_remap_file_pages] = true,
-	[SYS_shmat] = true,
-	[SYS_shmdt] = true,
+	[SYS_brk] = true,	    [SYS_madvise] = true,	  [SYS_mmap] = true,
+	[SYS_mprotect] = true,	    [SYS_mremap] = true,	  [SYS_munmap] = true,
+	[SYS_pkey_mprotect] = true, [SYS_process_madvise] = true, [SYS_remap_file_pages] = true,
+	[SYS_shmat] = true,	    [SYS_shmdt] = true,
 };
 _Atomic bool omh_patcher_is_open;
 struct omh_span omh_patcher_libc, omh_patcher_loader;
 bool omh_patcher_has_tsan;
 
-long omh_patcher_pass(const struct omh_call *call)
+static long pass(const struct omh_call *call)
 {
 	const uintptr_t *args = call->args;
 
@@ -50,20 +47,28 @@ static inline void open_brackets(struct omh_patcher_frame *frame, bool has_audie
 
 OMH_UNINSTRUMENTED void omh_patcher_end(const struct omh_patcher_frame *frame)
 {
+	const struct omh_call *call = &frame->call;
+
 	for (size_t i = 0; i < frame->ticket_count; i++)
 		omh_hook_release_end(frame->tickets[i]);
-	if (frame->call.number == SYS_mmap && frame->result > 0 &&
+	if (call->number == SYS_mmap && frame->result > 0 && call->args[2] & PROT_READ &&
 	    atomic_load_explicit(&omh_patcher_is_open, memory_order_relaxed))
-		omh_hook_mapped((uintptr_t)frame->result, frame->call.args[1]);
+		omh_hook_mapped((uintptr_t)frame->result, call->args[1]);
+	else if (omh_call_removes(call) && frame->ticket_count)
+		omh_call_after_removal(call);
 }
 
-static long tell_audience(const struct omh_call *call)
+long omh_patcher_make(const struct omh_call *call)
 {
-	struct omh_patcher_frame frame = { .call = *call };
+	struct omh_patcher_frame frame;
 	struct omh_range range;
 
+	/* Word by word, or the compiler may call memcpy, which uses vector registers. */
+	frame.call.number = call->number;
+	for (size_t i = 0; i < sizeof(call->args) / sizeof(*call->args); i++)
+		((volatile uintptr_t *)frame.call.args)[i] = call->args[i];
 	open_brackets(&frame, true);
-	frame.result = omh_patcher_pass(call);
+	frame.result = pass(call);
 	omh_patcher_end(&frame);
 	if (omh_call_allocated(call, frame.result, &range))
 		omh_hook_alloc(range.start, range.length, range.flags);
@@ -72,7 +77,7 @@ static long tell_audience(const struct omh_call *call)
 
 typedef long handler(const struct omh_call *call);
 
-/* It releases nothing, but may announce code that would bypass the sites. */
+/* It may announce code that would bypass the sites. */
 static handler *mprotect_handler(const struct omh_call *call, const uint8_t *site)
 {
 	uintptr_t start = call->args[0], end = start + call->args[1];
@@ -110,10 +115,10 @@ OMH_UNINSTRUMENTED __attribute__((noinline)) static bool begin_any(struct omh_pa
 		 */
 		if (OMH_IS_INSTRUMENTED)
 			return true;
-	} else if (call->number == SYS_mprotect) {
-		slow = mprotect_handler(call, site);
-	} else if (atomic_load_explicit(&omh_hook_audience, memory_order_relaxed)) {
-		slow = tell_audience;
+	} else {
+		slow = call->number == SYS_mprotect ? mprotect_handler(call, site) : NULL;
+		if (!slow && atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))
+			slow = omh_patcher_make;
 	}
 	if (slow)
 		frame->result = omh_patcher_keeping_vectors(call, slow);

@@ -37,8 +37,8 @@ void omh_patcher_end(const struct omh_patcher_frame *frame);
 long omh_patcher_keeping_vectors(const struct omh_call *call,
 				 long (*function)(const struct omh_call *call));
 
-/* Makes the call, with no hook. */
-long omh_patcher_pass(const struct omh_call *call);
+/* Makes the call inside its brackets, and tells the audience. It may use vector registers. */
+long omh_patcher_make(const struct omh_call *call);
 /* In patcher.c: an mprotect of libc's code, and the loader's of an object that it has relocated. */
 long omh_patcher_protect_libc(const struct omh_call *call);
 long omh_patcher_protect_loaded(const struct omh_call *call);

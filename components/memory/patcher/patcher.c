@@ -30,7 +30,7 @@ static void lose_if(const char *why)
 long omh_patcher_protect_libc(const struct omh_call *call)
 {
 	int saved = errno;
-	long result = omh_patcher_pass(call);
+	long result = omh_patcher_make(call);
 
 	if (result)
 		return result;
@@ -57,7 +57,7 @@ long omh_patcher_protect_loaded(const struct omh_call *call)
 	/* Its last byte, since the first page may begin before the segment does. */
 	lose_if(omh_survey_loaded((const void *)(call->args[0] + call->args[1] - 1)));
 	errno = saved;
-	return omh_patcher_pass(call);
+	return omh_patcher_make(call);
 }
 
 static bool patcher_admit(uintptr_t start, size_t length)
@@ -85,6 +85,7 @@ static const char *patcher_open(void)
 	if (why)
 		return why;
 	omh_code_open();
+	omh_call_study_kernel();
 	why = omh_survey_all();
 	atomic_store(&rewrites, 0);
 	/* Pairs with the acquire in omh_patcher_begin(). */

@@ -19,6 +19,7 @@ static const char *const names[] = {
 	"mprotect",
 	"mremap",
 	"munmap",
+	"pkey_mprotect",
 	"posix_madvise",
 	"process_madvise",
 	"remap_file_pages",

@@ -3,6 +3,5 @@ libopal_memhooks_la_SOURCES += \
 	components/memory/uffd/monitor.c components/memory/uffd/monitor.h \
 	components/memory/uffd/uffd.c
 libgpr_only_la_SOURCES += \
-	components/memory/common/maps.c components/memory/common/maps.h \
 	components/memory/uffd/watches.c components/memory/uffd/watches.h
 endif

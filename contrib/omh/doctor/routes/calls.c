@@ -7,18 +7,19 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "components/memory/common/calls.h" /* for the numbers that older headers lack */
 #include "fixture.h"
 
 /* The kernel's values, which older headers lack. */
 enum {
 	ADVICE_FREE = 8,
+	ADVICE_PAGEOUT = 21,
 	ADVICE_DONTNEED_LOCKED = 24,
 	ADVICE_GUARD_INSTALL = 102,
 	ADVICE_GUARD_REMOVE = 103,
 	ADVICE_UNKNOWN = 9999,
 	REMAP_DONTUNMAP = 4,
 	CALL_PIDFD_OPEN = 434,
-	CALL_PROCESS_MADVISE = 440,
 };
 
 enum {
@@ -175,6 +176,67 @@ static long advise(struct route_fixture *fixture)
 		    (long)span.start, (long)span.length, advice);
 }
 
+static const char *map_twice(struct route_fixture *fixture)
+{
+	const char *why = fixture_map_file(fixture, MAP_SHARED);
+
+	return why ? why : fixture_map(fixture, MAP_SHARED, fixture->fd);
+}
+
+static long remove_alias(struct route_fixture *fixture)
+{
+	char *alias = fixture->owned[0].start + fixture_unit();
+
+	return CALL(fixture, madvise(alias, fixture_unit(), MADV_REMOVE), SYS_madvise, (long)alias,
+		    (long)fixture_unit(), MADV_REMOVE);
+}
+
+/* A read brings a page back from swap write-protected. */
+static bool read_back(struct route_fixture *fixture)
+{
+	for (size_t at = 0; at < fixture->target.length; at += fixture_page())
+		(void)*(volatile char *)(fixture->target.start + at);
+	return true;
+}
+
+/* Unseen, so that the row shows what the first call did. */
+static long restore_rights(const struct route_fixture *fixture, long result)
+{
+	return result ? result
+		      : fixture_inline_call(SYS_mprotect, (long)fixture->target.start,
+					    (long)fixture->target.length, PROT_READ | PROT_WRITE, 0,
+					    0, 0);
+}
+
+static long protect(struct route_fixture *fixture)
+{
+	struct route_span span = fixture->target;
+	int rights = fixture->route->variant;
+
+	return restore_rights(fixture,
+			      CALL(fixture, mprotect(span.start, span.length, rights), SYS_mprotect,
+				   (long)span.start, (long)span.length, rights));
+}
+
+static const char *find_pkey_mprotect(struct route_fixture *fixture)
+{
+	fixture->function = dlsym(RTLD_DEFAULT, "pkey_mprotect");
+	if (!fixture->function && fixture->route->way == ROUTE_BY_LIBC)
+		return "this libc has no pkey_mprotect";
+	return fixture_map_private(fixture);
+}
+
+/* With the key that all memory has at first. */
+static long protect_with_key(struct route_fixture *fixture)
+{
+	int (*by_libc)(void *, size_t, int, int) = fixture->function;
+	struct route_span span = fixture->target;
+
+	return restore_rights(fixture, CALL(fixture, by_libc(span.start, span.length, PROT_NONE, 0),
+					    SYS_pkey_mprotect, (long)span.start, (long)span.length,
+					    PROT_NONE, 0));
+}
+
 static bool remove_guard(struct route_fixture *fixture)
 {
 	return !fixture_inline_call(SYS_madvise, (long)fixture->target.start,
@@ -206,8 +268,8 @@ static long advise_process(struct route_fixture *fixture)
 	const struct iovec ranges[] = { { fixture->base, fixture_page() },
 					{ fixture->target.start, fixture->target.length } };
 
-	return CALL(fixture, by_libc(fixture->fd, ranges, 2, MADV_DONTNEED, 0),
-		    CALL_PROCESS_MADVISE, fixture->fd, (long)ranges, 2, MADV_DONTNEED);
+	return CALL(fixture, by_libc(fixture->fd, ranges, 2, MADV_DONTNEED, 0), SYS_process_madvise,
+		    fixture->fd, (long)ranges, 2, MADV_DONTNEED);
 }
 
 /* Removed at once: Linux lets a segment be attached for as long as it is attached somewhere. */
@@ -284,12 +346,22 @@ const struct route call_routes[] = {
 	     .variant = ADVICE_DONTNEED_LOCKED),
 	ROWS("madvise FREE", fixture_map_private, advise, .variant = ADVICE_FREE),
 	ROWS("madvise REMOVE", map_shared, advise, .variant = MADV_REMOVE, .flags = ROUTE_SHARED),
+	ROWS("madvise REMOVE, through another mapping", map_twice, remove_alias,
+	     .flags = ROUTE_SHARED),
+	ROWS("madvise PAGEOUT", fixture_map_private, advise, .reclaim = read_back,
+	     .variant = ADVICE_PAGEOUT, .flags = ROUTE_SILENT | ROUTE_COPIES),
 	ROWS("madvise GUARD_INSTALL", fixture_map_private, advise, .reclaim = remove_guard,
 	     .variant = ADVICE_GUARD_INSTALL, .flags = ROUTE_SILENT),
 	ROWS("madvise, unknown advice", fixture_map_private, advise, .variant = ADVICE_UNKNOWN,
 	     .flags = ROUTE_SILENT | ROUTE_FAILS),
 	ROW(ROUTE_BY_LIBC, "posix_madvise", map_shared, advise_by_posix, .flags = ROUTE_SHARED),
 	ROWS("process_madvise", open_own_process, advise_process, .flags = 0),
+	ROWS("mprotect, no access and back", fixture_map_private, protect, .variant = PROT_NONE,
+	     .flags = ROUTE_SILENT),
+	ROWS("mprotect, read-only and back", fixture_map_private, protect, .variant = PROT_READ,
+	     .flags = ROUTE_SILENT | ROUTE_COPIES),
+	ROWS("pkey_mprotect, no access and back", find_pkey_mprotect, protect_with_key,
+	     .flags = ROUTE_SILENT),
 	ROWS("shmdt", attach_segment, detach, .flags = ROUTE_SHARED),
 	ROWS("shmat REMAP", map_beside_segment, attach_over, .flags = ROUTE_SILENT),
 	ROWS("remap_file_pages", map_shared, rearrange, .flags = ROUTE_SHARED),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fixture.h"
@@ -66,6 +67,22 @@ const char *fixture_map(struct route_fixture *fixture, int flags, int fd)
 const char *fixture_map_private(struct route_fixture *fixture)
 {
 	return fixture_map(fixture, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+bool fixture_extend_file(struct route_fixture *fixture)
+{
+	return !ftruncate(fixture->fd, (off_t)(3 * fixture_unit()));
+}
+
+/* A file in memory, since Linux refuses lasting pins on most others. */
+const char *fixture_map_file(struct route_fixture *fixture, int flags)
+{
+#ifdef SYS_memfd_create
+	fixture->fd = (int)syscall(SYS_memfd_create, "route", 1 /* MFD_CLOEXEC */);
+#endif
+	if (fixture->fd < 0 || !fixture_extend_file(fixture))
+		return "cannot make a file in memory";
+	return fixture_map(fixture, flags, fixture->fd);
 }
 
 void fixture_own(struct route_fixture *fixture, void *start, size_t length)

@@ -16,6 +16,9 @@ void fixture_place(struct route_fixture *fixture, void *start, size_t length);
 /* Maps three units at base, the middle one being the buffer. As a route's prepare. */
 const char *fixture_map(struct route_fixture *fixture, int flags, int fd);
 const char *fixture_map_private(struct route_fixture *fixture);
+/* The same of a new file, which is left open. Extending gives that its full size again. */
+const char *fixture_map_file(struct route_fixture *fixture, int flags);
+bool fixture_extend_file(struct route_fixture *fixture);
 
 /* Only what is owned is unmapped at the end, for another thread may have taken the rest. */
 void fixture_own(struct route_fixture *fixture, void *start, size_t length);

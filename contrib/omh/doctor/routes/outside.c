@@ -16,7 +16,8 @@ enum {
 	TRUNCATE = 0,
 	PUNCH = 1 << 0,
 	ELSEWHERE = 1 << 1,
-	PRIVATE = 1 << 2
+	PRIVATE = 1 << 2,
+	REMOVE = 1 << 3
 };
 enum {
 	PUNCH_HOLE_KEEP_SIZE = 3
@@ -50,25 +51,16 @@ static long advise_by_ring(struct route_fixture *fixture)
 	return result ? -1 : 0;
 }
 
-static bool extend_file(struct route_fixture *fixture)
-{
-	return !ftruncate(fixture->fd, (off_t)(3 * fixture_unit()));
-}
-
-/* A file in memory, since Linux refuses lasting pins on most others. */
 static const char *map_file(struct route_fixture *fixture)
 {
-#ifdef SYS_memfd_create
-	fixture->fd = (int)syscall(SYS_memfd_create, "route", 1 /* MFD_CLOEXEC */);
-#endif
-	if (fixture->fd < 0 || !extend_file(fixture))
-		return "cannot make a file in memory";
-	return fixture_map(fixture, fixture->route->variant & PRIVATE ? MAP_PRIVATE : MAP_SHARED,
-			   fixture->fd);
+	return fixture_map_file(fixture,
+				fixture->route->variant & PRIVATE ? MAP_PRIVATE : MAP_SHARED);
 }
 
 static int cut_here(const struct route_fixture *fixture)
 {
+	if (fixture->route->variant & REMOVE)
+		return madvise(fixture->target.start, fixture->target.length, MADV_REMOVE);
 	if (fixture->route->variant & PUNCH)
 		return fallocate(fixture->fd, PUNCH_HOLE_KEEP_SIZE, (off_t)fixture_unit(),
 				 (off_t)fixture_unit());
@@ -89,12 +81,19 @@ static long cut_file(struct route_fixture *fixture)
 	return status ? -1 : 0;
 }
 
+/* As checkpointers do, to find the pages that are written from now on. */
+static long clear_soft_dirty(struct route_fixture *fixture)
+{
+	fixture->fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+	return fixture->fd >= 0 && write(fixture->fd, "4", 1) == 1 ? 0 : -1;
+}
+
 #define ROW(title, ...)                                                                            \
 	{                                                                                          \
 		.group = "Outside libc", .name = (title), .way = ROUTE_BY_KERNEL, __VA_ARGS__      \
 	}
 #define FILE_ROW(title, variant_)                                                                  \
-	ROW(title, .prepare = map_file, .release = cut_file, .reclaim = extend_file,               \
+	ROW(title, .prepare = map_file, .release = cut_file, .reclaim = fixture_extend_file,       \
 	    .flags = ROUTE_SHARED, .variant = (variant_))
 
 const struct route outside_routes[] = {
@@ -104,5 +103,8 @@ const struct route outside_routes[] = {
 	FILE_ROW("ftruncate, privately mapped file", TRUNCATE | PRIVATE),
 	FILE_ROW("punched hole, shared file", PUNCH),
 	FILE_ROW("punched hole, shared file, by another process", PUNCH | ELSEWHERE),
+	FILE_ROW("madvise REMOVE, by another process", REMOVE | ELSEWHERE),
+	ROW("soft-dirty bits cleared", .prepare = fixture_map_private, .release = clear_soft_dirty,
+	    .flags = ROUTE_SILENT | ROUTE_COPIES),
 	{ 0 },
 };

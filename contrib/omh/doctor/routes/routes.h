@@ -26,6 +26,7 @@ enum {
 	ROUTE_MAY_KEEP = 1u << 2, /* a library decides whether the pages go */
 	ROUTE_FAILS = 1u << 3,	  /* the call is meant to fail */
 	ROUTE_ALONE = 1u << 4,	  /* not while another thread allocates */
+	ROUTE_COPIES = 1u << 5,	  /* only some kernels copy the pages; on others it is absent */
 };
 
 struct route_span {

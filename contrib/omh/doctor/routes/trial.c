@@ -115,6 +115,11 @@ static enum route_outcome judge(struct route_fixture *fixture, void *deaf_key,
 		return ROUTE_ABSENT;
 	unpin(new_key);
 	verdict->goes_stale = route_pins_check(deaf_key, fixture->buffer) == -ESTALE;
+	if (route->flags & ROUTE_COPIES && !verdict->goes_stale)
+		return because(verdict, ROUTE_ABSENT,
+			       verdict->pinned ? "this kernel leaves pinned pages in place"
+					       : "only a real pin could show a copy",
+			       0);
 	if (subject->trusts && subject->registers_when_asked)
 		trusted = subject->trusts(fixture->buffer);
 	int served = subject->check ? subject->check(fixture->buffer) : 0;
