@@ -1,3 +1,5 @@
+# The macros with which each folder's configure.m4 declares its part of the build.
+
 # OMH_SUMMARY(part, "yes" or "no (why)"): a line of the summary that ends configure.
 AC_DEFUN([OMH_SUMMARY], [omh_summary="$omh_summary
 $(printf '  %-24s %s' "$1" "$2")"])
@@ -36,4 +38,17 @@ AC_DEFUN([OMH_MEMORY_COMPONENT], [
 AC_DEFUN([OMH_CPU], [
 	AS_CASE([$host_cpu], [$2], [omh_cpu=$1 omh_gpr_only="$3"])
 	AM_CONDITIONAL(AS_TR_CPP([CPU_$1]), [test "$omh_cpu" = $1])
+])
+
+# OMH_ADD_ON(name, description, [required modules], [private libraries]): libopal_memhooks_NAME, in
+# the folder of the calling configure.m4. Writes its .pc file there, and sets NAME_CPPFLAGS.
+AC_DEFUN([OMH_ADD_ON], [_OMH_ADD_ON(m4_bpatsubst(__file__, [/configure.m4$]), $@)])
+AC_DEFUN([_OMH_ADD_ON], [
+	AC_SUBST(m4_toupper([$2])[_CPPFLAGS], ['-I$(top_srcdir)/$1'])
+	AC_CONFIG_FILES([$1/opal_memhooks_$2.pc:components/add-on.pc.in],
+		[printf '%s\n' 'Name: opal_memhooks_$2' "Description: $3" \
+			'Requires: m4_normalize([opal_memhooks $4])' \
+			'Libs: -L${libdir} -lopal_memhooks_$2' \
+			"Libs.private: $omh_private_$2" >>"$ac_file"],
+		[omh_private_$2='$5'])
 ])

@@ -3,4 +3,4 @@ OMH_PART([libfabric-bridge], [the memory monitor for libfabric], [
 	AS_IF([test $omh_os != linux], [why_not="it is for Linux"],
 	      [test "$have_BRIDGE_FABRIC" = no], [why_not="libfabric 1.14 or later is not installed"],
 	      [AC_CHECK_HEADER([sys/queue.h], [], [why_not="sys/queue.h is missing"])])])
-AC_CONFIG_FILES([components/bridge/libfabric/opal_memhooks_libfabric.pc])
+OMH_ADD_ON([libfabric], [Feeds the registration cache of libfabric from opal_memhooks])

@@ -1,1 +1,2 @@
-AC_CONFIG_FILES([components/registrar/null/opal_memhooks_null.pc])
+dnl The null registrar needs nothing, so it is not optional.
+OMH_ADD_ON([null], [A registrar for opal_memhooks that pins nothing])

@@ -1,3 +1,4 @@
+dnl The verbs registrar is built where its library is found.
 OMH_PACKAGE([VERBS], [libibverbs])
 OMH_PART([verbs], [the verbs registrar], [
 	AS_IF([test "$have_VERBS" = no], [why_not="libibverbs is not installed"])])
@@ -5,4 +6,4 @@ omh_saved_cppflags=$CPPFLAGS
 CPPFLAGS="$CPPFLAGS $VERBS_CFLAGS"
 AC_CHECK_DECLS([ibv_reg_dmabuf_mr], [], [], [[#include <infiniband/verbs.h>]])
 CPPFLAGS=$omh_saved_cppflags
-AC_CONFIG_FILES([components/registrar/verbs/opal_memhooks_verbs.pc])
+OMH_ADD_ON([verbs], [A registrar for opal_memhooks over ibv_reg_mr], [libibverbs])
