@@ -1,3 +1,4 @@
+# The core's man pages, a link for each further name on any page, and the manual itself.
 dist_man_MANS += docs/man/omh_cache_create.3 docs/man/omh_cache_get.3 docs/man/omh_component_read.3 \
 	docs/man/omh_init.3 docs/man/omh_release_subscribe.3 docs/man/omh_watch_add.3 \
 	docs/man/opal_memhooks.7
@@ -13,6 +14,17 @@ man_aliases = for page in $(dist_man_MANS); do case $$page in *.3) \
 		on { last = sub(/\\-.*|^\.Nd.*/, ""); gsub(/^\.Nm|,/, " "); \
 			for (i = 1; i <= NF; i++) if ($$i ".3" != page) print page, $$i ".3"; \
 			if (last) exit }' $(srcdir)/$$page;; esac; done
+
+# The man pages point to these. Found by name, so a new page needs no line here.
+manual_pages = cd $(srcdir)/docs && ls | grep -E '\.(md|svg|png)$$'
+
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(docdir)"
+	@for page in $$($(manual_pages)); do \
+		$(INSTALL_DATA) "$(srcdir)/docs/$$page" "$(DESTDIR)$(docdir)" || exit; done
+
+uninstall-local:
+	@for page in $$($(manual_pages)); do rm -f "$(DESTDIR)$(docdir)/$$page"; done
 
 install-data-hook:
 	@$(man_aliases) | while read -r page alias; do \
