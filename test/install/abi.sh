@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
-# No library may lose or change what a release exported. With "record" (make record-abi) this
-# takes the built libraries as the new baseline instead.
+# make check-abi: no library may lose or change what a release exported. It may add symbols, and
+# append fields to a size-tagged struct. With "record" (make record-abi), for a release, this takes
+# the built libraries as the new baseline instead.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
-need abidiff abidw
+need abidiff abidw python3
 [ "$(uname -sm)" = "Linux x86_64" ] || skip "the baseline is for Linux on x86-64"
-baselines=$top_srcdir/test/install/abi
+here=$top_srcdir/test/install
+cd "$scratch"
 
-mkdir "$scratch/include"
-find "$top_srcdir"/{opal_memhooks,components,contrib} \
-	\( -name 'opal_memhooks*.h' -o -path '*/classic/include/opal/*.h' \) \
-	-exec cp -f {} "$scratch/include" \;
-cat >"$scratch/private" <<END
+mkdir include
+find "$top_srcdir"/{opal_memhooks,components} \
+	\( -name 'opal_memhooks*.h' -o -path '*/classic/include/opal/*.h' \) -exec cp -f {} include \;
+cat >private <<END
 [suppress_function]
 symbol_version_regexp = ^OPAL_MEMHOOKS_PRIVATE
 drop = yes
@@ -20,19 +21,42 @@ symbol_version_regexp = ^OPAL_MEMHOOKS_PRIVATE
 drop = yes
 END
 
+# keeps NAME FILE: whether FILE, from abidw, has all that the baseline of that library has.
+keeps() {
+	python3 "$here/abi.py" "$2" "$here/abi/$1.abi" >trimmed &&
+		abidiff --no-added-syms "$here/abi/$1.abi" trimmed
+}
+
+# Each library that has a header of its own.
 checked=0
-for name in opal_memhooks opal_memhooks_{null,uring,ofi,verbs,guard,compat,ucx,libfabric}; do
-	library=$(find "$top_builddir" -path "*/.libs/lib$name.so" -not -path '*/_build/*' | head -n 1)
-	[ -n "$library" ] || continue
+for name in opal_memhooks_compat $(basename -s .h include/opal_memhooks*.h); do
+	library=$top_builddir/.libs/lib$name.so
+	[ -e "$library" ] || continue
 	readelf -S "$library" | grep debug_info >/dev/null || skip "built without -g"
-	abidw --headers-dir "$scratch/include" --drop-private-types --drop-undefined-syms \
-		--suppressions "$scratch/private" --no-corpus-path --no-comp-dir-path --no-show-locs \
-		--no-elf-needed --short-locs "$library" | grep -v "version='OPAL_MEMHOOKS_PRIVATE" >"$scratch/$name.abi"
-	if [ "${1:-}" = record ]; then
-		cp "$scratch/$name.abi" "$baselines"
+	abidw --headers-dir include --drop-private-types --drop-undefined-syms --suppressions private \
+		--no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --short-locs "$library" |
+		grep -v "version='OPAL_MEMHOOKS_PRIVATE" >"$name.abi"
+	[ "${1:-}" != record ] || python3 "$here/abi.py" "$name.abi" >"$here/abi/$name.abi"
+	if [ ! -e "$here/abi/$name.abi" ]; then
+		echo "lib$name is in no release yet"
+		continue
 	fi
-	abidiff --no-added-syms "$baselines/$name.abi" "$scratch/$name.abi" || fail "lib$name"
+	keeps "$name" "$name.abi" || fail "lib$name"
 	checked=$((checked + 1))
 done
 [ "$checked" != 0 ] || skip "no shared library was built"
+
+# The allowances must hide no real break, even in a struct that has grown.
+while read -r -u 3 break edit; do
+	sed -E "$edit" opal_memhooks.abi >broken.abi
+	! cmp -s opal_memhooks.abi broken.abi || fail "could not plant $break"
+	status=0
+	keeps opal_memhooks broken.abi >/dev/null || status=$?
+	[ $((status & 4)) != 0 ] || fail "$break goes unnoticed"
+done 3<<'END'
+a-lost-function /<elf-symbol name='omh_cache_flush'/d
+a-lost-parameter /<function-decl name='omh_cache_put'/{n;d}
+a-moved-field /<class-decl name='omh_cache_attr'/,/<.class-decl>/s/offset-in-bits='192'/offset-in-bits='256'/
+swapped-fields s/name='max_regions'/name='@'/;s/name='max_bytes'/name='max_regions'/;s/name='@'/name='max_bytes'/
+END
 echo "$checked libraries keep their ABI"

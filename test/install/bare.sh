@@ -14,7 +14,8 @@ done
 export PATH=$scratch/tools
 unset CC CXX MAKE MPIRUN MAKEFLAGS
 
-(./configure -q --prefix=/usr && make -s -j 2 install DESTDIR="$scratch/stage") >log 2>&1 ||
+(./configure -q --prefix=/usr --disable-static --disable-dependency-tracking CFLAGS=-O0 &&
+	make -s -j 2 install DESTDIR="$scratch/stage") >log 2>&1 ||
 	fail "$(tail -n 30 log)"
 grep -q 'uring .* no (' log || fail "the summary does not say why uring is left out"
 cc test/install/user.c -Istage/usr/include -Lstage/usr/lib -lopal_memhooks_null -lopal_memhooks \

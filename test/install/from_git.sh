@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# A clone of the last commit builds, installs and works as the tarball does.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need git autoreconf

@@ -7,17 +7,37 @@ need pkg-config cmake c++ "${MPIRUN:-mpirun}"
 prefix=$scratch/prefix
 cd "$scratch"
 
+# The tarball gets the default options. The clone need not pay for them a second time.
+options=()
 if [ $# = 0 ]; then
 	tar -xzf "$top_builddir/${TARBALL:?}" --one-top-level=source --strip-components 3
 else
 	git clone -q "$1" source
 	source/autogen.sh >/dev/null 2>&1
+	options=(--disable-static --disable-dependency-tracking CFLAGS=-O0)
 fi
-(cd source && ./configure -q --prefix="$prefix" && make -s -j 2 install) >log 2>&1 ||
+(cd source && ./configure -q --prefix="$prefix" "${options[@]}" && make -s -j 2 install) >log 2>&1 ||
 	fail "$(tail -n 30 log)"
 mv source/docs source/README.md .
 rm -rf source
 export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+
+for page in docs/*.md; do
+	cmp "$page" "$prefix/share/doc/opal_memhooks/${page##*/}" || fail "$page is not installed"
+done
+
+# check_old_files: release 0.1's list is from a machine that could build every one of these parts.
+check_old_files() {
+	local file parts='patcher|interpose|ptmalloc|uffd|uring|ofi|verbs|compat|guard|transfer|tool'
+	if grep -E "^ +($parts|functionality|(ompi|ucx|libfabric)-bridge) +no " log; then
+		echo "SKIP: the files of release 0.1, since those parts are not built"
+		return
+	fi
+	while read -r file; do
+		[[ $file == '#'* || -e $prefix/$file ]] || fail "release 0.1 installed $file"
+	done <"$top_srcdir/test/install/0.1/files"
+}
+[ $# != 0 ] || check_old_files
 
 # may_skip COMMAND...: 77 is its way to say that io_uring is denied.
 may_skip() {
@@ -70,8 +90,10 @@ done
 
 cp "$top_srcdir"/test/install/{CMakeLists.txt,user.c} .
 read -ra flags <<<"$(pkg-config --cflags --libs --static opal_memhooks_null)"
-cc user.c -Wl,-Bstatic "${flags[@]}" -Wl,-Bdynamic -o user
-./user
+if [ $# = 0 ]; then
+	cc user.c -Wl,-Bstatic "${flags[@]}" -Wl,-Bdynamic -o user
+	./user
+fi
 unset LD_LIBRARY_PATH PKG_CONFIG_PATH
 cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
 cmake --build cmake >/dev/null

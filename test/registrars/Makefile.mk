@@ -1,4 +1,5 @@
-EXTRA_DIST += test/registrars/job.sh test/registrars/limit.h test/registrars/suite.h \
+# The bundled registrars and omh-transfer. What needs real verbs is in make check-softroce.
+EXTRA_DIST += test/registrars/bundled.h test/registrars/job.sh test/registrars/limit.h test/registrars/suite.h \
 	test/registrars/softroce.sh test/registrars/transfer.sh test/registrars/transfer-denied.sh \
 	test/registrars/transfer-failures.sh test/registrars/transfer-ofi.sh
 

@@ -5,8 +5,8 @@
 #include <rdma/fi_errno.h>
 #include <stdbool.h>
 
+#include "bundled.h"
 #include "opal_memhooks_ofi.h"
-#include "suite.h"
 
 enum {
 	PROVIDER_KEY = 7000,

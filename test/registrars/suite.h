@@ -37,34 +37,6 @@ static inline struct omh_cache *cache_over(const struct omh_registrar *registrar
 	return cache;
 }
 
-/* All that a cache learns of a bundled registrar, which is more than its size field admits. */
-static inline const struct omh_registrar *whole(const struct omh_registrar *registrar)
-{
-	ck_assert_uint_eq(registrar->size, offsetof(struct omh_registrar, reg_with));
-	return registrar;
-}
-
-/* Calls reg_with as the cache of a device does. fd is a dma-buf, or -1 for peer memory. */
-#define DEVICE_ADDRESS ((void *)0x7000200000)
-enum {
-	DEVICE_LENGTH = 128 << 10,
-	DEVICE_OFFSET = 64 << 10
-};
-static inline int reg_device(const struct omh_registrar *registrar, const char *name, int fd,
-			     void **key)
-{
-	const struct omh_device device = { .size = sizeof(device), .name = name };
-	const struct omh_registration what = { .size = sizeof(what),
-					       .addr = DEVICE_ADDRESS,
-					       .length = DEVICE_LENGTH,
-					       .access = OMH_ACCESS_REMOTE_WRITE,
-					       .dmabuf_fd = fd,
-					       .dmabuf_offset = DEVICE_OFFSET,
-					       .device = &device };
-
-	return whole(registrar)->reg_with(registrar->context, &what, key);
-}
-
 static inline int run_tests(const char *name, TCase *tests)
 {
 	Suite *suite = suite_create(name);

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "bundled.h"
 #include "components/registrar/refusal.h"
 #include "limit.h"
 #include "opal_memhooks_uring.h"

@@ -4,8 +4,8 @@
  */
 #include "config.h"
 
+#include "bundled.h"
 #include "opal_memhooks_verbs.h"
-#include "suite.h"
 
 enum {
 	MAX_REGION = 1 << 20,
@@ -94,6 +94,24 @@ START_TEST(further_flags_reach_verbs)
 }
 END_TEST
 
+static int refusing_reg(void *context, void *addr, size_t length, unsigned access, void **key)
+{
+	(void)context, (void)addr, (void)length, (void)access, (void)key;
+	return -EXDEV;
+}
+
+/* A program of release 0.1 copies four fields, and a later one copies all, reg_with too. */
+START_TEST(a_copy_with_another_reg_never_reaches_reg_with)
+{
+	struct omh_registrar copy = { 0 };
+	struct omh_ref *ref;
+
+	memcpy(&copy, registrar, _i ? sizeof(copy) : offsetof(struct omh_registrar, reg_with));
+	copy.reg = refusing_reg;
+	ck_assert_int_eq(omh_cache_get(cache_over(&copy), map_filled(1, 1), 1, 0, &ref), -EXDEV);
+}
+END_TEST
+
 START_TEST(refusals_name_their_remedy)
 {
 	void *key;
@@ -144,6 +162,7 @@ int main(void)
 	tcase_add_checked_fixture(tests, open_model, close_model);
 	tcase_add_test(tests, it_consents_and_states_the_largest_region);
 	tcase_add_test(tests, further_flags_reach_verbs);
+	tcase_add_loop_test(tests, a_copy_with_another_reg_never_reaches_reg_with, 0, 2);
 	tcase_add_test(tests, refusals_name_their_remedy);
 #if HAVE_DECL_IBV_REG_DMABUF_MR
 	tcase_add_test(tests, a_dmabuf_is_addressed_like_the_memory_behind_it);
