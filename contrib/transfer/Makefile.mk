@@ -1,3 +1,4 @@
+# omh-transfer, the example transport, with a transport for each registrar that is built.
 EXTRA_DIST += contrib/transfer/packages.txt contrib/transfer/lint-flags \
 	contrib/transfer/omh-transfer.1
 .PHONY: run

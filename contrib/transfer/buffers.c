@@ -1,3 +1,4 @@
+/* omh-transfer's pool of buffers, whose releases are what a cache must notice. */
 #include <stdlib.h>
 #include <sys/mman.h>
 

@@ -1,3 +1,4 @@
+/* What omh-transfer's two ranks exchange, and the watchdog that ends the job when one is stuck. */
 #include <errno.h>
 #include <mpi.h>
 #include <pthread.h>

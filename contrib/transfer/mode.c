@@ -1,3 +1,4 @@
+/* How each mode that omh-transfer compares gets a key for a buffer, and gives it back. */
 #include <errno.h>
 #include <string.h>
 #include <time.h>

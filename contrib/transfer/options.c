@@ -1,3 +1,4 @@
+/* Reads omh-transfer's command line, on each rank. */
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>

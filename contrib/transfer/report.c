@@ -1,3 +1,4 @@
+/* Prints omh-transfer's table and verdict, once every round has ended. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* One round of omh-transfer: plans its messages, sends them and checks every byte. */
 #include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>

@@ -1,3 +1,4 @@
+# omh-functionality, which is installed to accept a cluster, and its own test.
 EXTRA_DIST += test/functionality/lint-flags test/functionality/mpirun.sh
 TESTS += test/functionality/mpirun.sh
 

@@ -1,3 +1,4 @@
+# The guarded buffers' tests.
 EXTRA_DIST += test/guard/cluster-node.xml test/guard/lint-flags
 
 if HAVE_CHECK

@@ -1,4 +1,4 @@
-/* Needs an RDMA device: softroce.sh runs it in the guest. */
+/* The verbs registrar. It needs an RDMA device, so softroce.sh runs it in the guest. */
 #include "limit.h"
 #include "opal_memhooks_verbs.h"
 

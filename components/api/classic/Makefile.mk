@@ -1,3 +1,4 @@
+# The classic OPAL API: a library, and headers under Open MPI's names.
 if BUILD_COMPAT
 lib_LTLIBRARIES += libopal_memhooks_compat.la
 pkgconfig_DATA += %D%/opal_memhooks_compat.pc

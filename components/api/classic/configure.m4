@@ -1,3 +1,4 @@
+dnl The classic API reports every block, which only the ptmalloc component sees.
 OMH_PART([compat], [the classic OPAL API], [
 	AS_IF([test "$build_ptmalloc" != yes], [why_not="needs ptmalloc"])
 ])

@@ -1,3 +1,4 @@
+/* The list of classic callbacks. Calling it is hook context: no lock, and no allocation. */
 #include "handlers.h"
 
 #include <errno.h>

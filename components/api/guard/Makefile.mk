@@ -1,3 +1,4 @@
+# The guarded buffers, a library of their own.
 EXTRA_DIST += %D%/packages.txt
 if BUILD_GUARD
 lib_LTLIBRARIES += libopal_memhooks_guard.la

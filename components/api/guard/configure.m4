@@ -1,3 +1,4 @@
+dnl The guarded buffers need nothing; placing them on a NUMA node needs hwloc.
 OMH_PART([guard], [the guarded buffers], [:])
 OMH_PART([placement], [NUMA placement of guarded buffers], [
 	AS_IF([test "$build_guard" = no], [why_not="it is part of guard"],

@@ -1,3 +1,4 @@
+/* The result codes of the classic calls, under both of Open MPI's prefixes. */
 #ifndef OMH_COMPAT_CONSTANTS_H
 #define OMH_COMPAT_CONSTANTS_H
 

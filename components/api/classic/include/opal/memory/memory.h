@@ -1,2 +1,2 @@
-/* Its place in 2005. */
+/* Where programs of 2005 look for the memory hooks. */
 #include "../memoryhooks/memory.h"

@@ -1,3 +1,4 @@
+/* The life cycle that a classic program begins and ends with. */
 #ifndef OMH_COMPAT_OPAL_H
 #define OMH_COMPAT_OPAL_H
 
