@@ -48,9 +48,10 @@ struct omh_memory_component {
 	 * will it be seen? Any thread, no lock of
 	 * ours held, but the caller may hold a lock that a release takes: do not call malloc. */
 	bool (*admit)(uintptr_t start, size_t length);
-	/* Before each hit: returns once past releases are reported. Its presence slows every hit.
-	 */
-	void (*settle)(void);
+	/* Before each hit: returns once the releases that have returned are reported, and any that
+	 * has taken some of these whole pages. SIZE_MAX is all of memory. Its presence slows every
+	 * hit. */
+	void (*settle)(uintptr_t start, size_t length);
 	/* Told omh_hook_audience once open, and when it may have changed. Never concurrently. */
 	void (*listen)(unsigned audience);
 	/* In the child of a fork, whose caches are empty. Async-signal-safe. */

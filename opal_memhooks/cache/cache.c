@@ -105,7 +105,7 @@ int omh_cache_progress(struct omh_cache *cache)
 
 	if (error)
 		return error;
-	omh_components_settle();
+	omh_components_settle_range(0, 0);
 	if (atomic_load_explicit(&cache->set.stale, memory_order_relaxed) ||
 	    atomic_load_explicit(&cache->set.recheck, memory_order_relaxed) ||
 	    atomic_load_explicit(&cache->needs_barrier, memory_order_relaxed)) {
@@ -154,7 +154,7 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 
 	if (error)
 		return error;
-	omh_components_settle();
+	omh_components_settle_range(0, 0);
 	pthread_mutex_lock((pthread_mutex_t *)&cache->set.lock);
 	ours = (struct omh_cache_stats){
 		.hits = omh_sum_hits(&cache->set) - cache->locked.hits_before,

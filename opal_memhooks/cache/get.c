@@ -46,7 +46,7 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 				     access & ~(OMH_RIGHTS - 1));
 
 	if (!is_fast(cache, 0))
-		omh_components_settle();
+		omh_components_settle_range(request.start, request.end - request.start);
 	if (!request.uncached)
 		region = omh_cache_find(cache, &request);
 	if (!region && !attr) {

@@ -133,7 +133,7 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 	    (error = omh_host_memory_check(__func__, start, end)))
 		return error;
 
-	omh_components_settle();
+	omh_components_settle_range(start, end - start);
 	lock(watcher);
 	region = omh_region_new(&watcher->set, start, end);
 	error = region ? start_watching(watcher, region) : -ENOMEM;
@@ -172,7 +172,7 @@ int omh_watch_check(const struct omh_watch *watch)
 
 	if (!region)
 		return omh_error_null(__func__, "watch");
-	omh_components_settle();
+	omh_components_settle_range(omh_region_start(region), omh_region_length(region));
 	/* Pairs with mark() in mark.c. */
 	if (atomic_load(&region->ref->state) && !omh_is_inherited(region))
 		return 0;

@@ -1,3 +1,7 @@
+/*
+ * Takes each event to the trace, the region sets and the subscribers. Hook context. It may use
+ * vector registers; invalidate.c is the way in for a caller that has not saved them.
+ */
 #include "events/dispatcher.h"
 
 #include <errno.h>
@@ -37,6 +41,7 @@ static void notify(struct omh_channel *channel, uintptr_t start, size_t length, 
 	for (; bits; bits &= bits - 1) {
 		struct omh_subscriber *subscriber = &channel->subscribers[__builtin_ctzll(bits)];
 
+		/* Pairs with unsubscribe, which clears active and then reads running. */
 		atomic_fetch_add(&subscriber->running, 1);
 		if (atomic_load(&channel->active) & bits & -bits)
 			subscriber->fn((void *)start, length, flags, subscriber->arg);

@@ -1,3 +1,7 @@
+/*
+ * Chooses the memory components, proves them, and works out what they see between them. Choosing,
+ * opening and closing run under the life-cycle lock; omh_hook_*, admit and settle run anywhere.
+ */
 #include "events/framework.h"
 
 #include <errno.h>
@@ -18,7 +22,8 @@
 #define SEES_LIBC (OMH_SEES_CALLS | OMH_SEES_ALLOCATOR)
 
 /* Sets of components are bits, by their place in the table. */
-static uint32_t named, excluded, opened;
+static _Atomic uint32_t named; /* a late hook may read it while omh_init chooses anew */
+static uint32_t excluded, opened;
 static _Atomic uint32_t active, settling;
 static _Atomic unsigned support_now;
 static _Atomic(const char *) reasons[COMPONENTS_MAX];
@@ -73,21 +78,33 @@ void omh_components_prepare(void)
 int omh_components_choose(const char *list)
 {
 	const char *next = list + (*list == '^');
+	uint32_t listed = 0;
 
-	named = excluded = 0;
+	excluded = 0;
 	if (!strcasecmp(list, "none"))
 		excluded = every_component();
 	else if (*list)
 		do {
 			const size_t length = strcspn(next, ",");
 			const int error = find_by_name(list, omh_text_trim(next, length),
-						       *list == '^' ? &excluded : &named);
+						       *list == '^' ? &excluded : &listed);
 
 			if (error)
 				return error;
 			next += length;
 		} while (*next++);
+	named = listed;
 	return 0;
+}
+
+/* One that only strict mode opened must add to the default's components, never stand in for them:
+ * it sees more kinds of caller, but fewer kinds of release. */
+static unsigned trusted_sight(uint32_t bit)
+{
+	const struct omh_memory_component *component = lowest(bit);
+
+	return component->opt_in && !(named & bit) ? component->sees & ~(unsigned)SEES_LIBC
+						   : component->sees;
 }
 
 static unsigned seen_by(uint32_t set, unsigned support)
@@ -96,7 +113,7 @@ static unsigned seen_by(uint32_t set, unsigned support)
 
 	for (; set; set &= set - 1)
 		if ((lowest(set)->support & support) == support)
-			sees |= lowest(set)->sees;
+			sees |= trusted_sight(set & -set);
 	return sees;
 }
 
@@ -105,7 +122,7 @@ unsigned omh_hook_others_see(const struct omh_memory_component *self)
 	unsigned sees = 0;
 
 	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
-		sees |= lowest(set) == self ? 0 : lowest(set)->sees;
+		sees |= lowest(set) == self ? 0 : trusted_sight(set & -set);
 	return sees;
 }
 
@@ -171,7 +188,7 @@ static const char *prove_by_munmap(const struct omh_memory_component *component)
 	omh_probe_arm((uintptr_t)page, omh_page_size);
 	munmap(page, omh_page_size);
 	if (component->settle)
-		component->settle();
+		component->settle(0, SIZE_MAX);
 	return omh_probe_seen() ? NULL : "it did not report the release in its self-test";
 }
 
@@ -298,8 +315,7 @@ bool omh_components_admit(uintptr_t start, size_t length)
 	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
 		if (lowest(set)->admit && !lowest(set)->admit(start, length))
 			return false;
-	/* If support is lost after this is read, omh_hook_lost() invalidates the writer lockding
-	 * region. */
+	/* If support is lost after this is read, omh_hook_lost() invalidates the pending region. */
 	return omh_support() & OMH_SUPPORT_RELEASE;
 }
 
@@ -308,10 +324,15 @@ bool omh_components_must_settle(void)
 	return atomic_load(&settling);
 }
 
-void omh_components_settle(void)
+void omh_components_settle_range(uintptr_t start, size_t length)
 {
 	for (uint32_t set = atomic_load(&settling) & atomic_load(&active); set; set &= set - 1)
-		lowest(set)->settle();
+		lowest(set)->settle(start, length);
+}
+
+void omh_components_settle(void)
+{
+	omh_components_settle_range(0, SIZE_MAX);
 }
 
 int omh_component_read(size_t index, struct omh_component_info *info)

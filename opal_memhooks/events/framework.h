@@ -16,6 +16,10 @@ void omh_update_audience(void);
 /* Whether releases of these pages will be seen. The region must be pending already. */
 bool omh_components_admit(uintptr_t start, size_t length);
 bool omh_components_must_settle(void);
+/* Before a hit on these whole pages. An empty range will do to collect the releases that have
+ * returned. Other threads' releases elsewhere neither delay it nor cost hits. */
+void omh_components_settle_range(uintptr_t start, size_t length);
+/* For all of memory: while other threads keep releasing, this waits and then empties the caches. */
 void omh_components_settle(void);
 
 #endif

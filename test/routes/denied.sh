@@ -16,6 +16,15 @@ for call in userfaultfd close_range; do
 	[ "$(cat "$scratch/outcomes")" = uncached ] || fail "without $call: $(cat "$scratch/outcomes")"
 done
 
+# Where the default mode caches nothing, userfaultfd must not stand in for it.
+if ! OMH_STRICT=0 "$built/deny" writable_code "$built/routes" --can-cache 2>/dev/null; then
+	"$built/deny" writable_code "$built/column" 'shmat REMAP' 2>/dev/null | cut -f 4 | sort -u >"$scratch/outcomes"
+	[ "$(cat "$scratch/outcomes")" = uncached ] || fail "without the patcher: $(cat "$scratch/outcomes")"
+fi
+
+# A kernel that will not say what is watched is slower, and as safe.
+"$built/deny" uffdio_copy "$built/routes" 'outside libc'
+
 # Kernels before 6.11 have only the text of /proc/self/maps.
 "$built/deny" procmap_query "$built/routes" 'outside libc'
 for suite in uffd maps awkward; do

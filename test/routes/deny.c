@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,6 +18,9 @@ static const struct {
 	{ "userfaultfd", { .number = SYS_userfaultfd, .error = EPERM } },
 	{ "membarrier", { .number = SYS_membarrier, .error = EPERM } },
 #endif
+	{ "writable_code",
+	  { SYS_mprotect, EPERM, 2, PROT_WRITE | PROT_EXEC, PROT_WRITE | PROT_EXEC } },
+	{ "uffdio_copy", { SYS_ioctl, EINVAL, 1, ~0u, 0xc028aa03 } },
 	{ "procmap_query", { SYS_ioctl, ENOTTY, 1, ~0u, 0xc0686611 } }, /* as before Linux 6.11 */
 };
 

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -90,11 +91,12 @@ static bool goes_on(int round)
 
 static _Atomic bool stopping;
 static sem_t unmap_now, unmapped;
+static size_t unmapped_length;
 
 static void *unmap_on_request(void *start)
 {
 	while (!sem_wait(&unmap_now) && !stopping) {
-		unmap_inline(start, page);
+		unmap_inline(start, unmapped_length);
 		sem_post(&unmapped);
 	}
 	return NULL;
@@ -102,16 +104,22 @@ static void *unmap_on_request(void *start)
 
 START_TEST(an_address_reused_while_its_event_is_unread_does_not_hit)
 {
-	char *start = cached_pages(1);
+	char *start = map_pages(1 + _i);
 	pthread_t thread;
 
+	/* In the second run, a miss on its other page has the new mapping watched. */
+	unmapped_length = (1 + _i) * page;
+	use(start, page);
 	sem_init(&unmap_now, 0, 0);
 	sem_init(&unmapped, 0, 0);
 	ck_assert_int_eq(pthread_create(&thread, NULL, unmap_on_request, start), 0);
 	for (int i = 0; goes_on(i); i++) {
 		sem_post(&unmap_now);
-		while (mmap(start, page, RIGHTS, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != start)
+		while (mmap(start, unmapped_length, RIGHTS, ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+			    0) != start)
 			sched_yield();
+		if (_i)
+			use(start + page, page);
 		if (is_cached(start, page))
 			ck_abort_msg("a hit on a new mapping, in round %d", i);
 		sem_wait(&unmapped);
@@ -358,6 +366,45 @@ START_TEST(hits_and_finalize_end_while_others_release_without_pause)
 }
 END_TEST
 
+START_TEST(releases_elsewhere_in_the_mapping_cost_no_hit)
+{
+	pthread_t threads[3];
+	char *busy = map_pages(8), *quiet = busy + 4 * page;
+
+	/* The second buffer lies in two mappings. */
+	ck_assert_int_eq(madvise(quiet + 3 * page, page, MADV_DONTDUMP), 0);
+	use(quiet, page);
+	use(quiet + page, 3 * page);
+	for (size_t i = 0; i < 3; i++)
+		ck_assert_int_eq(pthread_create(&threads[i], NULL, churn, busy + i * page), 0);
+	for (int i = 0; goes_on(i); i++) {
+		if (!is_cached(quiet, page) || !is_cached(quiet + page, 3 * page))
+			ck_abort_msg("a miss in round %d", i);
+		omh_cache_progress(cache);
+		omh_cache_invalidate(cache, busy + 3 * page, 1);
+		use(busy + 3 * page, page);
+	}
+	stopping = true;
+	for (size_t i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+}
+END_TEST
+
+/* As on an enterprise kernel, which has the features of a later version than it names. */
+START_TEST(an_old_version_number_does_not_rule_strict_mode_out)
+{
+	close_cache();
+	if (personality(UNAME26) < 0)
+		fputs("SKIP: the version number cannot be disguised\n", stderr);
+	open_cache(true);
+	ck_assert(is_active("uffd"));
+	char *start = cached_pages(1);
+
+	drop_inline(start, page);
+	ck_assert(!is_cached(start, page));
+}
+END_TEST
+
 START_TEST(our_threads_take_no_signal)
 {
 	sigset_t set;
@@ -440,7 +487,7 @@ int main(void)
 	setenv("OMH_STRICT", "1", 1);
 	tcase_set_timeout(tests, 90);
 	tcase_add_checked_fixture(tests, set_up, close_cache);
-	tcase_add_test(tests, an_address_reused_while_its_event_is_unread_does_not_hit);
+	tcase_add_loop_test(tests, an_address_reused_while_its_event_is_unread_does_not_hit, 0, 2);
 	tcase_add_test(tests, a_release_that_has_returned_is_known);
 	tcase_add_test(tests, faults_and_system_calls_on_watched_memory_are_unchanged);
 	tcase_add_test(tests, watching_splits_no_mapping);
@@ -452,6 +499,8 @@ int main(void)
 	tcase_add_test(tests, a_child_is_never_stale_and_leaves_the_parent_alone);
 	tcase_add_test(tests, finalize_leaves_no_thread_descriptor_or_watch);
 	tcase_add_test(tests, hits_and_finalize_end_while_others_release_without_pause);
+	tcase_add_test(tests, releases_elsewhere_in_the_mapping_cost_no_hit);
+	tcase_add_test(tests, an_old_version_number_does_not_rule_strict_mode_out);
 	tcase_add_test(tests, our_threads_take_no_signal);
 	tcase_add_loop_test(tests, a_host_that_takes_our_descriptor_loses_only_caching, 0, 2);
 	tcase_add_test(tests, a_subscriber_that_releases_and_blocks_holds_nobody_up);

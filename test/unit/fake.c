@@ -36,8 +36,9 @@ static bool admit(uintptr_t start, size_t length)
 	return start && length && !fake.refuses;
 }
 
-static void settle(void)
+static void settle(uintptr_t start, size_t length)
 {
+	(void)start, (void)length;
 	if (fake.on_settle)
 		fake.on_settle();
 }

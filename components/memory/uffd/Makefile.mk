@@ -1,5 +1,6 @@
 if BUILD_UFFD
 libopal_memhooks_la_SOURCES += \
+	components/memory/uffd/backport.c components/memory/uffd/backport.h \
 	components/memory/uffd/monitor.c components/memory/uffd/monitor.h \
 	components/memory/uffd/uffd.c
 libgpr_only_la_SOURCES += \

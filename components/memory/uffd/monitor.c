@@ -1,4 +1,5 @@
 /*
+ * The library's two threads for strict mode, and their starting and stopping.
  * A thread that releases watched memory sleeps, perhaps under malloc's locks, until its event is
  * read. So the reader waits for nothing else: it only marks the caches. Subscribers, which might
  * block or release memory themselves, are called by a second thread, the notifier.
@@ -38,6 +39,8 @@ static _Atomic bool rung;
 /* Odd from before a read until its events have marked the caches. */
 static _Atomic unsigned long reading;
 
+/* From the reader to the notifier. The store to queued pairs with the notifier's load of it, and
+ * the store to told with the reader's. */
 static struct uffdio_range queue[QUEUE_SIZE];
 static _Atomic size_t queued, told;
 static _Atomic bool overflowed;
@@ -77,13 +80,18 @@ static bool read_events(int fd)
 	for (long i = 0; i < bytes / (long)sizeof(*events); i++) {
 		const struct uffd_msg *event = &events[i];
 
-		if (event->event == UFFD_EVENT_REMAP)
+		if (event->event == UFFD_EVENT_REMAP) {
 			report(event->arg.remap.from, event->arg.remap.len);
-		else if (event->arg.remove.start == doorbell && rung)
+			/* The watch has moved too, perhaps to where an munmap is unreported. */
+			omh_hook_release_end(omh_hook_release_begin_lean(
+				event->arg.remap.to, event->arg.remap.len,
+				OMH_EVENT_LATE | OMH_EVENT_PRECAUTION));
+		} else if (event->arg.remove.start == doorbell && rung) {
 			carry_on = false;
-		else
+		} else {
 			report(event->arg.remove.start,
 			       event->arg.remove.end - event->arg.remove.start);
+		}
 	}
 	reading++;
 	return carry_on;

@@ -1,17 +1,17 @@
 /*
  * userfaultfd's events on the mappings that hold cached regions. It sees what bypasses libc, but
  * late, and only in anonymous private memory, so it declines the rest. The kernel sends no event
- * for MADV_GUARD_INSTALL or shmat(SHM_REMAP), and none when an madvise has ended.
+ * for mprotect, MADV_GUARD_INSTALL or shmat(SHM_REMAP), and none when an madvise has ended.
+ * This file is the component's table: it runs in omh_init, and in each get.
  */
 #include "config.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "backport.h"
 #include "component.h"
 #include "components/memory/common/calls.h"
 #include "components/memory/common/maps.h"
@@ -31,6 +31,8 @@ enum {
 static _Atomic bool lost, is_child, crowded;
 static _Atomic size_t admissions;
 static size_t mapping_limit;
+/* They differ while a thread is adding a watch. */
+static _Atomic unsigned long watches_begun, watches_ended;
 
 static void lose(void)
 {
@@ -44,24 +46,76 @@ static void lose(void)
 	omh_monitor_stop();
 }
 
-static void uffd_settle(void)
+/* Whether there came a moment with no event pending. Those before it are then reported. */
+static bool becomes_quiet(int tries)
 {
-	for (int tries = 0; tries < SETTLE_TRIES; tries++) {
-		enum omh_uffd_state state = omh_uffd_state(omh_uffd_number());
+	for (int i = 0; i < tries; i++) {
+		enum omh_uffd_state state;
 
+		if (i >= SETTLE_SPINS)
+			omh_uffd_pause();
+		state = omh_uffd_state(omh_uffd_number());
 		if (state == OMH_UFFD_QUIET) {
 			omh_monitor_catch_up();
-			return;
+			return true;
 		}
 		if (state == OMH_UFFD_GONE) {
 			lose();
 			break;
 		}
-		if (tries >= SETTLE_SPINS)
-			omh_uffd_pause();
+	}
+	return false;
+}
+
+static void distrust(uintptr_t start, size_t length)
+{
+	omh_hook_release_end(omh_hook_release_begin_lean(start, length, OMH_EVENT_PRECAUTION));
+}
+
+/* Pairs with watch_anew(): all sequentially consistent, and read as a sequence lock is. */
+static bool has_old_watch(uintptr_t start, size_t length)
+{
+	const unsigned long ended = watches_ended;
+
+	return omh_uffd_is_watched(start, length) && watches_begun == ended;
+}
+
+/*
+ * An madvise waits for its event to be read before any page goes. But an munmap frees the address
+ * first, and another thread can map it again meanwhile. That new mapping is not watched, so pages
+ * that still are have nothing to do with the events that are pending.
+ */
+static void uffd_settle(uintptr_t start, size_t length)
+{
+	const bool asks = length != SIZE_MAX && omh_uffd_can_ask();
+
+	if (becomes_quiet(asks || !length ? 1 : SETTLE_TRIES))
+		return;
+	for (int tries = 0; asks && tries < SETTLE_TRIES; tries++) {
+		if (has_old_watch(start, length)) {
+			omh_monitor_catch_up();
+			return;
+		}
+		if (!omh_uffd_is_watched(start, length))
+			break;
+		omh_uffd_pause();
 	}
 	/* Other threads can keep an event pending for ever. A miss is better than no answer. */
-	omh_hook_doubt();
+	distrust(start, length);
+	omh_monitor_catch_up();
+}
+
+/* The new watch must not vouch for regions of an earlier mapping whose event is still unread. */
+static bool watch_anew(int fd, uintptr_t start, size_t length)
+{
+	bool watched;
+
+	watches_begun++;
+	watched = omh_uffd_watch_mappings(fd, &start, &length);
+	if (watched && !becomes_quiet(SETTLE_SPINS))
+		distrust(start, length);
+	watches_ended++;
+	return watched;
 }
 
 static size_t read_mapping_limit(void)
@@ -102,29 +156,23 @@ static bool uffd_admit(uintptr_t start, size_t length)
 
 	if (fd < 0)
 		lose();
-	return !lost && !is_crowded() && omh_uffd_watch_mappings(fd, start, length);
-}
-
-/* Before 5.15 the kernel kept a flag in place of a count, and any one event's reading cleared it.
- */
-static bool counts_pending_events(void)
-{
-	struct utsname system;
-
-	return !uname(&system) && strverscmp(system.release, "5.15") >= 0;
+	return !lost && !is_crowded() &&
+	       (omh_uffd_watch_again(fd, start, length) || watch_anew(fd, start, length));
 }
 
 static const char *uffd_open(void)
 {
-	const char *why = counts_pending_events() ? omh_uffd_open() : "it needs Linux 5.15";
+	const char *why = omh_uffd_open();
 
 	if (why)
 		return why;
 	lost = is_child = crowded = false;
-	admissions = 0;
+	admissions = watches_begun = watches_ended = 0;
 	mapping_limit = read_mapping_limit();
 	if (omh_uffd_state(omh_uffd_number()) != OMH_UFFD_QUIET)
 		why = "userfaultfd cannot tell whether an event is pending";
+	else if (!omh_os_is_at_least(5, 15) && !omh_uffd_counts_events(omh_uffd_number()))
+		why = OMH_UFFD_TOO_OLD;
 	else
 		why = omh_monitor_start(omh_uffd_number());
 	if (why)

@@ -1,11 +1,13 @@
 /*
  * A watch is a registration for write-protect faults on which no page is ever protected: it brings
- * the events, and no fault of the host or of the kernel ever comes to us.
+ * the events, and no fault of the host or of the kernel ever comes to us. Hook context,
+ * general registers.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -27,8 +29,17 @@ enum {
 	HIGH_DESCRIPTOR = 200
 };
 
-static _Atomic int descriptor = -1;
-static _Atomic uint64_t device, inode;
+/* The host may close a descriptor, and put another file at its number. */
+struct descriptor {
+	_Atomic int number;
+	_Atomic uint64_t device, inode;
+};
+
+/* The kernel answers nothing through watcher while one of its events is pending. So questions go
+ * through asker, which watches nothing. */
+static struct descriptor watcher = { .number = -1 }, asker = { .number = -1 };
+/* A page that cannot be read, or 0 if this kernel's answers are of no use. */
+static _Atomic uintptr_t unreadable;
 
 static long call(long number, int fd, uintptr_t a, uintptr_t b)
 {
@@ -48,21 +59,24 @@ static bool identify(int fd, uint64_t *its_device, uint64_t *its_inode)
 	return true;
 }
 
-const char *omh_uffd_open(void)
+static const char *open_descriptor(struct descriptor *descriptor)
 {
-	struct uffdio_api api = { .api = UFFD_API,
-				  .features = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE |
-					      UFFD_FEATURE_EVENT_REMAP };
 	/* Without the right to handle the kernel's faults, it needs no privilege. */
 	int fd = (int)call(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | USER_MODE_ONLY, 0, 0);
-	uint64_t its_device, its_inode;
+	uint64_t device, inode;
+	struct uffdio_api api;
 
 	if (fd == -EPERM || fd == -EACCES || fd == -ENOSYS)
 		return "userfaultfd is denied or absent (allow it in the seccomp profile)";
 	if (fd < 0)
-		return fd == -EINVAL ? "userfaultfd needs Linux 5.15" : "cannot open a userfaultfd";
+		return fd == -EINVAL ? OMH_UFFD_TOO_OLD : "cannot open a userfaultfd";
+	/* Field by field, here and below, or the compiler may call memset. */
+	api.api = UFFD_API;
+	api.features =
+		UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP;
+	api.ioctls = 0;
 	if (call(SYS_ioctl, fd, UFFDIO_API, (uintptr_t)&api) ||
-	    !(api.features & FEATURE_WRITE_PROTECT) || !identify(fd, &its_device, &its_inode)) {
+	    !(api.features & FEATURE_WRITE_PROTECT) || !identify(fd, &device, &inode)) {
 		call(SYS_close, fd, 0, 0);
 		return "this kernel's userfaultfd lacks events or the write-protect mode";
 	}
@@ -70,40 +84,137 @@ const char *omh_uffd_open(void)
 
 	if (moved >= 0)
 		call(SYS_close, fd, 0, 0);
-	device = its_device;
-	inode = its_inode;
-	descriptor = moved >= 0 ? (int)moved : fd;
+	descriptor->device = device;
+	descriptor->inode = inode;
+	descriptor->number = moved >= 0 ? (int)moved : fd;
 	return NULL;
 }
 
-int omh_uffd_descriptor(void)
+static int checked(const struct descriptor *descriptor)
 {
-	int fd = descriptor;
-	uint64_t its_device, its_inode;
+	int fd = descriptor->number;
+	uint64_t device, inode;
 
-	return identify(fd, &its_device, &its_inode) && its_device == device && its_inode == inode
+	return identify(fd, &device, &inode) && device == descriptor->device &&
+			       inode == descriptor->inode
 		       ? fd
 		       : -1;
 }
 
-int omh_uffd_number(void)
+static void close_descriptor(struct descriptor *descriptor)
 {
-	return descriptor;
-}
+	int fd = checked(descriptor);
 
-void omh_uffd_close(void)
-{
-	int fd = omh_uffd_descriptor();
-
-	descriptor = -1;
+	descriptor->number = -1;
 	if (fd >= 0)
 		call(SYS_close, fd, 0, 0);
 }
 
+/*
+ * Whether the range lies in one watched mapping. The kernel checks that first, and refuses with
+ * ENOENT; then it finds a huge page in place, or fails to read the source, and changes nothing.
+ */
+static bool is_in_watched_mapping(uintptr_t start, size_t length, uintptr_t source)
+{
+	struct uffdio_copy copy;
+	long error;
+
+	copy.dst = start;
+	copy.src = source;
+	copy.len = length;
+	copy.mode = UFFDIO_COPY_MODE_DONTWAKE;
+	copy.copy = 0;
+	error = call(SYS_ioctl, asker.number, UFFDIO_COPY, (uintptr_t)&copy);
+	return error == -EFAULT || error == -EEXIST;
+}
+
+/* The kernel does not promise those answers, so try both. The page is kept for good, since a thread
+ * that asks may outlast the component. */
+static void learn_to_ask(void)
+{
+	static uintptr_t pages;
+	const size_t page = omh_page_size;
+
+	if (!pages) {
+		const long mapped = omh_syscall(SYS_mmap, 0, 2 * page, PROT_NONE,
+						MAP_PRIVATE | MAP_ANONYMOUS, (uintptr_t)-1, 0);
+
+		pages = mapped > 0 ? (uintptr_t)mapped : 0;
+	}
+	if (!pages || open_descriptor(&asker) || is_in_watched_mapping(pages, page, pages + page) ||
+	    !omh_uffd_watch(watcher.number, pages, page))
+		return;
+	if (is_in_watched_mapping(pages, page, pages + page) &&
+	    !is_in_watched_mapping(pages, 2 * page, pages + page))
+		unreadable = pages + page;
+	omh_uffd_unwatch(watcher.number, pages, page);
+}
+
+const char *omh_uffd_open(void)
+{
+	const char *why = open_descriptor(&watcher);
+
+	if (!why)
+		learn_to_ask();
+	return why;
+}
+
+int omh_uffd_descriptor(void)
+{
+	return checked(&watcher);
+}
+
+int omh_uffd_number(void)
+{
+	return watcher.number;
+}
+
+void omh_uffd_close(void)
+{
+	unreadable = 0;
+	close_descriptor(&watcher);
+	close_descriptor(&asker);
+}
+
+bool omh_uffd_can_ask(void)
+{
+	return unreadable;
+}
+
+/* Halving finds the ends of the mappings, if the range has several. */
+bool omh_uffd_is_watched(uintptr_t start, size_t length)
+{
+	const uintptr_t source = unreadable;
+
+	for (size_t piece = length; source && piece;) {
+		if (!is_in_watched_mapping(start, piece, source)) {
+			piece = omh_page_down(piece / 2);
+			continue;
+		}
+		start += piece;
+		length -= piece;
+		piece = length;
+	}
+	return !length;
+}
+
+/* The first page alone spares a new mapping the halving. The last step changes nothing, but fails
+ * if the watch is another userfaultfd's. */
+bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length)
+{
+	return omh_uffd_is_watched(start, omh_page_size) &&
+	       omh_uffd_is_watched(start + omh_page_size, length - omh_page_size) &&
+	       omh_uffd_watch(fd, start, length);
+}
+
 bool omh_uffd_watch(int fd, uintptr_t start, size_t length)
 {
-	struct uffdio_register request = { { start, length }, MODE_WRITE_PROTECT, 0 };
+	struct uffdio_register request;
 
+	request.range.start = start;
+	request.range.len = length;
+	request.mode = MODE_WRITE_PROTECT;
+	request.ioctls = 0;
 	return !call(SYS_ioctl, fd, UFFDIO_REGISTER, (uintptr_t)&request);
 }
 
@@ -126,12 +237,15 @@ static bool extend(const struct omh_mapping *mapping, void *arg)
 }
 
 /* Watching a part would split the mapping: that breaks mremap, and uses up vm.max_map_count. */
-bool omh_uffd_watch_mappings(int fd, uintptr_t start, size_t length)
+bool omh_uffd_watch_mappings(int fd, uintptr_t *start, size_t *length)
 {
-	struct survey survey = { fd, start, start + length, start, start };
+	struct survey survey = { fd, *start, *start + *length, *start, *start };
 
-	return omh_maps_walk(start, extend, &survey) && survey.high >= survey.end &&
-	       omh_uffd_watch(fd, survey.low, survey.high - survey.low);
+	if (!omh_maps_walk(*start, extend, &survey) || survey.high < survey.end)
+		return false;
+	*start = survey.low;
+	*length = survey.high - survey.low;
+	return omh_uffd_watch(fd, *start, *length);
 }
 
 /* Older kernels let any userfaultfd end any watch. Watching first fails on another's. */
@@ -156,7 +270,7 @@ static bool unwatch_mapping(const struct omh_mapping *mapping, void *arg)
 
 void omh_uffd_unwatch(int fd, uintptr_t start, size_t length)
 {
-	struct survey survey = { fd, start, start + length, 0, 0 };
+	struct survey survey = { fd, start, start + length, start, start };
 
 	if (!unwatch_ours(fd, start, survey.end))
 		omh_maps_walk(start, unwatch_mapping, &survey);
@@ -190,5 +304,7 @@ enum omh_uffd_state omh_uffd_state(int fd)
 
 void omh_uffd_pause(void)
 {
-	omh_syscall(SYS_nanosleep, (uintptr_t) & (struct timespec){ 0, 1000 }, 0, 0, 0, 0, 0);
+	static const struct timespec shortest = { 0, 1000 };
+
+	omh_syscall(SYS_nanosleep, (uintptr_t)&shortest, 0, 0, 0, 0, 0);
 }

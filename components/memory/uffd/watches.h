@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define OMH_UFFD_TOO_OLD "it needs the userfaultfd of Linux 5.15"
+
 /* NULL, or why there is no descriptor. */
 const char *omh_uffd_open(void);
 void omh_uffd_close(void);
@@ -16,8 +18,15 @@ int omh_uffd_number(void);
 
 /* Exactly these pages. */
 bool omh_uffd_watch(int fd, uintptr_t start, size_t length);
-/* The mappings that hold the range, whole. False unless all of it is anonymous and private. */
-bool omh_uffd_watch_mappings(int fd, uintptr_t start, size_t length);
+/* Widens the range to the mappings that hold it, and watches those. False unless all of them are
+ * anonymous and private. */
+bool omh_uffd_watch_mappings(int fd, uintptr_t *start, size_t *length);
+/* Whether fd watches the pages already. It may say no in error. */
+bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length);
+/* Whether some userfaultfd watches all the pages. It works while events are pending, and always
+ * says no where the kernel cannot be asked. */
+bool omh_uffd_is_watched(uintptr_t start, size_t length);
+bool omh_uffd_can_ask(void);
 /* Leaves alone what another userfaultfd watches. */
 void omh_uffd_unwatch(int fd, uintptr_t start, size_t length);
 /* For omh_call_lift. */
