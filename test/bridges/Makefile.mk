@@ -7,7 +7,7 @@ EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/excha
 	test/bridges/one_sided.c test/bridges/other_abi.c test/bridges/packages.txt \
 	test/bridges/rcache.c test/bridges/runtime.h test/bridges/scenarios.c \
 	test/bridges/softroce.sh test/bridges/ucx.sh test/bridges/ucx_peer.sh \
-	test/bridges/verbs_counter.c
+	test/bridges/outcomes.c test/bridges/ucx_queue.sh test/bridges/verbs_counter.c
 
 if BUILD_OMPI_BRIDGE
 if HAVE_CHECK
@@ -21,7 +21,7 @@ TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh
 endif
 if BRIDGE_MODULES
 if BUILD_UCX_BRIDGE
-TESTS += test/bridges/ucx.sh test/bridges/ucx_peer.sh
+TESTS += test/bridges/ucx.sh test/bridges/ucx_peer.sh test/bridges/ucx_queue.sh
 endif
 if BUILD_LIBFABRIC_BRIDGE
 TESTS += test/bridges/libfabric.sh

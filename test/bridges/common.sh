@@ -10,7 +10,7 @@ export OPAL_MEMHOOKS_REPORT=on
 compile() {
 	local compiler
 	read -ra compiler <<<"$CC"
-	"${compiler[@]}" -std=gnu11 -D_GNU_SOURCE -pthread -g -I"$top_srcdir/opal_memhooks" \
+	"${compiler[@]}" -std=gnu11 -D_GNU_SOURCE -pthread -g -I"$top_srcdir" -I"$top_srcdir/opal_memhooks" \
 		-I"$top_srcdir/components/bridge/libfabric" -I"$top_srcdir/components/bridge/ucx" \
 		-L"$libs" -Wl,-rpath,"$libs" "$@"
 }
@@ -39,6 +39,13 @@ mpi_alone() {
 	mpi -np 1 --bind-to none --mca pml ob1 --mca btl self --mca osc sm --mca mtl '^ofi,psm,psm2' "$@"
 }
 
+# mpi_over_ofi ARGUMENTS...: two ranks, whose one-sided calls use the ofi BTL on loopback.
+mpi_over_ofi() {
+	mpi -np 2 --mca pml ob1 --mca btl self,tcp,ofi --mca osc rdma --mca mtl '^ofi,psm,psm2' \
+		--mca opal_common_ofi_provider_include sockets --mca btl_ofi_provider_include sockets \
+		-x FI_PROVIDER=sockets -x FI_SOCKETS_IFACE=lo "$@"
+}
+
 said() {
 	grep -Eq -- "$1" "$scratch/output" || fail "the output lacks: $1"
 }
@@ -47,10 +54,28 @@ silent_on() {
 	! grep -Eq -- "$1" "$scratch/output" || fail "the output has: $1"
 }
 
+# with_outcomes COMMAND...: run, whose output then has a line for each outcome that was left.
+with_outcomes() {
+	local folder
+	folder=$(mktemp -d "$scratch/outcomes.XXXXXX")
+	[ -x "$scratch/outcomes" ] || compile -o "$scratch/outcomes" "$here/outcomes.c"
+	OPAL_MEMHOOKS_OUTCOMES=$folder OPAL_MEMHOOKS_REPORT=off run "$@"
+	"$scratch/outcomes" "$folder"/* | tee -a "$scratch/output"
+}
+
 # need_component NAME
 need_component() {
 	grep -q "OMH_MEMORY_COMPONENTS.*($1)" "$top_builddir/config.h" ||
 		skip "this build has no $1 component"
+}
+
+# Sets headers and mpi_libs, for a program that calls Open MPI's internals.
+need_ompi_headers() {
+	read -ra headers <<<"$(pkg-config --cflags ompi-c)"
+	# shellcheck disable=SC2034
+	read -ra mpi_libs <<<"$(pkg-config --libs ompi-c)"
+	compile -E -o /dev/null "${headers[@]}" "$here/ompi_layout.c" ||
+		skip "Open MPI's internal headers are missing (it needs --with-devel-headers)"
 }
 
 # Sets bridge, the options of mpirun that load Open MPI's components from the build.

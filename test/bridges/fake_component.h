@@ -1,3 +1,4 @@
+/* Events and losses of support, made to order. */
 #ifndef TEST_BRIDGES_FAKE_COMPONENT_H
 #define TEST_BRIDGES_FAKE_COMPONENT_H
 

@@ -11,7 +11,7 @@
 #include "opal_memhooks_ucx.h"
 #include "runtime.h"
 
-#define ALIGNS_EACH_GET (UCT_API >= UCT_VERSION(1, 16))
+#define ALIGNS_EACH_GET (UCT_API >= UCT_VERSION(1, 17))
 
 static ucs_rcache_t *caches[CACHES];
 
@@ -60,8 +60,11 @@ bool runtime_open(void)
 		.max_regions = ULONG_MAX,
 		.max_size = SIZE_MAX,
 		.max_unreleased = SIZE_MAX,
-#if ALIGNS_EACH_GET
+#if UCT_API >= UCT_VERSION(1, 21)
 		.flags = UCS_RCACHE_FLAG_NEED_LRU_LOCK,
+#elif ALIGNS_EACH_GET
+		/* As UCP does it. */
+		.flags = UCS_RCACHE_FLAG_SYNC_EVENTS,
 #else
 		.alignment = (size_t)getpagesize(),
 		.max_alignment = (size_t)getpagesize(),
@@ -85,7 +88,7 @@ void *runtime_get(int cache, void *addr, size_t length)
 	ucs_rcache_region_t *region;
 	ucs_status_t status = ucs_rcache_get(caches[cache], addr, length,
 #if ALIGNS_EACH_GET
-					     (size_t)getpagesize(),
+					     UCS_RCACHE_MIN_ALIGNMENT,
 #endif
 					     PROT_READ | PROT_WRITE, caches, &region);
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define CACHES 2
 #define THREADS 4
@@ -27,8 +28,20 @@ static inline void in_threads(void *(*work)(void *))
 		CHECK(pthread_join(workers[i], NULL) == 0);
 }
 
+/* This thread's processor time in nanoseconds, which other work on the machine disturbs least. */
+static inline double thread_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
 /* The runtime adds one whenever it registers memory for this thread. */
 extern _Thread_local unsigned registrations;
+
+/* Only the model of libfabric has this: whether its first cache has an entry that starts there. */
+__attribute__((weak)) bool model_holds(const void *addr);
 
 /* The bridge's attach call, where it has one. */
 int runtime_attach(void);

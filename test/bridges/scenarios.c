@@ -195,6 +195,72 @@ static void many(void)
 	CHECK(!hits(1, first, SIZE));
 }
 
+/* libfabric is told of a release without waiting for a miss, also of one soon after another. */
+static void told_soon(void)
+{
+	for (int round = 0; round < 3; round++) {
+		char *buffer = map(SIZE);
+
+		make_cached(0, buffer, SIZE);
+		usleep(10000);
+		CHECK(model_holds(buffer) && by_syscall(buffer));
+		for (int tries = 0; model_holds(buffer); tries++) {
+			CHECK(tries < 20000);
+			usleep(1000);
+		}
+	}
+}
+
+static size_t resident_bytes(void)
+{
+	FILE *file = fopen("/proc/self/statm", "r");
+	char line[128];
+
+	CHECK(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
+	return strtoul(strchr(line, ' '), NULL, 10) * page;
+}
+
+/* What a program gains while it releases memory that the cache once held, and does not call it. */
+static size_t idle_growth(void)
+{
+	char *buffer = map(SIZE);
+	size_t before;
+
+	make_cached(0, buffer, SIZE);
+	before = resident_bytes();
+	for (int i = 0; i < 50000; i++)
+		by_last_page(buffer);
+	return resident_bytes() - before;
+}
+
+static void grows_when_idle(void)
+{
+	CHECK(idle_growth() > (4 << 20));
+}
+
+static void idle(void)
+{
+	CHECK(idle_growth() < (1 << 20));
+}
+
+/* A release counts wherever it lies in a region, also beyond the bytes that were asked for. */
+static void edges(void)
+{
+	char *buffer = map(200 * page);
+
+	for (size_t at = 0; at < 200; at++) {
+		make_cached(0, buffer, 200 * page);
+		CHECK(syscall(SYS_madvise, buffer + at * page, page, MADV_DONTNEED) == 0);
+		CHECK(!hits(0, buffer, 200 * page));
+	}
+	buffer = map(page);
+	make_cached(0, buffer + 1024, 64);
+	omh_release_report(buffer, 1);
+	make_cached(0, map(page), page);
+	CHECK(syscall(SYS_madvise, buffer, page, MADV_DONTNEED) == 0);
+	CHECK(!hits(0, buffer + 1024, 64));
+}
+
 /* A freed block keeps its pages. A release that its owner reports afterwards does not. */
 static void event_kinds(void)
 {
@@ -232,6 +298,14 @@ static void outside_libc(void)
 #else
 	puts("Not tried on this processor: an inline system call.");
 #endif
+}
+
+static void strict(void)
+{
+	if (omh_support() & OMH_SUPPORT_RELEASE)
+		outside_libc();
+	else
+		never_caches();
 }
 
 /* Races show natively within this many rounds. An emulator is given fewer. */
@@ -315,9 +389,14 @@ static const struct scenario {
 	{ "reuse", reuse },
 	{ "growing", growing },
 	{ "many", many },
+	{ "told-soon", told_soon },
+	{ "grows-when-idle", grows_when_idle },
+	{ "idle", idle },
+	{ "edges", edges },
 	{ "event-kinds", event_kinds },
 	{ "no-background", no_background },
 	{ "outside-libc", outside_libc },
+	{ "strict", strict },
 	{ "threads", threads },
 	{ "precautions", precautions },
 	{ "lose", lose },

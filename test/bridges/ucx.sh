@@ -9,7 +9,7 @@ build rcache "$here/rcache.c" "${ucx[@]}" -lucs -lucm -lopal_memhooks_ucx
 rcache=$scratch/rcache
 preload=LD_PRELOAD=$libs/libopal_memhooks_ucx_preload.so
 no_hooks=UCX_MEM_MMAP_HOOK_MODE=none
-safety=(bridged in-use two-caches reuse growing event-kinds threads precautions)
+safety=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
 
 run limited "$rcache" stock
 silent_on opal_memhooks:
@@ -30,6 +30,17 @@ run limited "$no_hooks" "$rcache" no-cache
 run limited "$no_hooks" "$preload" "$rcache" "${safety[@]}"
 run limited "$no_hooks" OMH_MEMORY=none "$preload" "$rcache" no-cache
 run limited "$no_hooks" OMH_MEMORY=interpose "$preload" "$rcache" lose never-caches
+
+echo "The outcome is recorded for a launcher, or else a shortfall is printed."
+with_outcomes limited "$preload" "$rcache" bridged
+said '^ucx of UCX: fed registered=1 .* why=$'
+with_outcomes limited OMH_MEMORY=none "$preload" "$rcache" stock
+said '^ucx of UCX: unprotected .* why=UCX has only its own hooks: .*omh info'
+silent_on 'opal_memhooks: UCX'
+with_outcomes limited OMH_MEMORY=interpose "$preload" "$rcache" lose
+said '^ucx of UCX: unprotected .* why=.*displaced'
+run limited OMH_STRICT=1 "$preload" "$rcache" growing
+said 'OMH_STRICT does not reach .*omh protect --strict|UCX has only its own hooks'
 
 echo "UCX in a plug-in's private scope, as under Python or Open MPI."
 build rcache.so -shared -fPIC "$here/rcache.c" "${ucx[@]}" -lucs -lucm -lopal_memhooks_ucx
