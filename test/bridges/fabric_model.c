@@ -44,6 +44,17 @@ static void notify(struct fid_mem_monitor *from, const void *addr, size_t length
 	pthread_mutex_unlock(&lock);
 }
 
+bool model_holds(const void *addr)
+{
+	bool held = false;
+
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0; i < ENTRIES; i++)
+		held |= domains[0].entries[i].start == addr;
+	pthread_mutex_unlock(&lock);
+	return held;
+}
+
 static int close_fid(struct fid *fid)
 {
 	if (fid->fclass == FI_CLASS_MEM_MONITOR)
@@ -137,7 +148,8 @@ int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uin
 struct fi_info *fi_dupinfo(const struct fi_info *info)
 {
 	static struct fi_domain_attr attr;
-	static struct fi_info only = { .domain_attr = &attr };
+	static struct fi_fabric_attr fabric;
+	static struct fi_info only = { .domain_attr = &attr, .fabric_attr = &fabric };
 
 	(void)info;
 	return &only;
@@ -147,6 +159,10 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
 	       const struct fi_info *hints, struct fi_info **info)
 {
 	(void)version, (void)node, (void)service, (void)flags;
+	/* opx, which demands a mode of its users, is there only if the test says so. */
+	if (hints->fabric_attr->prov_name &&
+	    !(getenv("MODEL_HAS_OPX") && (hints->mode & FI_CONTEXT2)))
+		return -FI_ENODATA;
 	*info = fi_dupinfo(hints);
 	return 0;
 }

@@ -11,7 +11,7 @@ export FI_PROVIDER=shm BRIDGE_ROUNDS=2000
 compile -shared -fPIC -o "$scratch/libfabric-model.so" "$here/fabric_model.c" "${fabric[@]/#-l*/-lc}"
 build model "$here/fabric.c" "${fabric[@]/#-l*/-lc}" "$scratch/libfabric-model.so" -lopal_memhooks_libfabric
 model=$scratch/model
-run limited "$model" attach reuse bridged in-use two-caches growing many event-kinds threads precautions
+run limited "$model" attach reuse told-soon bridged in-use two-caches growing many event-kinds threads precautions
 said 'bridge=libfabric .* events=[1-9]'
 run limited "$preload" "$model" bridged threads
 if limited OMH_STRICT=1 "$model" attach never-caches >/dev/null 2>&1; then
@@ -24,6 +24,8 @@ run limited OMH_MEMORY=none "$model" attach never-caches
 said 'attach: Operation not supported'
 run limited MODEL_IS_OLD=1 "$preload" "$model" never-caches
 said 'libfabric 1.13 is too old \(use 1.14 or later\)'
+run limited MODEL_HAS_OPX=1 "$preload" "$model" never-caches
+said 'libfabric keeps its monitor: .* opx provider .*FI_PROVIDER=\^opx'
 
 # build_import FLAGS...
 build_import() {

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <rdma/fabric.h>
@@ -23,11 +24,14 @@
 #define OLDEST_VERSION FI_VERSION(1, 14)
 /* This takes tree nodes from a free list without its lock, so our notifier could corrupt it. */
 #define RACY_VERSION FI_VERSION(2, 6)
+/* While the program releases memory, the notifier looks this often. Otherwise it sleeps. */
+#define LOOK_EVERY_NS 50000000
+#define NS_PER_SECOND 1000000000
 
 static struct fid_mem_monitor monitor;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for attach and detach */
 static pid_t attached_in;
-static atomic_bool in_use, has_notifier;
+static atomic_bool in_use, has_notifier, alerted;
 static pthread_t notifier;
 static sem_t work;
 static struct omh_outcome *outcome;
@@ -37,11 +41,33 @@ static void notify(const void *addr, size_t length)
 	monitor.import_ops->notify(&monitor, addr, length);
 }
 
+/* Hook context. */
+static void alert(void *addr, size_t length, unsigned flags, void *arg)
+{
+	(void)addr, (void)length, (void)arg;
+	if (!(flags & OMH_EVENT_MALLOC) && !alerted && !atomic_exchange(&alerted, true))
+		sem_post(&work);
+}
+
+/* Until the next miss, or false a while after an alert. */
+static bool await_work(void)
+{
+	struct timespec deadline;
+
+	if (!alerted)
+		return sem_wait(&work) == 0;
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_nsec += LOOK_EVERY_NS;
+	deadline.tv_sec += deadline.tv_nsec / NS_PER_SECOND;
+	deadline.tv_nsec %= NS_PER_SECOND;
+	return sem_timedwait(&work, &deadline) == 0;
+}
+
 static void *run_notifier(void *arg)
 {
 	for (;;) {
-		if (sem_wait(&work) != 0)
-			continue;
+		if (!await_work())
+			alerted = false;
 		if (!has_notifier)
 			return arg;
 		omh_ranges_retire(notify);
@@ -142,6 +168,10 @@ static int attach(__typeof__(fi_open) *open_fid)
 	if (error)
 		goto finalize;
 	sem_init(&work, 0, 0);
+	alerted = false;
+	error = omh_release_subscribe(alert, NULL);
+	if (error)
+		goto close;
 	error = import(open_fid);
 	if (!error) {
 		attached_in = getpid();
@@ -152,10 +182,36 @@ static int attach(__typeof__(fi_open) *open_fid)
 			exit_arranged = atexit(detach_at_exit) == 0;
 		return 0;
 	}
+	omh_release_unsubscribe(alert, NULL);
+close:
 	omh_ranges_close();
 finalize:
 	omh_finalize();
 	return error;
+}
+
+/* That provider has a cache of its own, which subscribes to the monitor and never calls valid. */
+static bool offers_opx(void)
+{
+	__typeof__(fi_dupinfo) *copy = omh_bridge_symbol("libfabric", "fi_dupinfo");
+	__typeof__(fi_getinfo) *get = omh_bridge_symbol("libfabric", "fi_getinfo");
+	__typeof__(fi_freeinfo) *discard = omh_bridge_symbol("libfabric", "fi_freeinfo");
+	struct fi_info *hints = copy && get && discard ? copy(NULL) : NULL, *found = NULL;
+	bool offered;
+
+	if (!hints)
+		return true;
+	/* Accept whatever a provider demands. The two lowest bits of mr_mode are an older scheme.
+	 */
+	hints->mode = UINT64_MAX;
+	hints->domain_attr->mode = UINT64_MAX;
+	hints->domain_attr->mr_mode = ~3;
+	hints->fabric_attr->prov_name = "opx";
+	offered = get(OLDEST_VERSION, NULL, NULL, 0, hints, &found) == 0;
+	hints->fabric_attr->prov_name = NULL;
+	discard(hints);
+	discard(found);
+	return offered;
 }
 
 int omh_libfabric_attach(void)
@@ -181,6 +237,10 @@ int omh_libfabric_attach(void)
 	open_fid = omh_bridge_symbol("libfabric", "fi_open");
 	if (!open_fid)
 		return -ENOENT;
+	if (offers_opx())
+		return omh_set_error(
+			-ENOTSUP, "libfabric's opx provider would hit regions that the bridge has "
+				  "seen released (if you use another, set FI_PROVIDER=^opx)");
 	pthread_mutex_lock(&lock);
 	error = attached_in ? 0 : attach(open_fid);
 	pthread_mutex_unlock(&lock);
@@ -194,6 +254,7 @@ static void detach(void)
 		pthread_join(notifier, NULL);
 	}
 	fi_close(&monitor.fid);
+	omh_release_unsubscribe(alert, NULL);
 	omh_ranges_close();
 	omh_finalize();
 	attached_in = 0;

@@ -1,5 +1,6 @@
 /* Attaches at the first fi_fabric, however late libfabric was loaded. Every domain needs one. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include <rdma/fabric.h>
@@ -8,9 +9,20 @@
 #include "components/bridge/common/bridge.h"
 #include "opal_memhooks_libfabric.h"
 
+static atomic_bool host_has_monitor;
+
+/* Open MPI's monitor is fed by our components there, which speak for it. */
+static bool is_fed_by_host(void)
+{
+	char path[PATH_MAX];
+
+	return host_has_monitor && (omh_bridge_locate("mca_hook_omh", path) ||
+				    omh_bridge_locate("mca_memory_omh", path));
+}
+
 static void attach(void)
 {
-	if (omh_libfabric_attach() != 0)
+	if (!is_fed_by_host() && omh_libfabric_attach() != 0)
 		omh_bridge_give_up("libfabric", "libfabric", "libfabric keeps its monitor");
 }
 
@@ -25,8 +37,7 @@ int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *con
 	return next(attr, fabric, context);
 }
 
-/* Make way for a host with a monitor of its own: Open MPI gives up on libfabric if it is refused.
- */
+/* Makes way for a host's own monitor: Open MPI gives up on libfabric if it is refused. */
 int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uint64_t flags,
 	    struct fid **fid, void *context)
 {
@@ -34,7 +45,9 @@ int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uin
 
 	if (!next)
 		return -FI_ENOSYS;
-	if (name && strcasecmp(name, "mr_cache") == 0)
+	if (name && strcasecmp(name, "mr_cache") == 0) {
+		host_has_monitor = true;
 		omh_libfabric_detach();
+	}
 	return next(version, name, attr, attr_len, flags, fid, context);
 }

@@ -1,3 +1,4 @@
+/* The watched ranges of libfabric_ranges.h, in a search tree and in order of age. */
 #include "libfabric_ranges.h"
 
 #include <errno.h>
