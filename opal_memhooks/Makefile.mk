@@ -13,6 +13,7 @@ core_sources = \
 	opal_memhooks/base/sized.c \
 	opal_memhooks/base/text.c opal_memhooks/base/text.h \
 	opal_memhooks/base/trace.c opal_memhooks/base/trace.h \
+	opal_memhooks/base/wait.c opal_memhooks/base/wait.h \
 	opal_memhooks/base/warn.c \
 	opal_memhooks/regions/region.h \
 	opal_memhooks/regions/set.c opal_memhooks/regions/set.h \
@@ -20,13 +21,19 @@ core_sources = \
 	opal_memhooks/events/framework.c opal_memhooks/events/framework.h \
 	opal_memhooks/events/host_memory.c opal_memhooks/events/host_memory.h \
 	opal_memhooks/events/subscribe.c opal_memhooks/events/subscribe.h \
+	opal_memhooks/cache/budget.c opal_memhooks/cache/budget.h \
 	opal_memhooks/cache/cache.c opal_memhooks/cache/cache.h \
 	opal_memhooks/cache/counts.c opal_memhooks/cache/counts.h \
+	opal_memhooks/cache/device.c opal_memhooks/cache/device.h \
+	opal_memhooks/cache/evict.c opal_memhooks/cache/evict.h \
 	opal_memhooks/cache/get.c \
 	opal_memhooks/cache/lookup.c opal_memhooks/cache/lookup.h \
+	opal_memhooks/cache/merge.c opal_memhooks/cache/merge.h \
 	opal_memhooks/cache/miss.c opal_memhooks/cache/miss.h \
+	opal_memhooks/cache/progress.c opal_memhooks/cache/progress.h \
 	opal_memhooks/cache/reclaim.c opal_memhooks/cache/reclaim.h \
 	opal_memhooks/cache/registrar.c opal_memhooks/cache/registrar.h \
+	opal_memhooks/cache/shortage.c opal_memhooks/cache/shortage.h \
 	opal_memhooks/cache/watch.c \
 	opal_memhooks/component.h \
 	opal_memhooks/init.c
@@ -52,8 +59,9 @@ if OS_LINUX
 HOOK_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
 libopal_memhooks_la_LDFLAGS += $(HOOK_LDFLAGS) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(top_srcdir)/opal_memhooks/exports.map
-core_sources += opal_memhooks/base/os_linux.c
+core_sources += opal_memhooks/base/os_limits_linux.c opal_memhooks/base/os_linux.c
 core_sources += $(arch_syscall)
+gpr_only_sources += opal_memhooks/base/os_wake_linux.c
 endif
 if CPU_OTHER
 arch_syscall = opal_memhooks/base/syscall_libc.c

@@ -7,7 +7,7 @@
 #include "base/os.h"
 #include "base/settings.h"
 #include "base/trace.h"
-#include "cache/counts.h"
+#include "cache/progress.h"
 #include "events/framework.h"
 #include "events/mapped.h"
 #include "events/subscribe.h"
@@ -22,20 +22,27 @@ unsigned omh_version(void)
 	return OMH_VERSION;
 }
 
-/* No cache's lock is taken: the child abandons whatever those guard. */
+/* No cache's lock is held across it: the child abandons whatever those guard. */
 static void before_fork(void)
 {
+	omh_caches_before_fork();
 	omh_lock();
 	if (omh_inits && !omh_os_fork_keeps_pins())
 		fork_ticket = omh_hook_release_begin(NULL, 0, SIZE_MAX,
 						     OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION);
 }
 
-static void after_fork(void)
+static void after_fork(bool in_child)
 {
+	omh_caches_after_fork(in_child);
 	omh_hook_release_end(fork_ticket);
 	fork_ticket = OMH_NO_TICKET;
 	omh_unlock();
+}
+
+static void after_fork_in_parent(void)
+{
+	after_fork(false);
 }
 
 static void after_fork_in_child(void)
@@ -49,14 +56,14 @@ static void after_fork_in_child(void)
 	omh_trace_forked();
 	omh_update_audience();
 	omh_components_forked();
-	after_fork();
+	after_fork(true);
 }
 
 static int atfork_error;
 
 static void call_atfork(void)
 {
-	atfork_error = pthread_atfork(before_fork, after_fork, after_fork_in_child);
+	atfork_error = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 /* At load, so that the host's own fork handlers run outside ours, and may use the library. */

@@ -262,7 +262,7 @@ int omh_component_read(size_t index, struct omh_component_info *info);
 struct omh_setting_info {
 	size_t size; /* set by the caller */
 	const char *name, *value, *help;
-	const char *source; /* "default" or "environment" */
+	const char *source; /* "default", "environment", or "ignored" for a stray variable */
 };
 int omh_setting_read(size_t index, struct omh_setting_info *info);
 

@@ -1,3 +1,4 @@
+/* The arena and its pools. Any thread, but never a hook: it has a lock. */
 #include "base/arena.h"
 
 #include <errno.h>
@@ -9,11 +10,12 @@
 
 #define CHUNK_MIN ((size_t)64 << 10)
 #define CHUNK_MAX ((size_t)4 << 20)
+#define REFILL 16
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *next;
 static size_t left, mapped, used, cap;
-static void *orphans[OMH_BLOCK_TYPES];
+static struct omh_pool orphans[OMH_BLOCK_TYPES];
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -90,47 +92,25 @@ void omh_arena_forked(void)
 	memset(orphans, 0, sizeof(orphans));
 }
 
-static void **link_of(void *block, size_t size)
+static void move_one(struct omh_pool *from, struct omh_pool *to)
 {
-	return (void **)((char *)block + size) - 1;
+	to->size = from->size;
+	omh_pool_give(to, omh_pool_pop(from));
 }
 
-static void *pop(void **stack, size_t size)
+bool omh_pool_refill(struct omh_pool *pool)
 {
-	void *block = *stack;
-
-	if (block)
-		*stack = *link_of(block, size);
-	return block;
-}
-
-static void push(void **stack, void *block, size_t size)
-{
-	*link_of(block, size) = *stack;
-	*stack = block;
-}
-
-void *omh_pool_take(struct omh_pool *pool)
-{
-	void *block = pop(&pool->spare, pool->size);
-
-	if (block)
-		return block;
 	pthread_mutex_lock(&lock);
-	block = pop(&orphans[pool->type], pool->size);
+	while (orphans[pool->type].count && pool->count < REFILL)
+		move_one(&orphans[pool->type], pool);
 	pthread_mutex_unlock(&lock);
-	return block;
-}
-
-void omh_pool_give(struct omh_pool *pool, void *block)
-{
-	push(&pool->spare, block, pool->size);
+	return pool->count;
 }
 
 void omh_pool_close(struct omh_pool *pool)
 {
 	pthread_mutex_lock(&lock);
-	for (void *block; (block = pop(&pool->spare, pool->size));)
-		push(&orphans[pool->type], block, pool->size);
+	while (pool->count)
+		move_one(pool, &orphans[pool->type]);
 	pthread_mutex_unlock(&lock);
 }

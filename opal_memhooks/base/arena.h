@@ -5,6 +5,7 @@
 #ifndef OMH_ARENA_H
 #define OMH_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define OMH_CACHE_LINE 64
@@ -25,13 +26,38 @@ enum omh_block_type {
 };
 struct omh_pool {
 	enum omh_block_type type;
-	size_t size;
+	size_t size, count;
 	void *spare;
 };
 
+static inline void **omh_pool_link(const struct omh_pool *pool, void *block)
+{
+	return (void **)((char *)block + pool->size) - 1;
+}
+
+static inline void omh_pool_give(struct omh_pool *pool, void *block)
+{
+	*omh_pool_link(pool, block) = pool->spare;
+	pool->spare = block;
+	pool->count++;
+}
+
+static inline void *omh_pool_pop(struct omh_pool *pool)
+{
+	void *const block = pool->spare;
+
+	pool->spare = *omh_pool_link(pool, block);
+	pool->count--;
+	return block;
+}
+
+bool omh_pool_refill(struct omh_pool *pool);
 /* A spare block as it was left, from this pool or a closed one, or NULL. */
-void *omh_pool_take(struct omh_pool *pool);
-void omh_pool_give(struct omh_pool *pool, void *block);
+static inline void *omh_pool_take(struct omh_pool *pool)
+{
+	return pool->count || omh_pool_refill(pool) ? omh_pool_pop(pool) : NULL;
+}
+
 /* Leaves the spare blocks to other pools. */
 void omh_pool_close(struct omh_pool *pool);
 

@@ -21,5 +21,15 @@ bool omh_os_fork_keeps_pins(void);
 /* Whether the environment comes from a less trusted user, as in a set-user-ID program. */
 bool omh_os_is_privileged(void);
 size_t omh_os_physical_memory(void);
+/* Both in bytes, or SIZE_MAX: the memory of the control group, read from the files under root, and
+ * what the process may pin. */
+size_t omh_os_group_limit(const char *root);
+size_t omh_os_pin_limit(void);
+
+/* Hook context: adds one to a non-blocking eventfd, or writes as many bytes to a pipe. */
+void omh_os_signal_fd(int fd);
+/* await returns once the bell is not zero. ring, for hook context, makes it so. */
+void omh_os_ring(_Atomic uint32_t *bell);
+void omh_os_await(_Atomic uint32_t *bell);
 
 #endif

@@ -91,3 +91,36 @@ size_t omh_os_physical_memory(void)
 {
 	return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
 }
+
+size_t omh_os_group_limit(const char *root)
+{
+	(void)root;
+	return SIZE_MAX;
+}
+
+size_t omh_os_pin_limit(void)
+{
+	return SIZE_MAX;
+}
+
+void omh_os_signal_fd(int fd)
+{
+	static const uint64_t one = 1;
+	const int saved_errno = errno;
+
+	/* A full pipe has woken its reader already. */
+	if (write(fd, &one, sizeof(one)) < 0)
+		errno = saved_errno;
+}
+
+/* There is no documented futex before macOS 14, so the sleeper polls. */
+void omh_os_ring(_Atomic uint32_t *bell)
+{
+	atomic_store(bell, 1);
+}
+
+void omh_os_await(_Atomic uint32_t *bell)
+{
+	while (!atomic_load(bell))
+		usleep(40000);
+}

@@ -1,7 +1,9 @@
+/* The OMH_* variables, and the defaults that follow the machine. Under the life-cycle lock. */
 #include "base/settings.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -11,6 +13,8 @@
 
 #define PREFIX "OMH_"
 #define VALUE_MAX 4096
+#define STRAYS_MAX 16
+#define NAME_MAX_LENGTH 63
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 struct omh_settings omh_settings;
@@ -22,18 +26,40 @@ static const struct setting {
 	size_t *size;
 	bool *flag;
 } settings[] = {
-	{ "OMH_MEMORY", "the memory components: a,b or ^a or none", .text = &omh_settings.memory },
+	{ "OMH_MEMORY", "the memory components: a,b or ^a or none or off",
+	  .text = &omh_settings.memory },
 	{ "OMH_STRICT", "also see releases that bypass libc", .flag = &omh_settings.strict },
 	{ "OMH_TRACE", "the file to record events in", .text = &omh_settings.trace },
 	{ "OMH_MAX_REGIONS", "a cache's default limit on regions",
 	  .size = &omh_settings.max_regions },
-	{ "OMH_MAX_BYTES", "a cache's default limit on pinned bytes",
+	{ "OMH_MAX_BYTES", "the bytes that the process's caches may pin",
 	  .size = &omh_settings.max_bytes },
 	{ "OMH_ARENA_MAX", "the limit on internal memory", .size = &omh_settings.arena_max },
 };
 
 static char values[COUNT(settings)][VALUE_MAX];
 static bool is_set[COUNT(settings)];
+
+/* Variables that are somebody else's, such as a module file's OMH_HOME. */
+static char strays[STRAYS_MAX][NAME_MAX_LENGTH + 1];
+static size_t stray_count;
+
+static int read_stray(struct omh_text name)
+{
+	const int shown = (int)(name.length < NAME_MAX_LENGTH ? name.length : NAME_MAX_LENGTH);
+	const struct omh_text rest = { name.start + strlen(PREFIX), name.length - strlen(PREFIX) };
+
+	/* A mistyped OMH_STRICT must not pass for the real one. */
+	for (size_t i = 0; i < COUNT(settings); i++)
+		if (omh_text_resembles(rest, settings[i].name + strlen(PREFIX)))
+			return omh_set_error(
+				-EINVAL,
+				"%.*s is not a setting, but it looks like %s: correct it or unset it",
+				shown, name.start, settings[i].name);
+	if (stray_count < STRAYS_MAX)
+		snprintf(strays[stray_count++], sizeof(strays[0]), "%.*s", shown, name.start);
+	return 0;
+}
 
 static int read_variable(const char *variable)
 {
@@ -47,10 +73,7 @@ static int read_variable(const char *variable)
 	while (strlen(settings[i].name) != name_length ||
 	       strncmp(settings[i].name, variable, name_length) != 0)
 		if (++i == COUNT(settings))
-			return omh_set_error(
-				-EINVAL,
-				"%.*s is not a setting: they are OMH_MEMORY, OMH_STRICT, OMH_TRACE, OMH_MAX_REGIONS, OMH_MAX_BYTES and OMH_ARENA_MAX",
-				(int)(name_length < 60 ? name_length : 60), variable);
+			return read_stray((struct omh_text){ variable, name_length });
 	if (length == VALUE_MAX)
 		return omh_set_error(-EINVAL, "%s is longer than %d characters", settings[i].name,
 				     VALUE_MAX - 1);
@@ -66,7 +89,7 @@ static int read_variable(const char *variable)
 	else
 		wrong = omh_parse_flag(values[i], settings[i].flag);
 	if (!wrong && settings[i].size && !*settings[i].size)
-		wrong = "it must be more than 0; OMH_MEMORY=none turns caching off";
+		wrong = "it must be more than 0; OMH_MEMORY=off turns caching off";
 	return wrong ? omh_set_error(-EINVAL, "%s=%.60s: %s", settings[i].name, values[i], wrong)
 		     : 0;
 }
@@ -76,7 +99,8 @@ int omh_settings_read(char *const *environment)
 	memset(is_set, 0, sizeof(is_set));
 	omh_settings.memory = omh_settings.trace = "";
 	omh_settings.max_regions = (size_t)1 << 17;
-	omh_settings.max_bytes = omh_os_physical_memory() / 2;
+	omh_settings.max_bytes = 0;
+	stray_count = 0;
 	omh_settings.arena_max = (size_t)1 << 30;
 	omh_settings.strict = false;
 	for (; environment && *environment; environment++) {
@@ -88,6 +112,46 @@ int omh_settings_read(char *const *environment)
 			return error;
 	}
 	return 0;
+}
+
+/* What the launcher says. Slurm's is a list such as 4(x2),3, whose first is seldom the smaller. */
+static size_t ranks_on_node(void)
+{
+	static const char *const names[] = { "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+					     "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
+					     "SLURM_STEP_TASKS_PER_NODE" };
+
+	for (size_t i = 0; i < COUNT(names); i++) {
+		const char *const value = getenv(names[i]);
+		const long ranks = value ? strtol(value, NULL, 10) : 0;
+
+		if (ranks > 0 && ranks <= 1 << 16)
+			return (size_t)ranks;
+	}
+	return 1;
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+/*
+ * Pinned pages that the program has freed still count against its control group, which kills where
+ * the machine would page, so the cache takes less of that. The rest of the locked-memory limit is
+ * for queues, and for whoever else pins.
+ */
+size_t omh_settings_budget(void)
+{
+	if (!omh_settings.max_bytes) {
+		const size_t memory =
+			smaller(omh_os_physical_memory() / 2, omh_os_group_limit("") / 4);
+
+		omh_settings.max_bytes =
+			smaller(memory / ranks_on_node(), omh_os_pin_limit() / 4 * 3);
+		omh_settings.max_bytes += !omh_settings.max_bytes;
+	}
+	return omh_settings.max_bytes;
 }
 
 bool omh_strict_mode(void)
@@ -104,10 +168,19 @@ int omh_setting_read(size_t index, struct omh_setting_info *info)
 
 	if (error)
 		return error;
-	if (index >= COUNT(settings)) {
+	if (index >= COUNT(settings) + stray_count) {
 		omh_unlock();
 		return omh_set_error(-ENOENT, "%s: there is no setting %zu", __func__, index);
 	}
+	if (index >= COUNT(settings)) {
+		ours = (struct omh_setting_info){ .name = strays[index - COUNT(settings)],
+						  .value = "",
+						  .help = "not a setting of this library",
+						  .source = "ignored" };
+		omh_unlock();
+		return OMH_STRUCT_WRITE(info, &ours, omh_setting_info, source);
+	}
+	omh_settings_budget();
 	setting = &settings[index];
 	ours = (struct omh_setting_info){ .name = setting->name,
 					  .help = setting->help,

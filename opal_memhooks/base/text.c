@@ -1,6 +1,10 @@
+/* Parsing what users type. Any thread, with no allocation. */
 #include "base/text.h"
 
+#include <stdint.h>
 #include <string.h>
+
+#define LETTERS_MAX 64
 
 /* Not <ctype.h>: the host's locale must not change what a setting means. */
 static bool is_space(char c)
@@ -35,6 +39,45 @@ bool omh_text_is(struct omh_text text, const char *word)
 	return !word[text.length];
 }
 
+/* Whether at most this many letters must be added, dropped or changed. */
+static bool is_near(const char *a, const char *b, unsigned edits)
+{
+	for (; *a && *a == *b; a++)
+		b++;
+	if (!*a || !*b)
+		return strlen(a) + strlen(b) <= edits;
+	return edits && (is_near(a + 1, b, edits - 1) || is_near(a, b + 1, edits - 1) ||
+			 is_near(a + 1, b + 1, edits - 1));
+}
+
+/* Copies its letters in lower case, and gives a sum that does not depend on their order. */
+static size_t letters_of(struct omh_text text, char letters[LETTERS_MAX])
+{
+	size_t count = 0, sum = 0;
+
+	for (size_t i = 0; i < text.length && count < LETTERS_MAX - 1; i++) {
+		const int c = lower(text.start[i]);
+
+		if (c >= 'a' && c <= 'z') {
+			letters[count++] = (char)c;
+			sum += (size_t)1 << 2 * (c - 'a');
+		}
+	}
+	letters[count] = '\0';
+	return sum;
+}
+
+bool omh_text_resembles(struct omh_text text, const char *name)
+{
+	char typed[LETTERS_MAX], real[LETTERS_MAX];
+
+	if (letters_of(text, typed) == letters_of((struct omh_text){ name, strlen(name) }, real))
+		return true;
+	return strstr(typed, real) ||
+	       (strlen(typed) >= 3 && !strncmp(typed, real, strlen(typed))) ||
+	       is_near(typed, real, 2);
+}
+
 const char *omh_parse_flag(const char *value, bool *flag)
 {
 	static const char *const words[] = { "0",     "1",    "off", "on", "no",       "yes",
@@ -50,12 +93,17 @@ const char *omh_parse_flag(const char *value, bool *flag)
 
 const char *omh_parse_size(const char *value, size_t *size)
 {
-	static const char malformed[] = "expected a number such as 4096, 64M or 1.5 GiB";
+	static const char malformed[] =
+		"expected a number such as 4096, 64M or 1.5 GiB, or unlimited";
 	static const char units[] = "kmgt";
 	size_t whole = 0, fraction = 0, scale = 1, unit = 1;
 	struct omh_text suffix;
 	const char *letter;
 
+	if (omh_text_is(omh_text_trim(value, strlen(value)), "unlimited")) {
+		*size = SIZE_MAX;
+		return NULL;
+	}
 	value = omh_text_trim(value, strlen(value)).start;
 	if (!is_digit(*value))
 		return malformed;

@@ -12,6 +12,8 @@ struct omh_text {
 struct omh_text omh_text_trim(const char *start, size_t length);
 /* Whatever its case. */
 bool omh_text_is(struct omh_text text, const char *word);
+/* Whether it looks like a slip for the name: mistyped, reordered, cut short or added to. */
+bool omh_text_resembles(struct omh_text text, const char *name);
 
 /* Both give NULL, or what is wrong. */
 const char *omh_parse_flag(const char *value, bool *flag);

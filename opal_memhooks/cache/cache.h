@@ -5,49 +5,118 @@
 #include "base/trace.h"
 #include "cache/counts.h"
 
-/* Each set of rights has an index of its own, so merging never changes a page's rights. */
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/*
+ * Each set of rights has indexes of its own, so merging never changes a page's rights. It has
+ * several, for regions that overlap: index i is for the rights i % OMH_RIGHTS.
+ */
 #define OMH_RIGHTS 16u
+
+/* A registration's fixed cost is about that of pinning this many bytes. */
+#define OMH_FIXED_COST ((size_t)256 << 10)
+
+/* Every region is on one list, unless reg or dereg has it. The limits bound the first three. */
+enum omh_cache_list {
+	OMH_RESERVED = 1,     /* being registered, to be cached */
+	OMH_CACHED,	      /* in the order in which eviction will look at them */
+	OMH_AWAITING_BARRIER, /* invalid, but another thread's count may not be visible yet */
+	OMH_AWAITING_PUT,     /* invalid or never cached, with a reference out */
+	OMH_TO_DEREGISTER,    /* idle, for omh_cache_unlock() */
+};
+
+struct omh_amount {
+	size_t regions, bytes;
+};
+
+static inline bool omh_exceeds(struct omh_amount load, struct omh_amount limit)
+{
+	return load.regions > limit.regions || load.bytes > limit.bytes;
+}
 
 struct omh_cache {
 	struct omh_region_set set;
 
-	/* OMH_RIGHTS, or 0 where every get and put must take the slow, fenced path. */
+	/* OMH_RIGHTS, or 0 where every get must take the slow path. */
 	alignas(OMH_CACHE_LINE) _Atomic unsigned fast_rights;
+	_Atomic bool fenced; /* each hit has a fence, and so reclaiming needs no barrier */
+	_Atomic bool flushes_at_fork;
 	bool traced;
+	bool budgeted; /* it caches real host memory */
+	unsigned extra_access;
+	size_t alignment;
+	struct omh_amount limit;
 	struct omh_registrar registrar;
-	size_t max_regions, max_bytes;
+	const struct omh_device *given_device; /* NULL in a host cache */
+	struct omh_device device;
 
-	/* Under the set's lock. Every region is on one list; the limits bound the first three.
-	 */
 	alignas(OMH_CACHE_LINE) struct omh_cache_locked {
-		struct omh_list reserved;	  /* being registered, to be cached */
-		struct omh_list cached;		  /* in the order of the eviction clock */
-		struct omh_list awaiting_barrier; /* invalid, and waiting for a barrier */
-		struct omh_list awaiting_put;  /* invalid or never cached, with a reference out */
-		struct omh_list to_deregister; /* idle, for omh_cache_unlock() to deregister */
-		size_t registering;	       /* misses under way */
-		uint64_t batches_begun;	       /* of deregistrations */
-		uint64_t hits_before, misses, evictions, regions, bytes;
+		size_t registering; /* misses under way */
+		size_t visitors;    /* threads that dropped the lock to call dereg or the device */
+		struct omh_amount registered;
+		size_t peak_bytes;
+		size_t budget_share; /* its part of omh_budget_used */
+		uint64_t hits_before, misses, evictions;
+		uint64_t barrier_due; /* in misses */
+
+		/* evict.c */
+		uint32_t now;
+		struct omh_region *newest;
+
+		/* shortage.c */
+		struct omh_amount ceiling; /* what the registrar was last seen to allow */
+		unsigned ceiling_uses;	   /* until a miss tries for more */
+		unsigned futile_waits;
+		struct omh_amount refused_beside;
+		size_t refused_length;
+		uint64_t refused_until;
 	} locked;
-	_Atomic uint64_t batches_done;
+
+	_Atomic uint64_t deregistrations;
+	_Atomic size_t owed;	    /* bytes that another cache needed, and could not take */
 	_Atomic bool needs_barrier; /* for omh_cache_progress() to read without the lock */
 };
 _Static_assert(sizeof(struct omh_cache) <= OMH_SET_BLOCK, "a cache fits a set's block");
 
 struct omh_request {
 	const char *function;
-	uintptr_t start, end; /* whole pages */
+	uintptr_t base; /* this and the length are aligned */
+	size_t length;
 	unsigned access;
-	bool uncached;
+	bool uncached, exact;
 	void *argument;
+	struct omh_chunks *chunks; /* a device's, which the region takes over if it is kept */
 };
+
+static inline struct omh_list *omh_cache_list(struct omh_cache *cache, enum omh_cache_list list)
+{
+	return &cache->set.lists[list];
+}
+
+static inline bool omh_is_fenced(const struct omh_cache *cache)
+{
+	return atomic_load_explicit(&cache->fenced, memory_order_relaxed);
+}
+
+static inline bool omh_is_simulated(const struct omh_cache *cache)
+{
+	return atomic_load_explicit(&cache->set.simulated, memory_order_relaxed);
+}
+
+/* NULL unless it is a device's region that was kept. Stable while the region is held. */
+static inline struct omh_chunks *omh_chunks_of(const struct omh_region *region)
+{
+	struct omh_chunks *const *const all = atomic_load(&omh_slab_of(region)->chunks);
+
+	return all ? all[region->slot] : NULL;
+}
 
 static inline void omh_trace_region(const struct omh_cache *cache, enum omh_trace_kind kind,
 				    const struct omh_region *region)
 {
-	if (cache->traced)
-		omh_trace(kind, omh_region_start(region), omh_region_length(region),
-			  region->access);
+	if (unlikely(cache->traced))
+		omh_trace(kind, omh_region_base(region), omh_region_length(region), region->access);
 }
 
 static inline int omh_cache_check(const char *function, const struct omh_cache *cache)

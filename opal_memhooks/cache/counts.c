@@ -1,26 +1,28 @@
+/*
+ * Threads' records, and the slow ways to take, give back and sum references. Any thread, no lock.
+ *
+ * Every unmarked atomic here is sequentially consistent, against invalidation: a thread counts and
+ * then reads the state, and the reclaimer invalidates and then reads the counts.
+ */
 #include "cache/counts.h"
+
+#include "regions/mark.h"
 
 /* Threads past this many at once use the regions' shared counts. */
 #define THREAD_RECORDS 4096
-#define CAPACITY_MIN 256
-
-struct counts {
-	size_t capacity;
-	_Atomic uint32_t of[];
-};
+#define PAGES_MIN 8
 
 /* It outlives its thread, with whatever references are out, and goes to the next one. */
 struct thread_record {
 	_Atomic bool taken;
-	_Atomic(struct counts *) counts;
 	_Atomic(struct omh_hot_part *) hot;
 };
 
-static struct omh_hot_part no_hot_part; /* never written; saves a put from checking */
+/* Of every thread that has no record. It is always full, so hits and puts need not ask. */
+static struct omh_ref no_ref;
+static struct omh_hot_part no_hot_part = { .fast_ref = &no_ref };
 OMH_TLS struct omh_thread omh_this_thread = { .hot = &no_hot_part };
 
-/* Every unmarked atomic here is sequentially consistent, against invalidation: a
- * thread counts and then reads the state, and the reclaimer reads the counts once it is invalid. */
 static struct thread_record records[THREAD_RECORDS];
 static _Atomic unsigned records_used;
 static _Atomic uint64_t shared_hits[OMH_SETS];
@@ -29,6 +31,7 @@ static bool has_exit_key;
 
 static void detach(void *record)
 {
+	/* A later destructor may still hit, and must not write a record that has a new owner. */
 	omh_this_thread = (struct omh_thread){ .hot = &no_hot_part };
 	atomic_store(&((struct thread_record *)record)->taken, false);
 }
@@ -41,10 +44,10 @@ void omh_thread_records_open(void)
 void omh_thread_records_forked(void)
 {
 	for (unsigned id = atomic_load(&records_used); id--;) {
-		struct omh_hot_part *hot = atomic_load(&records[id].hot);
+		struct omh_hot_part *const hot = atomic_load(&records[id].hot);
 
-		atomic_store(&records[id].taken, omh_this_thread.bit && id == omh_this_thread.id);
-		/* So that the put of an inherited reference finds out that it is one. */
+		atomic_store(&records[id].taken, hot == omh_this_thread.hot);
+		/* Inherited references count for nothing. */
 		if (hot && atomic_load(&hot->fast_ref))
 			atomic_store(&hot->fast_ref, NULL);
 	}
@@ -70,186 +73,211 @@ static bool attach(void)
 		detach(&records[id]);
 		return false;
 	}
-	omh_this_thread = (struct omh_thread){ .bit = (uint64_t)1 << id % OMH_STATE_THREADS,
-					       .hot = hot,
-					       .id = id };
+	hot->id = id;
+	omh_this_thread = (struct omh_thread){
+		.needs = OMH_STATE_LIVE | OMH_STATE_REFERENCED |
+			 (uint64_t)1 << id % OMH_STATE_THREADS,
+		.hot = hot,
+	};
 	return true;
 }
 
-/* Outgrown counts stay mapped. A reclaimer that reads them can only see too many references. */
-static bool make_room_for(uint32_t id)
+static inline bool has_record(void)
 {
-	struct counts *old, *counts;
-	size_t capacity = CAPACITY_MIN;
+	return omh_this_thread.needs || attach();
+}
 
-	if (id < omh_this_thread.capacity)
-		return true;
-	if (!omh_this_thread.bit && !attach())
+/* An outgrown list of pages stays mapped, and right for those that it has. */
+static bool lengthen(struct omh_hot_part *hot, size_t page)
+{
+	const size_t old_count = atomic_load(&hot->page_count);
+	const omh_count_page *const old = atomic_load(&hot->pages);
+	size_t count = PAGES_MIN;
+	omh_count_page *pages;
+
+	while (count <= page)
+		count *= 2;
+	pages = omh_arena_take(count * sizeof(*pages));
+	if (!pages)
 		return false;
-	counts = old = atomic_load(&records[omh_this_thread.id].counts);
-	if (!old || old->capacity <= id) {
-		while (capacity <= id)
-			capacity *= 2;
-		counts = omh_arena_take(sizeof(*counts) + capacity * sizeof(counts->of[0]));
-		if (!counts)
-			return false;
-		counts->capacity = capacity;
-		for (size_t i = 0; old && i < old->capacity; i++) {
-			const uint32_t count =
-				atomic_load_explicit(&old->of[i], memory_order_relaxed);
-
-			if (count)
-				atomic_store_explicit(&counts->of[i], count, memory_order_relaxed);
-		}
-		atomic_store(&records[omh_this_thread.id].counts, counts);
-	}
-	omh_this_thread.counts = counts->of;
-	omh_this_thread.capacity = counts->capacity;
+	for (size_t i = 0; i < old_count; i++)
+		atomic_store_explicit(&pages[i], atomic_load(&old[i]), memory_order_relaxed);
+	atomic_store(&hot->pages, pages);
+	atomic_store(&hot->page_count, count);
 	return true;
 }
 
-/* The caller holds a reference, so the region cannot be recycled between the two writes. */
-static bool join(struct omh_region *region)
+/* For a thread with a record. NULL when there is no memory. */
+static _Atomic uint32_t *make_count(const struct omh_ref *ref)
 {
-	uint64_t state;
+	struct omh_hot_part *const hot = omh_this_thread.hot;
+	const size_t page = ref->id / OMH_COUNTS_PER_PAGE;
 
-	if (!make_room_for(region->ref->id))
-		return false;
-	if (!(atomic_load(&region->users) & omh_this_thread.bit))
-		atomic_fetch_or(&region->users, omh_this_thread.bit);
-	state = atomic_load(&region->ref->state);
-	while (state && !atomic_compare_exchange_weak(&region->ref->state, &state,
-						      state | omh_this_thread.bit))
-		;
-	return state;
+	if (!omh_count_of(hot, ref) &&
+	    (page < atomic_load(&hot->page_count) || lengthen(hot, page)))
+		atomic_store(&atomic_load(&hot->pages)[page],
+			     omh_arena_take(OMH_COUNTS_PER_PAGE * sizeof(uint32_t)));
+	return omh_count_of(hot, ref);
 }
 
-static bool counts_itself(const struct omh_region *region)
+/* Only a live region's bits change, so a reclaimer knows every user of an invalid one. */
+static inline bool set_bits(struct omh_ref *ref, uint64_t bits)
 {
-	return region->ref->id < omh_this_thread.capacity && omh_has_joined(region->ref);
+	uint64_t state = atomic_load(&ref->state);
+
+	while (state & OMH_STATE_LIVE)
+		if (!(~state & bits) ||
+		    atomic_compare_exchange_weak(&ref->state, &state, state | bits))
+			return true;
+	return false;
 }
 
-void omh_hold_undone(struct omh_region *region)
+bool omh_join(struct omh_ref *ref)
 {
+	return set_bits(ref, omh_this_thread.needs | OMH_STATE_REFERENCED);
+}
+
+void omh_hold_undone(struct omh_ref *ref)
+{
+	struct omh_region *const region = omh_region_of(ref);
 	struct omh_region *other = NULL;
 	struct omh_region_set *set;
 
 	/* A full fence after the count was taken back. */
-	if (atomic_fetch_or(&region->ref->state, 0) & OMH_STATE_LIVE)
+	if (atomic_fetch_or(&ref->state, 0) & OMH_STATE_LIVE || !(set = omh_set_of(region)))
 		return;
-	set = atomic_load(&region->set);
-	if (set && !atomic_compare_exchange_strong(&set->recheck, &other, region))
+	if (!atomic_compare_exchange_strong(&set->recheck, &other, region))
 		atomic_store(&set->recheck, OMH_EVERY_REGION);
+	omh_set_wake(set);
 }
 
-/* A reference that is kept for long, or put by another thread, must not occupy the fast reference
- * for good.
- */
-static void empty_fast_ref(void)
+void omh_uncount(struct omh_ref *ref)
 {
-	struct omh_region *region = omh_fast_ref() ? omh_region_of(omh_fast_ref()) : NULL;
+	struct omh_hot_part *const hot = omh_this_thread.hot;
 
-	if (!region || !make_room_for(region->ref->id))
-		return;
-	/* omh_is_idle() reads in the other order, so it sees the reference at least once. */
-	atomic_fetch_add(&omh_this_thread.counts[region->ref->id], 1);
-	atomic_store(&omh_this_thread.hot->fast_ref, NULL);
-	if (!omh_is_live(region->ref))
-		omh_hold_undone(region);
+	if (omh_fast_ref(hot) == ref)
+		omh_store_fast_ref(hot, NULL);
+	else
+		omh_add_to_count(omh_count_of(hot, ref), -1);
+	if (!omh_is_live(ref))
+		omh_hold_undone(ref);
 }
 
-bool omh_hold(struct omh_region *region)
+/* A reference that is kept for long, or put by another thread, must not keep the fast slot. */
+static bool free_fast_ref(struct omh_hot_part *hot)
 {
-	if (counts_itself(region)) {
-		atomic_fetch_add(&omh_this_thread.counts[region->ref->id], 1);
-		if (atomic_load(&region->ref->state) & omh_this_thread.bit)
-			return true;
-		atomic_fetch_sub(&omh_this_thread.counts[region->ref->id], 1);
-		omh_hold_undone(region);
-	}
-	if (!omh_is_live(region->ref))
-		return false;
-	atomic_fetch_add(&region->shared_count, 1);
-	if (!omh_is_live(region->ref)) {
-		atomic_fetch_sub(&region->shared_count, 1);
-		omh_hold_undone(region);
-		return false;
-	}
-	if (join(region)) {
-		/* In this order, as in empty_fast_ref(). */
-		atomic_fetch_add(&omh_this_thread.counts[region->ref->id], 1);
-		atomic_fetch_sub(&region->shared_count, 1);
-		empty_fast_ref();
-	}
+	struct omh_ref *const ref = omh_fast_ref(hot);
+	_Atomic uint32_t *const count = ref ? make_count(ref) : NULL;
+
+	if (!count)
+		return !ref;
+	/* tally_thread() reads in the other order, so it sees the reference at least once. */
+	omh_add_to_count(count, 1);
+	omh_store_fast_ref(hot, NULL);
+	if (!omh_is_live(ref))
+		omh_hold_undone(ref);
 	return true;
 }
 
-bool omh_drop(struct omh_region *region)
+bool omh_hold(struct omh_ref *ref, bool fenced)
 {
-	/* A thread that only puts joins too, but not for the put that follows a miss. */
-	if (counts_itself(region) ||
-	    ((atomic_load(&region->ref->state) & ~OMH_STATE_LIVE) && join(region)))
-		atomic_fetch_sub(&omh_this_thread.counts[region->ref->id], 1);
-	else
-		atomic_fetch_sub(&region->shared_count, 1);
-	return omh_is_live(region->ref);
+	_Atomic uint32_t *count = NULL;
+
+	if (!omh_is_live(ref))
+		return false;
+	if (has_record()) {
+		if (!fenced && free_fast_ref(omh_this_thread.hot)) {
+			omh_store_fast_ref(omh_this_thread.hot, ref);
+			if (omh_join(ref))
+				return true;
+			omh_uncount(ref);
+			return false;
+		}
+		count = make_count(ref);
+	}
+	if (!count)
+		count = &omh_region_of(ref)->shared_count;
+	atomic_fetch_add(count, 1);
+	if (omh_join(ref))
+		return true;
+	atomic_fetch_sub(count, 1);
+	omh_hold_undone(ref);
+	return false;
+}
+
+bool omh_drop(struct omh_ref *ref)
+{
+	struct omh_region *const region = omh_region_of(ref);
+	_Atomic uint32_t *count = NULL;
+
+	if (omh_fast_ref(omh_this_thread.hot) == ref) {
+		atomic_store(&omh_this_thread.hot->fast_ref, NULL);
+		return omh_is_live(ref);
+	}
+	/* A miss's reference is in the shared count. For others, a thread that only puts joins. */
+	if ((int32_t)atomic_load(&region->shared_count) <= 0 && has_record() &&
+	    set_bits(ref, omh_this_thread.needs & OMH_STATE_USERS))
+		count = make_count(ref);
+	atomic_fetch_sub(count ? count : &region->shared_count, 1);
+	return omh_is_live(ref);
 }
 
 struct tally {
 	uint32_t sum, any;
 };
 
-static inline void tally_thread(struct tally *tally, const struct thread_record *record,
-				const struct omh_region *region)
+static inline void tally_thread(struct tally *tally, const struct omh_hot_part *hot,
+				const struct omh_ref *ref)
 {
-	const struct omh_hot_part *hot = atomic_load(&record->hot);
-	const uint32_t is_fast_ref = hot && atomic_load(&hot->fast_ref) == region->ref;
-	const struct counts *counts = atomic_load(&record->counts);
-	const uint32_t count = counts && region->ref->id < counts->capacity
-				       ? atomic_load(&counts->of[region->ref->id])
-				       : 0;
+	const uint32_t fast = atomic_load(&hot->fast_ref) == ref;
+	const _Atomic uint32_t *const place = omh_count_of(hot, ref);
+	const uint32_t count = place ? atomic_load(place) : 0;
 
-	tally->sum += is_fast_ref + count;
-	tally->any |= is_fast_ref | count;
+	tally->sum += fast + count;
+	tally->any |= fast | count;
 }
 
-static inline struct tally tally_users(const struct omh_region *region)
+static inline struct tally tally_all(const struct omh_region *region)
 {
-	struct tally tally = { 0, 0 };
+	const struct omh_ref *const ref = omh_ref_of(region);
+	const uint32_t shared = atomic_load(&region->shared_count);
+	struct tally tally = { shared, shared };
 
-	for (uint64_t bits = atomic_load(&region->users); bits; bits &= bits - 1)
+	for (uint64_t bits = atomic_load(&ref->state) & OMH_STATE_USERS; bits; bits &= bits - 1)
 		for (unsigned id = (unsigned)__builtin_ctzll(bits); id < atomic_load(&records_used);
-		     id += OMH_STATE_THREADS)
-			tally_thread(&tally, &records[id], region);
+		     id += OMH_STATE_THREADS) {
+			const struct omh_hot_part *const hot = atomic_load(&records[id].hot);
+
+			if (hot)
+				tally_thread(&tally, hot, ref);
+		}
 	return tally;
 }
 
 bool omh_is_idle(const struct omh_region *region)
 {
-	const uint32_t shared = atomic_load(&region->shared_count);
-
-	return shared + tally_users(region).sum == 0;
+	return !tally_all(region).sum;
 }
 
 bool omh_is_private(const struct omh_region *region)
 {
-	const uint64_t users = atomic_load(&region->users);
+	const uint64_t users = atomic_load(&omh_ref_of(region)->state) & OMH_STATE_USERS;
 
-	return !users || (users == omh_this_thread.bit &&
-			  omh_this_thread.id % OMH_STATE_THREADS + OMH_STATE_THREADS >=
+	return !users || (users == (omh_this_thread.needs & OMH_STATE_USERS) &&
+			  omh_this_thread.hot->id % OMH_STATE_THREADS + OMH_STATE_THREADS >=
 				  atomic_load(&records_used));
 }
 
 void omh_forget_users(struct omh_region *region)
 {
-	if (!atomic_load(&region->shared_count) && !tally_users(region).any)
-		atomic_store_explicit(&region->users, 0, memory_order_relaxed);
+	if (!tally_all(region).any)
+		atomic_store_explicit(&omh_ref_of(region)->state, 0, memory_order_relaxed);
 }
 
 void omh_count_hit(const struct omh_region_set *set)
 {
-	if (omh_this_thread.bit)
-		omh_count_own_hit(set);
+	if (omh_this_thread.needs)
+		omh_count_own_hit(omh_this_thread.hot, set);
 	else
 		atomic_fetch_add_explicit(&shared_hits[set->id], 1, memory_order_relaxed);
 }
@@ -259,7 +287,7 @@ uint64_t omh_sum_hits(const struct omh_region_set *set)
 	uint64_t sum = atomic_load(&shared_hits[set->id]);
 
 	for (unsigned id = atomic_load(&records_used); id--;) {
-		const struct omh_hot_part *hot = atomic_load(&records[id].hot);
+		const struct omh_hot_part *const hot = atomic_load(&records[id].hot);
 
 		if (hot)
 			sum += atomic_load_explicit(&hot->hits[set->id], memory_order_relaxed);

@@ -7,34 +7,61 @@
 
 #include "regions/set.h"
 
-/* Written by its thread alone. */
+#define OMH_COUNTS_PER_PAGE 1024
+
+/* Counts by region id, modulo 2^32. A page exists only once the thread has needed one of it. */
+typedef _Atomic(_Atomic uint32_t *) omh_count_page;
+
+/* The part of a thread's record that its hits use. Written by that thread alone. */
 struct omh_hot_part {
 	/* Stands for one more in that region's count. Its address is known before the region's is,
 	 * so a processor that will not load past an unresolved store can still overlap hits. */
 	_Atomic(struct omh_ref *) fast_ref;
+	/* A reclaimer reads the number first, and so never past the end of the pages. */
+	_Atomic size_t page_count;
+	_Atomic(omh_count_page *) pages;
+	unsigned id;
 	_Atomic uint64_t hits[OMH_SETS];
 };
 
 struct omh_thread {
-	uint64_t
-		bit; /* in states; 0 until it first joins, and shared past OMH_STATE_THREADS threads
-		      */
+	/* What a state must have for this thread to hit with no shared write: live, referenced and
+	 * the thread's bit, which is shared past OMH_STATE_THREADS threads. */
+	uint64_t needs;
 	struct omh_hot_part *hot;
-	_Atomic uint32_t *counts; /* by region id, modulo 2^32 */
-	size_t capacity;
-	unsigned id;
 };
 extern OMH_TLS struct omh_thread omh_this_thread;
 
-static inline bool omh_has_joined(const struct omh_ref *ref)
+static inline bool omh_may_hit(const struct omh_ref *ref)
 {
 	/* Pairs with the change to live in omh_set_commit(). */
-	return atomic_load_explicit(&ref->state, memory_order_acquire) & omh_this_thread.bit;
+	return !(~atomic_load_explicit(&ref->state, memory_order_acquire) & omh_this_thread.needs);
 }
 
-static inline struct omh_ref *omh_fast_ref(void)
+static inline bool omh_is_user(const struct omh_ref *ref)
 {
-	return atomic_load_explicit(&omh_this_thread.hot->fast_ref, memory_order_relaxed);
+	return atomic_load_explicit(&ref->state, memory_order_relaxed) & omh_this_thread.needs &
+	       OMH_STATE_USERS;
+}
+
+static inline struct omh_ref *omh_fast_ref(const struct omh_hot_part *hot)
+{
+	return atomic_load_explicit(&hot->fast_ref, memory_order_relaxed);
+}
+
+/* NULL if that thread has no such page. The loads pair with make_count(). */
+static inline _Atomic uint32_t *omh_count_of(const struct omh_hot_part *hot,
+					     const struct omh_ref *ref)
+{
+	const size_t page = ref->id / OMH_COUNTS_PER_PAGE;
+	_Atomic uint32_t *counts;
+
+	if (page >= atomic_load_explicit(&hot->page_count, memory_order_acquire))
+		return NULL;
+	counts =
+		atomic_load_explicit(&atomic_load_explicit(&hot->pages, memory_order_acquire)[page],
+				     memory_order_acquire);
+	return counts ? &counts[ref->id % OMH_COUNTS_PER_PAGE] : NULL;
 }
 
 /*
@@ -42,43 +69,45 @@ static inline struct omh_ref *omh_fast_ref(void)
  * whoever invalidates the region calls omh_os_barrier() before it trusts the count. Both pair with
  * omh_is_idle().
  */
-static inline void omh_store_fast_ref(struct omh_ref *ref)
+static inline void omh_store_fast_ref(struct omh_hot_part *hot, struct omh_ref *ref)
 {
-	atomic_store_explicit(&omh_this_thread.hot->fast_ref, ref, memory_order_release);
+	atomic_store_explicit(&hot->fast_ref, ref, memory_order_release);
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static inline void omh_add_to_count(const struct omh_ref *ref, int32_t change)
+static inline void omh_add_to_count(_Atomic uint32_t *count, int32_t change)
 {
-	_Atomic uint32_t *count = &omh_this_thread.counts[ref->id];
-
 	atomic_store_explicit(count,
 			      atomic_load_explicit(count, memory_order_relaxed) + (uint32_t)change,
 			      memory_order_release);
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static inline void omh_count_own_hit(const struct omh_region_set *set)
+static inline void omh_count_own_hit(struct omh_hot_part *hot, const struct omh_region_set *set)
 {
-	_Atomic uint64_t *hits = &omh_this_thread.hot->hits[set->id];
+	_Atomic uint64_t *const hits = &hot->hits[set->id];
 
 	atomic_store_explicit(hits, atomic_load_explicit(hits, memory_order_relaxed) + 1,
 			      memory_order_relaxed);
 }
 
-/* Fenced, for any thread. hold fails unless the region is live; drop says whether it still is. */
-bool omh_hold(struct omh_region *region);
-bool omh_drop(struct omh_region *region);
-/* After taking back a count that a failed hit made. */
-void omh_hold_undone(struct omh_region *region);
+/* Takes a reference, in any thread, unless the region is invalid. By then it may be another
+ * region, so the caller checks its range afterwards. fenced is for a cache that has no barrier. */
+bool omh_hold(struct omh_ref *ref, bool fenced);
+/* After counting: becomes a user, and marks the region referenced. False if it is invalid. */
+bool omh_join(struct omh_ref *ref);
+/* Gives a reference back, with a fence. Says whether the region is still live. */
+bool omh_drop(struct omh_ref *ref);
+/* Takes back an unfenced count that led to no hit. */
+void omh_uncount(struct omh_ref *ref);
+/* After a count was taken back: a reclaimer may have seen it, and must look again. */
+void omh_hold_undone(struct omh_ref *ref);
 
 /* Exact once the region is invalid and the barrier is made; until then a guess. */
 bool omh_is_idle(const struct omh_region *region);
 /* Whether no other thread can have an unfenced count on this invalid region. */
 bool omh_is_private(const struct omh_region *region);
-/* Of an idle, invalid region: forgets its users, if none of their counts is needed to make the
- * zero.
- */
+/* Of an idle, invalid region: forgets its users, unless their counts cancel each other. */
 void omh_forget_users(struct omh_region *region);
 
 /* Hits since the process began, of every set that has had this id. */

@@ -1,16 +1,18 @@
-/* get and put, as far as they go without the cache's lock. */
+/* get and put, as far as they go without the cache's lock. Any thread. */
 #include <errno.h>
 
 #include "base/error.h"
-#include "base/lock.h"
-#include "base/os.h"
+#include "cache/device.h"
 #include "cache/lookup.h"
 #include "cache/miss.h"
+#include "cache/progress.h"
 #include "cache/reclaim.h"
 #include "events/framework.h"
+#include "events/host_memory.h"
 
 #define SLOW __attribute__((noinline))
 #define HOT __attribute__((aligned(OMH_CACHE_LINE)))
+#define KNOWN_FLAGS ((uint64_t)OMH_GET_UNCACHED | OMH_GET_EXACT)
 
 static const struct omh_get_attr plain = { .size = sizeof(plain) };
 
@@ -19,76 +21,142 @@ static inline bool is_fast(const struct omh_cache *cache, unsigned access)
 	return cache && access < atomic_load_explicit(&cache->fast_rights, memory_order_relaxed);
 }
 
+static inline int check_get(const char *function, const struct omh_cache *cache, const void *addr,
+			    size_t length, unsigned access, struct omh_ref **ref)
+{
+	int error;
+
+	if ((error = omh_cache_check(function, cache)))
+		return error;
+	if (unlikely(!addr || !omh_is_cacheable((uintptr_t)addr, length)) &&
+	    (error = omh_check_range(function, addr, length)))
+		return error;
+	if (!ref)
+		return omh_error_null(function, "ref");
+	if (access >= OMH_RIGHTS)
+		return omh_set_error(-EINVAL, "%s: unknown access rights %#x", function,
+				     access & ~(OMH_RIGHTS - 1));
+	return 0;
+}
+
+static inline struct omh_ref *find(struct omh_cache *cache, uintptr_t addr, size_t length,
+				   unsigned access)
+{
+	uint64_t indexes;
+
+	if (cache->given_device)
+		return omh_device_find(cache, addr, length, access);
+	indexes = omh_indexes_for(cache, access);
+	return indexes ? omh_cache_find(cache, &indexes, addr, length) : NULL;
+}
+
+static void settle(uintptr_t addr, size_t length)
+{
+	omh_components_settle_range(omh_page_down(addr),
+				    omh_page_up(addr + length) - omh_page_down(addr));
+}
+
+/* A search with no lock can miss by a race with a writer, and a lookup has no miss to mend that. */
+static int look_again(struct omh_cache *cache, uintptr_t addr, size_t length, unsigned access,
+		      struct omh_ref **found)
+{
+	pthread_mutex_lock(&cache->set.lock);
+	*found = cache->given_device ? NULL : find(cache, addr, length, access);
+	pthread_mutex_unlock(&cache->set.lock);
+	return *found ? 0 : omh_set_error(-ENOENT, "omh_cache_lookup: the range is not cached");
+}
+
+static inline int miss(struct omh_cache *cache, uintptr_t addr, size_t length, unsigned access,
+		       const struct omh_get_attr *attr, struct omh_ref **found, bool *registered)
+{
+	const uintptr_t base = addr & -cache->alignment;
+	const uintptr_t end = (addr + length + cache->alignment - 1) & -cache->alignment;
+	struct omh_request request = {
+		.function = "omh_cache_get",
+		.base = base,
+		.length = end - base,
+		.access = access,
+		.uncached = attr->flags & OMH_GET_UNCACHED,
+		.exact = attr->flags & OMH_GET_EXACT,
+		.argument = attr->argument,
+	};
+	int verdict = 0;
+
+	if (end <= base)
+		return omh_set_error(
+			-EINVAL, "omh_cache_get: the aligned range wraps around the address space");
+	if (unlikely(atomic_load_explicit(&cache->set.wakes, memory_order_relaxed) &
+		     OMH_CACHE_BACKGROUND))
+		request.uncached |= omh_background_start() != 0;
+	if (cache->given_device) {
+		*registered = true;
+		return omh_device_miss(cache, &request, addr, length, found);
+	}
+	if (cache->budgeted && (verdict = omh_host_memory_check(request.function, base, end)) < 0)
+		return verdict;
+	request.uncached |= verdict > 0;
+	return omh_cache_miss(cache, &request, found, registered);
+}
+
 /* attr is NULL for a lookup. */
 static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t length,
 			   unsigned access, struct omh_ref **ref, const struct omh_get_attr *attr)
 {
-	const struct omh_request request = {
-		.function = attr ? "omh_cache_get" : "omh_cache_lookup",
-		.start = omh_page_down((uintptr_t)addr),
-		.end = omh_page_up((uintptr_t)addr + length),
-		.access = access,
-		.uncached = attr && attr->flags & OMH_GET_UNCACHED,
-		.argument = attr ? attr->argument : NULL,
-	};
-	struct omh_region *region = NULL;
+	int error = check_get(attr ? "omh_cache_get" : "omh_cache_lookup", cache, addr, length,
+			      access, ref);
+	struct omh_ref *found = NULL;
 	bool registered = false;
-	int error;
 
-	if (!is_fast(cache, 0) && (error = omh_cache_check(request.function, cache)))
+	if (error)
 		return error;
-	if ((error = omh_check_range(request.function, addr, length)))
-		return error;
-	if (!ref)
-		return omh_error_null(request.function, "ref");
-	if (access >= OMH_RIGHTS)
-		return omh_set_error(-EINVAL, "%s: unknown access rights %#x", request.function,
-				     access & ~(OMH_RIGHTS - 1));
-
-	if (!is_fast(cache, 0))
-		omh_components_settle_range(request.start, request.end - request.start);
-	if (!request.uncached)
-		region = omh_cache_find(cache, &request);
-	if (!region && !attr) {
-		pthread_mutex_lock(&cache->set.lock);
-		region = omh_cache_find(cache, &request);
-		pthread_mutex_unlock(&cache->set.lock);
-		if (!region)
-			return omh_set_error(-ENOENT, "omh_cache_lookup: the range is not cached");
-	}
-	if (!region && (error = omh_cache_miss(cache, &request, &region, &registered)))
+	if (omh_is_fenced(cache) && cache->budgeted)
+		settle((uintptr_t)addr, length);
+	if (!attr || !(attr->flags & OMH_GET_UNCACHED))
+		found = find(cache, (uintptr_t)addr, length, access);
+	if (!found &&
+	    (error = attr ? miss(cache, (uintptr_t)addr, length, access, attr, &found, &registered)
+			  : look_again(cache, (uintptr_t)addr, length, access, &found)))
 		return error;
 	if (!registered)
 		omh_count_hit(&cache->set);
 	if (cache->traced)
 		omh_trace(registered ? OMH_TRACE_MISS : OMH_TRACE_HIT, (uintptr_t)addr, length,
 			  access);
-	*ref = region->ref;
+	*ref = found;
 	return 0;
 }
 
-static void undo(struct omh_ref *found)
+/* It is counted already. This may be the thread's first hit on it, or the first since eviction
+ * looked; or it is not the region. */
+static inline int join_or_undo(struct omh_cache *cache, const void *addr, size_t length,
+			       unsigned access, struct omh_ref **ref, struct omh_ref *found,
+			       const struct omh_get_attr *attr)
 {
-	if (omh_fast_ref() == found)
-		omh_store_fast_ref(NULL);
-	else
-		omh_add_to_count(found, -1);
-	if (!omh_has_joined(found))
-		omh_hold_undone(omh_region_of(found));
+	const struct omh_index *const index = &cache->set.indexes[access];
+
+	if (omh_covers(found, index, (uintptr_t)addr, length) && omh_join(found) &&
+	    omh_covers(found, index, (uintptr_t)addr, length)) {
+		omh_count_own_hit(omh_this_thread.hot, &cache->set);
+		*ref = found;
+		return 0;
+	}
+	omh_uncount(found);
+	return get_slowly(cache, addr, length, access, ref, attr);
 }
 
-static SLOW int undo_and_get(struct omh_cache *cache, const void *addr, size_t length,
-			     unsigned access, struct omh_ref **ref, struct omh_ref *found)
+static SLOW int join_or_get(struct omh_cache *cache, const void *addr, size_t length,
+			    unsigned access, struct omh_ref **ref, struct omh_ref *found)
 {
-	undo(found);
-	return get_slowly(cache, addr, length, access, ref, &plain);
+	return join_or_undo(cache, addr, length, access, ref, found, &plain);
 }
 
 /* For a plain get every way out is a tail call, so that a hit need not save registers. */
-static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
-		      struct omh_ref **ref, const struct omh_get_attr *attr)
+static OMH_INLINE int get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
+			  struct omh_ref **ref, const struct omh_get_attr *attr)
 {
+	struct omh_hot_part *const hot = omh_this_thread.hot;
 	const struct omh_index *index;
+	_Atomic uint32_t *count;
 	struct omh_ref *found;
 
 	if (unlikely(!is_fast(cache, access)) || unlikely(!ref) ||
@@ -96,23 +164,22 @@ static INLINE int get(struct omh_cache *cache, const void *addr, size_t length, 
 		return get_slowly(cache, addr, length, access, ref, attr);
 	index = &cache->set.indexes[access];
 	found = omh_index_guess(index, (uintptr_t)addr);
-	if (unlikely(!found) || unlikely(!omh_has_joined(found)))
+	if (unlikely(!found))
 		return get_slowly(cache, addr, length, access, ref, attr);
-	if (likely(!omh_fast_ref()))
-		omh_store_fast_ref(found);
-	else if (likely(found->id < omh_this_thread.capacity))
-		omh_add_to_count(found, 1);
+	/* Count first, and only then read the state and the range: see omh_store_fast_ref(). */
+	if (likely(!omh_fast_ref(hot)))
+		omh_store_fast_ref(hot, found);
+	else if (likely(count = omh_count_of(hot, found)))
+		omh_add_to_count(count, 1);
 	else
 		return get_slowly(cache, addr, length, access, ref, attr);
-	if (likely(omh_has_joined(found)) && omh_covers(found, index, (uintptr_t)addr, length)) {
-		omh_count_own_hit(&cache->set);
+	if (likely(omh_may_hit(found)) && omh_covers(found, index, (uintptr_t)addr, length)) {
+		omh_count_own_hit(hot, &cache->set);
 		*ref = found;
 		return 0;
 	}
-	if (attr == &plain)
-		return undo_and_get(cache, addr, length, access, ref, found);
-	undo(found);
-	return get_slowly(cache, addr, length, access, ref, attr);
+	return attr == &plain ? join_or_get(cache, addr, length, access, ref, found)
+			      : join_or_undo(cache, addr, length, access, ref, found, attr);
 }
 
 HOT int omh_cache_get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
@@ -131,52 +198,48 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 		       const struct omh_get_attr *attr, struct omh_ref **ref)
 {
 	struct omh_get_attr ours;
-	const int error = OMH_STRUCT_READ(&ours, attr, omh_get_attr, argument);
+	int error;
 
-	if (error)
-		return error;
-	if (ours.flags & ~(uint64_t)OMH_GET_UNCACHED)
+	if (unlikely(!attr || attr->size != sizeof(*attr))) {
+		if ((error = OMH_STRUCT_READ(&ours, attr, omh_get_attr, argument)))
+			return error;
+		attr = &ours;
+	}
+	if (unlikely(attr->flags & ~KNOWN_FLAGS))
 		return omh_set_error(-EINVAL, "omh_cache_get_with: unknown flags %#llx",
-				     (unsigned long long)ours.flags);
-	if (ours.flags & OMH_GET_UNCACHED)
-		return get_slowly(cache, addr, length, access, ref, &ours);
-	return get(cache, addr, length, access, ref, &ours);
+				     (unsigned long long)attr->flags);
+	if (unlikely(attr->flags & OMH_GET_UNCACHED))
+		return get_slowly(cache, addr, length, access, ref, attr);
+	return get(cache, addr, length, access, ref, attr);
 }
 
-static SLOW void after_put(struct omh_cache *cache, const struct omh_ref *ref)
+static SLOW void put_slowly(struct omh_ref *ref)
 {
-	if (!cache || omh_is_live(ref))
-		return;
-	if (omh_in_callback())
-		omh_hold_undone(omh_region_of(ref)); /* no dereg from a hook */
-	else
-		omh_cache_reclaim(cache, omh_region_of(ref));
-}
+	const struct omh_region *const region = omh_region_of(ref);
 
-static SLOW void put_slowly(const struct omh_ref *ref)
-{
-	struct omh_region *region = omh_region_of(ref);
-	struct omh_region_set *set = atomic_load_explicit(&region->set, memory_order_relaxed);
-
-	if (set && !omh_is_inherited(region) && !omh_drop(region))
-		after_put((struct omh_cache *)set, ref);
+	if (omh_set_of(region) && !omh_is_inherited(region) && !omh_drop(ref))
+		omh_cache_reclaim(ref);
 }
 
 HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 {
+	struct omh_hot_part *const hot = omh_this_thread.hot;
+	_Atomic uint32_t *count;
+
 	if (unlikely(!ref))
 		return;
-	if (likely(omh_fast_ref() == ref)) {
-		omh_store_fast_ref(NULL);
-	} else if (likely(is_fast(cache, 0) && omh_has_joined(ref) &&
-			  ref->id < omh_this_thread.capacity)) {
-		omh_add_to_count(ref, -1);
+	if (likely(omh_fast_ref(hot) == ref)) {
+		omh_store_fast_ref(hot, NULL);
+	} else if (likely(is_fast(cache, 0) && omh_is_user(ref) &&
+			  (count = omh_count_of(hot, ref)))) {
+		omh_add_to_count(count, -1);
 	} else {
 		put_slowly(ref);
 		return;
 	}
-	if (unlikely(!omh_has_joined(ref)))
-		after_put(cache, ref);
+	/* If it is still live, whoever invalidates it will see this put. */
+	if (unlikely(!omh_is_live(ref)))
+		omh_cache_reclaim(ref);
 }
 
 void *omh_ref_key(const struct omh_ref *ref)
@@ -186,10 +249,37 @@ void *omh_ref_key(const struct omh_ref *ref)
 
 void *omh_ref_base(const struct omh_ref *ref)
 {
-	return ref ? (void *)omh_region_start(omh_region_of(ref)) : NULL;
+	return ref ? (void *)omh_region_base(omh_region_of(ref)) : NULL;
 }
 
 size_t omh_ref_length(const struct omh_ref *ref)
 {
 	return ref ? omh_region_length(omh_region_of(ref)) : 0;
+}
+
+int omh_ref_check(const struct omh_ref *ref)
+{
+	struct omh_region *const region = ref ? omh_region_of(ref) : NULL;
+	const struct omh_cache *cache;
+	uint64_t state;
+
+	if (!ref)
+		return omh_error_null(__func__, "ref");
+	cache = (const struct omh_cache *)omh_set_of(region);
+	if (!cache || omh_is_inherited(region))
+		return omh_set_error(
+			-ESTALE,
+			"omh_ref_check: the reference is from before a fork, or its cache was abandoned");
+	settle(omh_region_start(region), omh_region_length(region));
+	if (cache->given_device)
+		omh_device_check(cache, region);
+	state = atomic_load(&ref->state);
+	if (state & OMH_STATE_LIVE)
+		return 0;
+	if (state & OMH_STATE_RELEASED)
+		return omh_set_error(-ESTALE,
+				     "omh_ref_check: pages of the registration were released");
+	return omh_set_error(
+		-ENOTSUP,
+		"omh_ref_check: the registration is not in the cache, so its releases are not followed");
 }

@@ -1,42 +1,48 @@
 /* The search of every index whose rights will do. Any thread; takes no lock. */
 #include "cache/lookup.h"
 
-static inline struct omh_region *find_in(const struct omh_index *index, uintptr_t page,
-					 const struct omh_request *request)
+uint64_t omh_indexes_for(const struct omh_cache *cache, unsigned access)
 {
-	const size_t length = request->end - request->start;
-	const struct omh_ref *ref = omh_index_guess(index, page);
-	struct omh_region *region;
+	/* For each right, the indexes that have it. */
+	static const uint64_t having[] = { 0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc,
+					   0xf0f0f0f0f0f0f0f0, 0xff00ff00ff00ff00 };
+	uint64_t indexes = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
 
-	if (!ref || !omh_is_cacheable(request->start, length) ||
-	    !omh_covers(ref, index, request->start, length))
+	for (; access; access &= access - 1)
+		indexes &= having[__builtin_ctz(access)];
+	return indexes;
+}
+
+static inline struct omh_ref *hold_if_covering(const struct omh_cache *cache, struct omh_ref *ref,
+					       const struct omh_index *index, uintptr_t start,
+					       size_t length)
+{
+	if (!ref || !omh_covers(ref, index, start, length) || !omh_hold(ref, omh_is_fenced(cache)))
 		return NULL;
-	region = omh_region_of(ref);
-	if (!omh_hold(region))
-		return NULL;
-	if (omh_covers(ref, index, request->start, length))
-		return region;
-	if (!omh_drop(region))
-		omh_hold_undone(region);
+	/* It may have been recycled for another range before it was held. */
+	if (omh_covers(ref, index, start, length))
+		return ref;
+	if (!omh_drop(ref))
+		omh_hold_undone(ref);
 	return NULL;
 }
 
-struct omh_region *omh_cache_find(struct omh_cache *cache, const struct omh_request *request)
+struct omh_ref *omh_cache_find(struct omh_cache *cache, uint64_t *indexes, uintptr_t start,
+			       size_t length)
 {
-	for (uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
-	     bits; bits &= bits - 1) {
-		const unsigned rights = (unsigned)__builtin_ctzll(bits);
-		const struct omh_index *index = &cache->set.indexes[rights];
-		struct omh_region *region;
+	struct omh_ref *ref = NULL;
 
-		if (request->access & ~rights)
-			continue;
-		region = find_in(index, request->start, request);
+	if (!omh_is_cacheable(start, length))
+		return NULL;
+	for (; *indexes && !ref; *indexes &= *indexes - 1) {
+		const struct omh_index *const index =
+			&cache->set.indexes[__builtin_ctzll(*indexes)];
+
+		ref = hold_if_covering(cache, omh_index_guess(index, start), index, start, length);
 		/* A region's last page is not in its key. */
-		if (!region && request->end - request->start == omh_page_size)
-			region = find_in(index, request->start - omh_page_size, request);
-		if (region)
-			return region;
+		if (!ref && length <= omh_page_size)
+			ref = hold_if_covering(cache, omh_index_guess(index, start - omh_page_size),
+					       index, start, length);
 	}
-	return NULL;
+	return ref;
 }

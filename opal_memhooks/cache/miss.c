@@ -1,201 +1,164 @@
-/* Registering: what to merge, whether to keep it, and what to do when reg fails. */
-#include <errno.h>
-#include <string.h>
-#include <time.h>
-
-#include "base/error.h"
-#include "cache/lookup.h"
-#include "cache/miss.h"
-#include "cache/reclaim.h"
-#include "events/framework.h"
-#include "events/host_memory.h"
-
 /*
- * A merge registers old pages again, so a sliding window would cost quadratic time. Each miss
- * therefore earns credit, in bytes, and each merge spends its length: all merging costs at most
- * MERGE_FACTOR times what having no cache would. A registration's fixed cost is about that of
- * pinning FIXED_COST bytes.
+ * A miss: reserve a region and make room for it, register it with no lock held, and then make it
+ * live unless a release has met it. docs/architecture.md has the argument. Never from a hook.
  */
-#define MERGE_FACTOR 4
-#define FIXED_COST ((size_t)256 << 10)
+#include "cache/miss.h"
 
-#define RETRIES_MAX 48
+#include <errno.h>
 
-struct plan {
-	uintptr_t start, end;
-	size_t credit;
-	bool keep;
-	bool overlaps;	 /* a region of the same rights is in its way */
-	uint64_t misses; /* the cache's, which tell whether that may have changed */
+#include "cache/budget.h"
+#include "cache/evict.h"
+#include "cache/lookup.h"
+#include "cache/merge.h"
+#include "cache/registrar.h"
+#include "cache/shortage.h"
+#include "events/framework.h"
+
+struct miss {
+	const struct omh_request *request;
+	struct omh_region *region;
+	bool keep, merged;
 };
 
-static OMH_TLS void *argument;
-
-void *omh_get_argument(void)
+static inline bool may_keep(const struct omh_cache *cache, const struct omh_request *request)
 {
-	return argument;
+	if (request->uncached || request->length > cache->limit.bytes)
+		return false;
+	/* A device's regions do not depend on the host's hooks. */
+	return cache->given_device || omh_is_simulated(cache) ||
+	       (request->base < OMH_ADDRESS_LIMIT && omh_support() & OMH_SUPPORT_RELEASE);
 }
 
-static bool is_merged(const struct plan *plan, const struct omh_request *request)
+/* A device's neighbours may be separate allocations. And a held region that is DONTFORK would hide
+ * from a child every buffer that was merged into it. */
+static inline bool may_merge(const struct omh_cache *cache, const struct omh_request *request)
 {
-	return plan->end - plan->start != request->end - request->start;
-}
-
-static struct plan make_plan(const struct omh_cache *cache, const struct omh_request *request,
-			     bool may_merge)
-{
-	const size_t length = request->end - request->start,
-		     earned = MERGE_FACTOR * (length + FIXED_COST);
-	const uintptr_t last = omh_key_last(request->start, request->end);
-	const struct omh_index *index = &cache->set.indexes[request->access];
-	struct plan exact = { request->start,
-			      request->end,
-			      earned,
-			      !request->uncached && length <= cache->max_bytes &&
-				      omh_support() & OMH_SUPPORT_RELEASE,
-			      false,
-			      cache->locked.misses };
-	struct plan merged = exact;
-	struct omh_region *old, *saver = NULL;
-
-	if (!exact.keep)
-		return exact;
-	for (uintptr_t next = request->start; (old = omh_index_next(index, &next, last));) {
-		exact.overlaps = merged.overlaps = true;
-		if (!may_merge || !omh_is_live(old->ref))
-			continue;
-		if (omh_region_start(old) < merged.start)
-			merged.start = omh_region_start(old);
-		if (omh_region_end(old) > merged.end)
-			merged.end = omh_region_end(old);
-		merged.credit += old->credit;
-		saver = old;
-	}
-	if (!saver || merged.end - merged.start > cache->max_bytes)
-		return exact;
-	if (merged.end - merged.start <= merged.credit) {
-		merged.credit -= merged.end - merged.start;
-		return merged;
-	}
-	saver->credit += earned;
-	exact.keep = false;
-	return exact;
-}
-
-/* Retires what is in the way of the region, and what has fewer rights on fewer pages. */
-static inline void supersede(struct omh_cache *cache, const struct omh_region *region,
-			     bool overlaps)
-{
-	const uintptr_t start = omh_region_start(region), end = omh_region_end(region);
-	uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
-
-	if (!overlaps)
-		bits &= ~((uint64_t)1 << region->access);
-	for (; bits; bits &= bits - 1) {
-		const unsigned rights = (unsigned)__builtin_ctzll(bits);
-		struct omh_region *old;
-
-		if (rights & ~(unsigned)region->access)
-			continue;
-		for (uintptr_t next = start;
-		     (old = omh_index_next(&cache->set.indexes[rights], &next,
-					   omh_key_last(start, end)));)
-			if (rights == region->access ||
-			    (omh_region_start(old) >= start && omh_region_end(old) <= end))
-				omh_cache_retire(cache, old);
-	}
+	return !request->exact && !cache->given_device &&
+	       !(cache->registrar.flags & OMH_REGISTRAR_DONTFORK);
 }
 
 /* A region that will not be kept has no reason to cover more than was asked. */
-static void give_up_keeping(struct omh_region *region, const struct omh_request *request)
+static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 {
-	omh_region_move(region, NULL);
-	atomic_store_explicit(&region->start, request->start, memory_order_relaxed);
-	atomic_store_explicit(&region->end, request->end, memory_order_relaxed);
+	omh_set_abort(&cache->set, miss->region);
+	omh_region_move(&cache->set, miss->region, OMH_NO_LIST);
+	omh_region_place(miss->region, miss->request->base, miss->request->length);
+	miss->keep = miss->merged = false;
 }
 
-/* Once the region is pending: has a release taken what it merges since the plan was made? */
-static bool still_holds(const struct omh_cache *cache, const struct omh_request *request,
-			const struct plan *plan)
+static bool make_room(struct omh_cache *cache, const struct miss *miss, bool overlaps)
 {
-	const struct plan again = make_plan(cache, request, true);
+	const struct omh_amount limit = omh_cache_limit(cache);
 
-	return again.start == plan->start && again.end == plan->end;
-}
-
-static bool reserve(struct omh_cache *cache, const struct omh_request *request,
-		    const struct plan *plan, struct omh_region *region)
-{
-	if (!omh_set_begin(&cache->set, region))
+	if (unlikely(cache->locked.ceiling_uses) && !miss->request->exact)
+		omh_shortage_avoid(cache);
+	if (!omh_exceeds(omh_cache_load(cache), limit))
+		return true;
+	if (miss->request->exact || omh_region_length(miss->region) > limit.bytes)
 		return false;
-	if (!is_merged(plan, request) || still_holds(cache, request, plan)) {
-		omh_region_move(region, &cache->locked.reserved);
-		if (!omh_cache_is_over_limit(cache))
-			return true;
-		supersede(cache, region, plan->overlaps);
-		if (omh_cache_make_room(cache))
-			return true;
-	}
-	omh_set_abort(&cache->set, region);
-	return false;
+	/* With room to spare the old regions outlast reg, so that its failure loses nothing. */
+	if (overlaps)
+		omh_supersede(cache, miss->region);
+	return omh_cache_make_room(cache, limit);
 }
 
-static int call_reg(const struct omh_cache *cache, struct omh_region *region,
-		    const struct omh_request *request)
+static bool has_room_for_chunks(const struct omh_region *region)
 {
-	const unsigned serial = omh_error_serial();
-	void *const outer_argument = argument;
-	int error;
+	_Atomic(struct omh_chunks **) *const all = &omh_slab_of(region)->chunks;
+	struct omh_chunks **none = NULL;
 
-	argument = request->argument;
-	omh_registrar_depth++;
-	region->ref->key = NULL;
-	error = cache->registrar.reg(cache->registrar.context, (void *)omh_region_start(region),
-				     omh_region_length(region), region->access, &region->ref->key);
-	omh_registrar_depth--;
-	argument = outer_argument;
-	if (!error) {
-		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
-		return 0;
-	}
-	error = error < 0 ? error : -error;
-	if (omh_error_serial() != serial)
-		return error; /* the registrar knows the cause better */
-	return omh_set_error(error, "%s: the registrar refused %zu bytes at %p: %s",
-			     request->function, omh_region_length(region),
-			     (void *)omh_region_start(region), strerror(-error));
+	/* Another cache may have a region of the same slab. */
+	if (!atomic_load(all))
+		atomic_compare_exchange_strong(all, &none,
+					       omh_arena_take(OMH_SLAB_REGIONS * sizeof(void *)));
+	return atomic_load(all);
 }
 
-static int finish(struct omh_cache *cache, const struct omh_request *request,
-		  const struct plan *plan, struct omh_region *region)
+static inline void reserve(struct omh_cache *cache, struct miss *miss, const struct omh_plan *plan)
 {
-	struct omh_cache_locked *locked = &cache->locked;
-	bool kept = false;
+	const struct omh_request *const request = miss->request;
+	struct omh_region *const region = miss->region;
 
-	if (plan->keep && atomic_load_explicit(&region->ref->state, memory_order_relaxed)) {
-		supersede(cache, region, plan->overlaps || plan->misses != locked->misses);
-		kept = !omh_set_commit(&cache->set, region, region->access);
-	} else if (plan->keep) {
+	if (!omh_set_begin(&cache->set, region)) {
+		omh_region_place(region, request->base, request->length);
+		miss->keep = miss->merged = false;
+		return;
+	}
+	if (miss->merged) {
+		/* Now that it is pending: has a release taken what it merges since the plan? */
+		const struct omh_plan again = omh_plan_miss(cache, request, true);
+
+		if (again.base != plan->base || again.length != plan->length) {
+			give_up_keeping(cache, miss);
+			return;
+		}
+	}
+	omh_plan_settle(plan, request, region);
+	omh_evict_note_miss(cache, region, plan->overlapped);
+	omh_region_move(&cache->set, region, OMH_RESERVED);
+	if ((request->chunks && !has_room_for_chunks(region)) ||
+	    !make_room(cache, miss, plan->overlapped))
+		give_up_keeping(cache, miss);
+}
+
+static inline bool commit(struct omh_cache *cache, const struct miss *miss)
+{
+	const bool may_evict = !miss->request->exact;
+	struct omh_region *const region = miss->region;
+	unsigned index = region->access;
+	int error = -ENOMEM;
+
+	if (!(atomic_load(&omh_ref_of(region)->state) & OMH_STATE_PENDING)) {
+		index = OMH_NO_INDEX;
+	} else if (omh_meets_any(cache, region)) {
+		if (may_evict)
+			omh_supersede(cache, region);
+		index = omh_find_place(cache, region, may_evict);
+	}
+	if (miss->request->chunks)
+		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = miss->request->chunks;
+	/* At the cap on internal memory, evicting frees the index's nodes. */
+	while (index != OMH_NO_INDEX &&
+	       (error = omh_set_commit(&cache->set, region, index)) == -ENOMEM && may_evict &&
+	       omh_cache_evict_one(cache))
+		;
+	if (error == -ENOMEM)
 		omh_set_abort(&cache->set, region);
-	}
-	locked->regions++;
-	locked->bytes += omh_region_length(region);
-	if (!kept && plan->keep && is_merged(plan, request)) {
+	if (error && miss->request->chunks)
+		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = NULL;
+	return !error;
+}
+
+static inline int finish(struct omh_cache *cache, const struct miss *miss)
+{
+	struct omh_cache_locked *const locked = &cache->locked;
+	struct omh_region *const region = miss->region;
+	const bool kept = miss->keep && commit(cache, miss);
+
+	locked->registered.regions++;
+	locked->registered.bytes += omh_region_length(region);
+	if (locked->registered.bytes > locked->peak_bytes)
+		locked->peak_bytes = locked->registered.bytes;
+	if (!kept && miss->merged) {
 		/* The pages that were merged in may be someone else's by now. */
-		omh_region_move(region, &locked->to_deregister);
+		omh_region_move(&cache->set, region, OMH_TO_DEREGISTER);
 		return -EAGAIN;
 	}
+	/* The lock orders this before any reclaimer's sum. */
 	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
-	omh_region_move(region, kept ? &locked->cached : &locked->awaiting_put);
+	if (kept)
+		omh_evict_note_cached(cache, region);
+	else
+		omh_region_move(&cache->set, region, OMH_AWAITING_PUT);
 	locked->misses++;
 	return 0;
 }
 
 /* Called with the lock held, and returns without it. */
-static int try_register(struct omh_cache *cache, const struct omh_request *request,
-			struct plan *plan, struct omh_region **result)
+static inline int try_register(struct omh_cache *cache, struct miss *miss,
+			       const struct omh_plan *plan)
 {
-	struct omh_region *region = omh_region_new(&cache->set, plan->start, plan->end);
+	struct omh_region *const region = omh_region_new(&cache->set, plan->base, plan->length);
 	struct omh_region *deregistered;
 	int error;
 
@@ -203,24 +166,20 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 		omh_cache_unlock(cache);
 		return omh_arena_error();
 	}
-	*result = region;
-	region->access = (uint8_t)request->access;
-	region->credit = plan->credit;
+	miss->region = region;
+	region->access = (uint8_t)miss->request->access;
 	cache->locked.registering++;
-	plan->keep = plan->keep && reserve(cache, request, plan, region);
-	if (!plan->keep)
-		give_up_keeping(region, request);
+	if (miss->keep)
+		reserve(cache, miss, plan);
 	deregistered = omh_cache_deregister(cache);
 
-	if (plan->keep && !omh_components_admit(plan->start, plan->end - plan->start) &&
+	if (miss->keep && cache->budgeted && !omh_components_admit(plan->base, plan->length) &&
 	    !omh_is_inherited(region)) {
-		plan->keep = false;
 		pthread_mutex_lock(&cache->set.lock);
-		omh_set_abort(&cache->set, region);
-		give_up_keeping(region, request);
+		give_up_keeping(cache, miss);
 		pthread_mutex_unlock(&cache->set.lock);
 	}
-	error = call_reg(cache, region, request);
+	error = omh_run_reg(cache, region, miss->request);
 	if (omh_is_inherited(region))
 		return error; /* the registrar forked, and this is the child */
 
@@ -228,9 +187,9 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	omh_cache_forget(cache, deregistered);
 	cache->locked.registering--;
 	if (!error) {
-		error = finish(cache, request, plan, region);
+		error = finish(cache, miss);
 	} else {
-		if (plan->keep)
+		if (miss->keep)
 			omh_set_abort(&cache->set, region);
 		omh_region_free(&cache->set, region);
 	}
@@ -238,68 +197,71 @@ static int try_register(struct omh_cache *cache, const struct omh_request *reque
 	return error;
 }
 
-/* Whether anything has been deregistered since *seen, so that a retry has better chances. */
-static bool free_resources(struct omh_cache *cache, size_t bytes, uint64_t *seen)
+/* Under the lock, which it may drop: has other caches give way if the budget is full. */
+static void claim_budget(struct omh_cache *cache, size_t length)
 {
-	const uint64_t before = *seen;
-	uint64_t begun;
+	const size_t limit = omh_cache_limit(cache).bytes;
+	const size_t wanted = omh_cache_load(cache).bytes + length;
 
-	omh_cache_lock(cache);
-	omh_cache_shed(cache, bytes);
-	begun = cache->locked.batches_begun;
+	if (limit >= wanted || limit == cache->limit.bytes)
+		return;
 	omh_cache_unlock(cache);
-	/* Another thread's dereg is worth waiting for, unless it could be waiting for this one. */
-	while ((*seen = atomic_load(&cache->batches_done)) == before && before < begun &&
-	       !omh_registrar_depth)
-		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
-	return *seen != before;
+	omh_others_give_way(cache, wanted - limit < length ? wanted - limit : length,
+			    limit >= length);
+	omh_cache_lock(cache);
 }
 
-static int serve(struct omh_cache *cache, const struct omh_request *request,
-		 struct omh_region **region, bool *registered)
+static inline int serve(struct omh_cache *cache, const struct omh_request *request,
+			struct omh_ref **ref, bool *registered)
 {
-	size_t to_shed = request->end - request->start;
-	uint64_t seen = atomic_load(&cache->batches_done);
-	bool merge = true;
+	struct omh_shortage shortage = { 0 };
+	bool merge = may_merge(cache, request);
 
-	for (unsigned retries = 0;; retries++) {
-		struct plan plan;
+	for (;;) {
+		struct miss miss = { .request = request, .keep = may_keep(cache, request) };
+		struct omh_plan plan = { request->base, request->length, NULL, 0 };
 		int error;
 
+		shortage.deregistrations = atomic_load(&cache->deregistrations);
 		omh_cache_lock(cache);
-		plan = make_plan(cache, request, merge);
-		/* Another thread may have registered it meanwhile. */
-		*region = plan.overlaps ? omh_cache_find(cache, request) : NULL;
-		*registered = !*region;
-		if (*region) {
-			omh_cache_unlock(cache);
+		omh_cache_pay(cache);
+		if (miss.keep && !request->exact)
+			claim_budget(cache, request->length);
+		if (miss.keep)
+			plan = omh_plan_miss(cache, request, merge);
+		if (plan.overlapped && !cache->given_device) {
+			/* Another thread may have registered it meanwhile. */
+			uint64_t indexes = omh_indexes_for(cache, request->access);
+
+			if ((*ref = omh_cache_find(cache, &indexes, request->base,
+						   request->length))) {
+				omh_cache_unlock(cache);
+				return 0;
+			}
+		}
+		miss.merged = plan.length != request->length;
+		error = try_register(cache, &miss, &plan);
+		if (likely(!error)) {
+			if (unlikely(shortage.attempts))
+				omh_shortage_over(cache, &shortage);
+			*ref = omh_ref_of(miss.region);
+			*registered = true;
 			return 0;
 		}
-		error = try_register(cache, request, &plan, region);
-		if (!error)
-			return 0;
-		if (plan.keep && is_merged(&plan, request)) {
-			merge = false;
-			continue;
-		}
-		if ((error != -ENOMEM && error != -ENOSPC && error != -EAGAIN) ||
-		    retries >= RETRIES_MAX || (!free_resources(cache, to_shed, &seen) && retries))
+		merge = false;
+		if (!miss.merged && !omh_shortage_retry(cache, request, error, &shortage))
 			return error;
-		to_shed = to_shed < SIZE_MAX / 2 ? 2 * to_shed : to_shed;
 	}
 }
 
-int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
-		   struct omh_region **region, bool *registered)
+int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request, struct omh_ref **ref,
+		   bool *registered)
 {
-	int cancel_state,
-		error = omh_host_memory_check(request->function, request->start, request->end);
+	int cancel_state, error;
 
-	if (error)
-		return error;
 	/* reg may block, and a thread that was cancelled there would leave its region pending. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	error = serve(cache, request, region, registered);
+	error = serve(cache, request, ref, registered);
 	pthread_setcancelstate(cancel_state, NULL);
 	return error;
 }

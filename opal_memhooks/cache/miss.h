@@ -4,8 +4,9 @@
 
 #include "cache/cache.h"
 
-/* *registered says whether reg made the region, and not another thread meanwhile. */
-int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request,
-		   struct omh_region **region, bool *registered);
+/* With no lock. Gives a reference. *registered says whether reg made its region, and not another
+ * thread meanwhile. */
+int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request, struct omh_ref **ref,
+		   bool *registered);
 
 #endif

@@ -1,96 +1,129 @@
-/* The way out of a cache: eviction, the barrier and deregistration. */
-#include <time.h>
-
-#include "base/os.h"
+/*
+ * From invalid to deregistered: the barrier, the last put and dereg. Never from a hook. dereg is
+ * called with no lock held, so it may do anything, even fork.
+ */
 #include "cache/reclaim.h"
 
-/* A barrier interrupts every core of the process, so it waits until there is this much to do. */
+#include <stdlib.h>
+
+#include "base/lock.h"
+#include "base/wait.h"
+#include "cache/registrar.h"
+#include "regions/mark.h"
+
+/* A barrier interrupts every core of the process, so it waits until there is this much to do, or
+ * until this many misses have passed. */
 #define BATCH_REGIONS 64
-#define BATCH_BYTES ((size_t)256 << 20)
-/* A miss passes over this many regions that are in use before it goes uncached. */
-#define HELD_SKIPS_MAX 64
+#define BATCH_BYTES ((size_t)4 << 20)
+#define BATCH_MISSES 64
+/* A cache with more spare regions than this leaves them to the others. */
+#define SPARE_MAX ((size_t)2 * OMH_SLAB_REGIONS)
 
 _Atomic uint64_t omh_barriers;
-OMH_TLS unsigned omh_registrar_depth;
-
-static bool is_unfenced(const struct omh_cache *cache)
-{
-	return atomic_load_explicit(&cache->fast_rights, memory_order_relaxed);
-}
+_Atomic size_t omh_budget_used;
 
 /* For a region whose counts can be trusted. */
-static void sort_by_references(struct omh_cache *cache, struct omh_region *region)
+static inline void sort_by_references(struct omh_cache *cache, struct omh_region *region)
 {
-	omh_region_move(region, omh_is_idle(region) ? &cache->locked.to_deregister
-						    : &cache->locked.awaiting_put);
+	omh_region_move(&cache->set, region,
+			omh_is_idle(region) ? OMH_TO_DEREGISTER : OMH_AWAITING_PUT);
 }
 
-static void dispose(struct omh_cache *cache, struct omh_region *region)
+static inline void dispose(struct omh_cache *cache, struct omh_region *region)
 {
-	if (!is_unfenced(cache) || omh_is_private(region)) {
+	if (region == cache->locked.newest)
+		cache->locked.newest = NULL;
+	if (omh_is_private(region) || omh_is_fenced(cache)) {
 		sort_by_references(cache, region);
 		return;
 	}
-	omh_region_move(region, &cache->locked.awaiting_barrier);
+	if (!omh_cache_list(cache, OMH_AWAITING_BARRIER)->count)
+		cache->locked.barrier_due = cache->locked.misses + BATCH_MISSES;
+	omh_region_move(&cache->set, region, OMH_AWAITING_BARRIER);
 	atomic_store_explicit(&cache->needs_barrier, true, memory_order_relaxed);
 }
 
-void omh_cache_retire(struct omh_cache *cache, struct omh_region *region)
+bool omh_cache_retire(struct omh_cache *cache, struct omh_region *region)
 {
-	if (omh_set_withdraw(&cache->set, region))
-		dispose(cache, region);
+	if (!omh_set_withdraw(&cache->set, region))
+		return false;
+	dispose(cache, region);
+	return true;
 }
 
 /* Pairs with the signal fences in counts.h. */
 static void barrier(struct omh_cache *cache)
 {
-	struct timespec pause = { .tv_nsec = 50000000 };
-
 	atomic_fetch_add_explicit(&omh_barriers, 1, memory_order_relaxed);
 	if (!omh_os_barrier())
 		return;
 	/* The host has denied it since omh_init. Fence from now on, and outwait the store buffers.
 	 */
 	atomic_store(&cache->fast_rights, 0);
+	atomic_store(&cache->fenced, true);
 	omh_warn("hits are slower", "membarrier is no longer allowed");
-	while (nanosleep(&pause, &pause))
-		;
+	omh_sleep(50 * OMH_MILLISECOND);
 }
 
 void omh_cache_drain(struct omh_cache *cache)
 {
-	int cancel_state;
+	const struct omh_list *const waiting = omh_cache_list(cache, OMH_AWAITING_BARRIER);
 
-	if (!cache->locked.awaiting_barrier.count)
+	if (!waiting->count)
 		return;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	barrier(cache);
-	pthread_setcancelstate(cancel_state, NULL);
-	while (cache->locked.awaiting_barrier.first)
-		sort_by_references(cache, cache->locked.awaiting_barrier.first);
+	while (waiting->first)
+		sort_by_references(cache, waiting->first);
 	atomic_store_explicit(&cache->needs_barrier, false, memory_order_relaxed);
+}
+
+void omh_cache_retire_idle(struct omh_cache *cache)
+{
+	for (struct omh_region *region = omh_cache_list(cache, OMH_CACHED)->first, *next; region;
+	     region = next) {
+		next = region->next;
+		if (omh_is_idle(region))
+			omh_cache_retire(cache, region);
+	}
+	omh_cache_drain(cache);
+}
+
+struct omh_amount omh_cache_held(const struct omh_cache *cache)
+{
+	struct omh_amount held = { 0, 0 };
+
+	for (unsigned list = OMH_CACHED; list <= OMH_AWAITING_PUT; list++)
+		for (const struct omh_region *r = cache->set.lists[list].first; r; r = r->next)
+			if (!omh_is_idle(r)) {
+				held.regions++;
+				held.bytes += omh_region_length(r);
+			}
+	return held;
 }
 
 /* The region may have been recycled, even into another cache. */
 static void recheck(struct omh_cache *cache, struct omh_region *region)
 {
+	const struct omh_list *const waiting = omh_cache_list(cache, OMH_AWAITING_PUT);
+
 	if (region == OMH_EVERY_REGION)
-		for (size_t left = cache->locked.awaiting_put.count; left; left--)
-			sort_by_references(cache, cache->locked.awaiting_put.first);
-	else if (atomic_load_explicit(&region->set, memory_order_relaxed) == &cache->set &&
-		 region->list == &cache->locked.awaiting_put)
+		for (size_t left = waiting->count; left; left--)
+			sort_by_references(cache, waiting->first);
+	else if (region && omh_set_of(region) == &cache->set && !omh_is_inherited(region) &&
+		 region->list == OMH_AWAITING_PUT)
 		sort_by_references(cache, region);
 }
 
-static inline void collect(struct omh_cache *cache)
+void omh_cache_collect(struct omh_cache *cache)
 {
-	struct omh_cache_locked *locked = &cache->locked;
+	const struct omh_list *const waiting = omh_cache_list(cache, OMH_AWAITING_BARRIER);
 
-	for (struct omh_region *region = omh_set_take_stale(&cache->set); region;
-	     region = region->next_stale)
-		dispose(cache, region);
-	if (locked->awaiting_barrier.count >= BATCH_REGIONS ||
-	    locked->awaiting_barrier.bytes >= BATCH_BYTES)
+	if (atomic_load(&cache->set.stale))
+		for (struct omh_region *region = omh_set_take_stale(&cache->set); region;
+		     region = region->next_stale)
+			dispose(cache, region);
+	if (waiting->count && (waiting->count >= BATCH_REGIONS || waiting->bytes >= BATCH_BYTES ||
+			       cache->locked.misses >= cache->locked.barrier_due))
 		omh_cache_drain(cache);
 	if (atomic_load(&cache->set.recheck)) /* pairs with omh_hold_undone() */
 		recheck(cache, atomic_exchange(&cache->set.recheck, NULL));
@@ -99,27 +132,60 @@ static inline void collect(struct omh_cache *cache)
 void omh_cache_lock(struct omh_cache *cache)
 {
 	pthread_mutex_lock(&cache->set.lock);
-	collect(cache);
+	omh_cache_collect(cache);
+}
+
+struct omh_cache *omh_cache_enter(struct omh_region_set *set, uint64_t registrar_flags)
+{
+	struct omh_cache *const cache = (struct omh_cache *)set;
+
+	/* A set's block and lock last for good, and a cache is closed under its lock. */
+	pthread_mutex_lock(&set->lock);
+	if (atomic_load(&set->kind) != OMH_SET_CACHE || registrar_flags & ~cache->registrar.flags) {
+		pthread_mutex_unlock(&set->lock);
+		return NULL;
+	}
+	omh_cache_collect(cache);
+	return cache;
+}
+
+static inline void publish_and_unlock(struct omh_cache *cache)
+{
+	const size_t share = cache->budgeted ? omh_cache_load(cache).bytes : 0;
+
+	if (share != cache->locked.budget_share) {
+		atomic_fetch_add_explicit(&omh_budget_used, share - cache->locked.budget_share,
+					  memory_order_relaxed);
+		cache->locked.budget_share = share;
+	}
+	if (unlikely(omh_cache_list(cache, OMH_AWAITING_BARRIER)->count))
+		omh_set_wake(&cache->set);
+	pthread_mutex_unlock(&cache->set.lock);
 }
 
 struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 {
-	struct omh_region *const first = cache->locked.to_deregister.first;
+	struct omh_region *const first = omh_cache_list(cache, OMH_TO_DEREGISTER)->first;
 
-	cache->locked.to_deregister = (struct omh_list){ 0 };
-	cache->locked.batches_begun += first != NULL;
-	pthread_mutex_unlock(&cache->set.lock);
-	if (!first)
-		return NULL;
-	omh_registrar_depth++;
+	if (first) {
+		*omh_cache_list(cache, OMH_TO_DEREGISTER) = (struct omh_list){ 0 };
+		cache->locked.visitors++;
+	}
+	publish_and_unlock(cache);
 	for (const struct omh_region *region = first; region && !omh_is_inherited(region);
 	     region = region->next) {
-		omh_trace_region(cache, OMH_TRACE_DEREGISTER, region);
-		cache->registrar.dereg(cache->registrar.context, region->ref->key);
+		omh_run_dereg(cache, region);
+		if (unlikely(cache->given_device) && omh_chunks_of(region)) {
+			free(omh_chunks_of(region));
+			atomic_load(&omh_slab_of(region)->chunks)[region->slot] = NULL;
+		}
+		/* Those who wait only ask whether it has changed, so a lost increment is harmless.
+		 */
+		atomic_store_explicit(
+			&cache->deregistrations,
+			atomic_load_explicit(&cache->deregistrations, memory_order_relaxed) + 1,
+			memory_order_relaxed);
 	}
-	omh_registrar_depth--;
-	if (!omh_is_inherited(first))
-		atomic_fetch_add(&cache->batches_done, 1);
 	return first;
 }
 
@@ -128,17 +194,20 @@ void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
 	if (!deregistered || omh_is_inherited(deregistered))
 		return;
 	for (struct omh_region *region = deregistered; region; region = region->next) {
-		cache->locked.regions--;
-		cache->locked.bytes -= omh_region_length(region);
-		region->list = NULL;
+		cache->locked.registered.regions--;
+		cache->locked.registered.bytes -= omh_region_length(region);
+		region->list = OMH_NO_LIST;
 		omh_forget_users(region);
 		omh_region_free(&cache->set, region);
 	}
+	cache->locked.visitors--;
+	if (unlikely(cache->set.regions.count > SPARE_MAX))
+		omh_set_trim(&cache->set);
 }
 
 void omh_cache_unlock(struct omh_cache *cache)
 {
-	if (cache->locked.to_deregister.first) {
+	if (omh_cache_list(cache, OMH_TO_DEREGISTER)->first) {
 		struct omh_region *deregistered;
 		int cancel_state;
 
@@ -148,94 +217,20 @@ void omh_cache_unlock(struct omh_cache *cache)
 		pthread_mutex_lock(&cache->set.lock);
 		omh_cache_forget(cache, deregistered);
 	}
-	pthread_mutex_unlock(&cache->set.lock);
+	publish_and_unlock(cache);
 }
 
 /* The reference is gone, so by now the region may be recycled and the cache destroyed. */
-void omh_cache_reclaim(struct omh_cache *cache, struct omh_region *region)
+void omh_cache_reclaim(struct omh_ref *ref)
 {
-	pthread_mutex_lock(&cache->set.lock);
-	if (atomic_load(&cache->set.kind) != OMH_SET_CACHE) {
-		pthread_mutex_unlock(&cache->set.lock);
-		return;
+	struct omh_region *const region = omh_region_of(ref);
+	struct omh_region_set *const set = omh_set_of(region);
+	struct omh_cache *cache;
+
+	if (omh_in_callback()) {
+		omh_hold_undone(ref); /* no dereg from a hook */
+	} else if (set && (cache = omh_cache_enter(set, 0))) {
+		recheck(cache, region);
+		omh_cache_unlock(cache);
 	}
-	collect(cache);
-	recheck(cache, region);
-	omh_cache_unlock(cache);
-}
-
-static void evict(struct omh_cache *cache, struct omh_region *region)
-{
-	if (!omh_set_withdraw(&cache->set, region))
-		return;
-	cache->locked.evictions++;
-	omh_trace_region(cache, OMH_TRACE_EVICT, region);
-	dispose(cache, region);
-}
-
-/* The clock: the threads in a state are its reference bit, so a hit sets it only once a lap. */
-static bool evict_one(struct omh_cache *cache, size_t held_skips)
-{
-	struct omh_list *cached = &cache->locked.cached;
-	size_t second_chances = cached->count;
-
-	for (size_t steps = 2 * cached->count; steps; steps--) {
-		struct omh_region *region = cached->first;
-		const uint64_t state =
-			atomic_load_explicit(&region->ref->state, memory_order_relaxed);
-
-		omh_region_move(region, cached);
-		if (state & ~OMH_STATE_LIVE && second_chances) {
-			second_chances--;
-			atomic_fetch_and(&region->ref->state, OMH_STATE_LIVE);
-		} else if (state && omh_is_idle(region)) {
-			evict(cache, region);
-			return true;
-		} else if (!held_skips--) {
-			break;
-		}
-	}
-	return false;
-}
-
-static bool exceeds(const struct omh_cache *cache, const struct omh_list *also)
-{
-	const struct omh_cache_locked *locked = &cache->locked;
-
-	return locked->reserved.count + locked->cached.count + also->count > cache->max_regions ||
-	       locked->reserved.bytes + locked->cached.bytes + also->bytes > cache->max_bytes;
-}
-
-bool omh_cache_is_over_limit(const struct omh_cache *cache)
-{
-	return exceeds(cache, &cache->locked.awaiting_barrier);
-}
-
-bool omh_cache_make_room(struct omh_cache *cache)
-{
-	static const struct omh_list nothing;
-	const struct omh_cache_locked *locked = &cache->locked;
-
-	while (exceeds(cache, &nothing) && evict_one(cache, HELD_SKIPS_MAX))
-		;
-	if (locked->awaiting_barrier.count && omh_cache_is_over_limit(cache)) {
-		/* Evict ahead, by at most an eighth of the limits, to share this barrier. */
-		for (size_t n = locked->awaiting_barrier.count;
-		     n < BATCH_REGIONS && n < locked->cached.count / 8 &&
-		     locked->awaiting_barrier.bytes < cache->max_bytes / 8 &&
-		     evict_one(cache, HELD_SKIPS_MAX);)
-			n++;
-		omh_cache_drain(cache);
-	}
-	return !omh_cache_is_over_limit(cache);
-}
-
-void omh_cache_shed(struct omh_cache *cache, size_t bytes)
-{
-	const struct omh_cache_locked *locked = &cache->locked;
-
-	while (locked->to_deregister.bytes + locked->awaiting_barrier.bytes < bytes &&
-	       evict_one(cache, SIZE_MAX))
-		;
-	omh_cache_drain(cache);
 }

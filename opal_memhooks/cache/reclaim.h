@@ -4,24 +4,47 @@
 
 #include "cache/cache.h"
 
-/* lock collects what hooks invalidated; unlock deregisters what is idle and invalid. */
 extern _Atomic uint64_t omh_barriers;
-extern OMH_TLS unsigned omh_registrar_depth; /* calls of reg and dereg that this thread is in */
+/* What counts against the limits of the caches that share the budget, as of their last unlock. */
+extern _Atomic size_t omh_budget_used;
+
+/* lock collects what hooks invalidated; unlock deregisters what is invalid and idle. */
 void omh_cache_lock(struct omh_cache *cache);
 void omh_cache_unlock(struct omh_cache *cache);
+/* lock, for a caller that has no call on this set under way. NULL, and unlocked, unless it is an
+ * open cache whose registrar has these flags. */
+struct omh_cache *omh_cache_enter(struct omh_region_set *set, uint64_t registrar_flags);
 /* unlock in two halves, for a caller that cannot be cancelled and will take the lock again. */
 struct omh_region *omh_cache_deregister(struct omh_cache *cache);
 void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered);
-/* After a put on an invalid region. Takes the lock; the rest need it. */
-void omh_cache_reclaim(struct omh_cache *cache, struct omh_region *region);
-void omh_cache_retire(struct omh_cache *cache, struct omh_region *region);
+
+/* Any context, after a put on an invalid region. */
+void omh_cache_reclaim(struct omh_ref *ref);
+
+/* The rest need the lock. */
+
+/* What omh_cache_lock() does besides locking. */
+void omh_cache_collect(struct omh_cache *cache);
+/* False if a hook was first, and will hand the region over. */
+bool omh_cache_retire(struct omh_cache *cache, struct omh_region *region);
 /* Makes the barrier that invalid regions await. */
 void omh_cache_drain(struct omh_cache *cache);
-bool omh_cache_is_over_limit(const struct omh_cache *cache);
-/* Evicts until the limits hold. False if too much is in use for that. */
-bool omh_cache_make_room(struct omh_cache *cache);
-/* Drains, and evicts idle regions until this many bytes will be deregistered or there are no more.
- */
-void omh_cache_shed(struct omh_cache *cache, size_t bytes);
+/* Retires every idle region, and drains. */
+void omh_cache_retire_idle(struct omh_cache *cache);
+
+/* What counts against the limits. */
+static inline struct omh_amount omh_cache_load(const struct omh_cache *cache)
+{
+	struct omh_amount load = { 0, 0 };
+
+	for (unsigned list = OMH_RESERVED; list <= OMH_AWAITING_BARRIER; list++) {
+		load.regions += cache->set.lists[list].count;
+		load.bytes += cache->set.lists[list].bytes;
+	}
+	return load;
+}
+
+/* The registrations that references keep. A guess, but exact while no thread gets or puts. */
+struct omh_amount omh_cache_held(const struct omh_cache *cache);
 
 #endif

@@ -2,6 +2,8 @@
 #include "cache/registrar.h"
 
 #include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/lock.h"
@@ -9,6 +11,8 @@
 #define FIRST_SIZE OMH_SIZE_THROUGH(omh_registrar, context)
 #define KNOWN_FLAGS                                                                                \
 	((uint64_t)OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK | OMH_REGISTRAR_DMABUF)
+
+OMH_TLS struct omh_registrar_calls omh_registrar_calls;
 
 /* Under the life-cycle lock. */
 static struct omh_bundled_registrar *bundle;
@@ -77,4 +81,85 @@ int omh_registrar_read(struct omh_registrar *ours, const struct omh_registrar *t
 	if (fault_of(ours))
 		return omh_set_error(-EINVAL, "omh_cache_create: the registrar %s", fault_of(ours));
 	return 0;
+}
+
+void *omh_get_argument(void)
+{
+	return omh_registrar_calls.argument;
+}
+
+/* Any refusal of a dma-buf leaves peer memory to try. */
+static bool reg_by_dmabuf(const struct omh_cache *cache, struct omh_registration what, void **key)
+{
+	int error;
+
+	if (!cache->device.export_fd || !(cache->registrar.flags & OMH_REGISTRAR_DMABUF) ||
+	    cache->device.export_fd(cache->device.context, what.addr, what.length, &what.dmabuf_fd,
+				    &what.dmabuf_offset))
+		return false;
+	error = cache->registrar.reg_with(cache->registrar.context, &what, key);
+	close(what.dmabuf_fd);
+	return !error;
+}
+
+static inline int reg(const struct omh_cache *cache, const struct omh_region *region,
+		      void *argument, void **key)
+{
+	const struct omh_registrar *const registrar = &cache->registrar;
+	const struct omh_registration what = {
+		.size = sizeof(what),
+		.addr = (void *)omh_region_base(region),
+		.length = omh_region_length(region),
+		.access = region->access | cache->extra_access,
+		.dmabuf_fd = -1,
+		.device = cache->given_device,
+		.argument = argument,
+	};
+
+	*key = NULL;
+	if (!registrar->reg_with)
+		return registrar->reg(registrar->context, what.addr, what.length, what.access, key);
+	return reg_by_dmabuf(cache, what, key)
+		       ? 0
+		       : registrar->reg_with(registrar->context, &what, key);
+}
+
+int omh_run_reg(const struct omh_cache *cache, struct omh_region *region,
+		const struct omh_request *request)
+{
+	const unsigned serial = omh_error_serial();
+	void *const outer_argument = omh_registrar_calls.argument;
+	int error;
+
+	omh_registrar_calls.argument = request->argument;
+	omh_registrar_calls.depth++;
+	error = reg(cache, region, request->argument, &omh_ref_of(region)->key);
+	omh_registrar_calls.depth--;
+	omh_registrar_calls.argument = outer_argument;
+	if (likely(!error)) {
+		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
+		return 0;
+	}
+	error = error < 0 ? error : -error;
+	if (omh_error_serial() != serial)
+		return error; /* the registrar knows the cause better */
+	if (omh_region_length(region) > cache->registrar.max_length)
+		return omh_set_error(
+			error, "%s: %zu bytes are more than the registrar's largest region, of %zu",
+			request->function, omh_region_length(region), cache->registrar.max_length);
+	return omh_set_error(error, "%s: the registrar refused %zu bytes at %p: %s",
+			     request->function, omh_region_length(region),
+			     (void *)omh_region_base(region), strerror(-error));
+}
+
+void omh_run_dereg(const struct omh_cache *cache, const struct omh_region *region)
+{
+	const unsigned outer_set = omh_registrar_calls.set;
+
+	omh_trace_region(cache, OMH_TRACE_DEREGISTER, region);
+	omh_registrar_calls.set = cache->set.id + 1;
+	omh_registrar_calls.depth++;
+	cache->registrar.dereg(cache->registrar.context, omh_ref_of(region)->key);
+	omh_registrar_calls.depth--;
+	omh_registrar_calls.set = outer_set;
 }

@@ -1,18 +1,22 @@
-/* Watches: regions with no registration, for a cache that is not ours. */
+/* Watches: regions with no registration, for a cache that is not ours. Not from a hook. */
 #include <errno.h>
 #include <sched.h>
 
 #include "base/error.h"
+#include "base/wait.h"
 #include "events/framework.h"
 #include "events/host_memory.h"
 #include "regions/set.h"
 
+enum watcher_list {
+	WATCHING = 1,
+	UNDELIVERED,
+	DELIVERED,
+	REMOVED, /* but a hook has yet to hand them over */
+};
+
 struct omh_watcher {
 	struct omh_region_set set;
-	struct omh_watcher_lists {
-		struct omh_list watching, undelivered, delivered;
-		struct omh_list removed; /* but a hook has yet to hand them over */
-	} lists;
 	_Atomic bool has_undelivered;
 };
 _Static_assert(sizeof(struct omh_watcher) <= OMH_SET_BLOCK, "it fits a set's block");
@@ -21,24 +25,29 @@ static void reset(struct omh_region_set *set)
 {
 	struct omh_watcher *watcher = (struct omh_watcher *)set;
 
-	watcher->lists = (struct omh_watcher_lists){ 0 };
 	atomic_store(&watcher->has_undelivered, false);
 }
 
 static void lock(struct omh_watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->set.lock);
-	for (struct omh_region *region = omh_set_take_stale(&watcher->set); region;
-	     region = region->next_stale)
-		if (region->list == &watcher->lists.removed)
+	if (!atomic_load(&watcher->set.stale))
+		return;
+	/* Before the stack empties: omh_watcher_deliver() reads the two in the other order. */
+	atomic_store(&watcher->has_undelivered, true);
+	for (struct omh_region *region = omh_set_take_stale(&watcher->set), *next; region;
+	     region = next) {
+		next = region->next_stale;
+		if (region->list == REMOVED)
 			omh_region_free(&watcher->set, region);
 		else
-			omh_region_move(region, &watcher->lists.undelivered);
+			omh_region_move(&watcher->set, region, UNDELIVERED);
+	}
 }
 
 static void unlock(struct omh_watcher *watcher)
 {
-	atomic_store(&watcher->has_undelivered, watcher->lists.undelivered.count != 0);
+	atomic_store(&watcher->has_undelivered, watcher->set.lists[UNDELIVERED].count != 0);
 	pthread_mutex_unlock(&watcher->set.lock);
 }
 
@@ -59,10 +68,10 @@ int omh_watcher_create(struct omh_watcher **watcher)
 
 static void remove_locked(struct omh_watcher *watcher, struct omh_region *region)
 {
-	if (region->list != &watcher->lists.watching || omh_set_withdraw(&watcher->set, region))
+	if (region->list != WATCHING || omh_set_withdraw(&watcher->set, region))
 		omh_region_free(&watcher->set, region);
 	else
-		omh_region_move(region, &watcher->lists.removed);
+		omh_region_move(&watcher->set, region, REMOVED);
 }
 
 int omh_watcher_destroy(struct omh_watcher *watcher)
@@ -74,11 +83,11 @@ int omh_watcher_destroy(struct omh_watcher *watcher)
 		return error;
 	for (;; sched_yield()) {
 		lock(watcher);
-		while ((region = watcher->lists.watching.first) ||
-		       (region = watcher->lists.undelivered.first) ||
-		       (region = watcher->lists.delivered.first))
+		while ((region = watcher->set.lists[WATCHING].first) ||
+		       (region = watcher->set.lists[UNDELIVERED].first) ||
+		       (region = watcher->set.lists[DELIVERED].first))
 			remove_locked(watcher, region);
-		region = watcher->lists.removed.first;
+		region = watcher->set.lists[REMOVED].first;
 		unlock(watcher);
 		if (!region)
 			break;
@@ -91,15 +100,17 @@ int omh_watcher_destroy(struct omh_watcher *watcher)
 static int commit(struct omh_region_set *set, struct omh_region *region)
 {
 	const uintptr_t last = omh_key_last(omh_region_start(region), omh_region_end(region));
+	int error = -ENOSPC;
 
-	for (unsigned which = 0; which < OMH_INDEXES; which++) {
+	for (unsigned index = 0; index < OMH_INDEXES && error == -ENOSPC; index++) {
 		uintptr_t first = omh_region_start(region);
 
-		if (!omh_index_next(&set->indexes[which], &first, last))
-			return omh_set_commit(set, region, which);
+		if (!omh_index_next(&set->indexes[index], &first, last))
+			error = omh_set_commit(set, region, index);
 	}
-	omh_set_abort(set, region);
-	return -ENOSPC;
+	if (error && error != -EAGAIN)
+		omh_set_abort(set, region);
+	return error;
 }
 
 /* Called and returns with the lock held, but drops it to ask the components. */
@@ -130,16 +141,20 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 		return omh_error_null(__func__, "watch");
 	if ((error = omh_set_check(__func__, watcher, OMH_SET_WATCHER)) ||
 	    (error = omh_check_range(__func__, addr, length)) ||
-	    (error = omh_host_memory_check(__func__, start, end)))
+	    (error = omh_host_memory_check(__func__, start, end)) < 0)
 		return error;
+	if (error || start >= OMH_ADDRESS_LIMIT)
+		return omh_set_error(
+			-ENOTSUP,
+			"omh_watch_add: releases of the range cannot be seen: it is not plain host memory");
 
 	omh_components_settle_range(start, end - start);
 	lock(watcher);
-	region = omh_region_new(&watcher->set, start, end);
+	region = omh_region_new(&watcher->set, start, end - start);
 	error = region ? start_watching(watcher, region) : -ENOMEM;
 	if (!error) {
-		region->ref->key = arg;
-		omh_region_move(region, &watcher->lists.watching);
+		omh_ref_of(region)->key = arg;
+		omh_region_move(&watcher->set, region, WATCHING);
 		*watch = (struct omh_watch *)region;
 	} else if (region) {
 		omh_region_free(&watcher->set, region);
@@ -158,8 +173,7 @@ void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch)
 {
 	struct omh_region *region = (struct omh_region *)watch;
 
-	if (!watcher || !region || omh_is_inherited(region) ||
-	    atomic_load_explicit(&region->set, memory_order_relaxed) != &watcher->set)
+	if (!watcher || !region || omh_is_inherited(region) || omh_set_of(region) != &watcher->set)
 		return;
 	lock(watcher);
 	remove_locked(watcher, region);
@@ -174,7 +188,7 @@ int omh_watch_check(const struct omh_watch *watch)
 		return omh_error_null(__func__, "watch");
 	omh_components_settle_range(omh_region_start(region), omh_region_length(region));
 	/* Pairs with mark() in mark.c. */
-	if (atomic_load(&region->ref->state) && !omh_is_inherited(region))
+	if (omh_is_live(omh_ref_of(region)) && !omh_is_inherited(region))
 		return 0;
 	return omh_set_error(-ESTALE, "omh_watch_check: pages of the range were released");
 }
@@ -186,6 +200,10 @@ int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
 	if (error || !fn)
 		return error ? error : omh_error_null(__func__, "fn");
 	omh_components_settle();
+	/* Pairs with mark_watch_if_met(). */
+	for (uint64_t waited = 0;
+	     atomic_load(&watcher->set.hooks_inside) && omh_wait_more(&waited);)
+		;
 	while (atomic_load(&watcher->set.stale) || atomic_load(&watcher->has_undelivered)) {
 		struct omh_region *region;
 		void *start = NULL, *arg = NULL;
@@ -193,14 +211,14 @@ int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
 		unsigned flags = 0;
 
 		lock(watcher);
-		region = watcher->lists.undelivered.first;
+		region = watcher->set.lists[UNDELIVERED].first;
 		if (region) {
 			start = (void *)omh_region_start(region);
 			length = omh_region_length(region);
 			flags = (region->cause & ~(unsigned)OMH_EVENT_IN_ALLOCATOR) |
 				OMH_EVENT_LATE;
-			arg = region->ref->key;
-			omh_region_move(region, &watcher->lists.delivered);
+			arg = omh_ref_of(region)->key;
+			omh_region_move(&watcher->set, region, DELIVERED);
 		}
 		unlock(watcher);
 		if (region)

@@ -81,7 +81,7 @@ int omh_components_choose(const char *list)
 	uint32_t listed = 0;
 
 	excluded = 0;
-	if (!strcasecmp(list, "none"))
+	if (!strcasecmp(list, "none") || !strcasecmp(list, "off"))
 		excluded = every_component();
 	else if (*list)
 		do {
@@ -267,7 +267,7 @@ void omh_components_open(void)
 		}
 	}
 	update_support();
-	if (omh_support() & OMH_SUPPORT_RELEASE)
+	if (omh_support() & OMH_SUPPORT_RELEASE || !strcasecmp(omh_settings.memory, "off"))
 		return;
 	if (!*failures && (named || excluded))
 		append(failures, sizeof(failures), "OMH_MEMORY is ", omh_settings.memory);

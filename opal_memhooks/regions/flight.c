@@ -1,3 +1,4 @@
+/* The table of releases in flight. Hook context, and general registers only. */
 #include "regions/flight.h"
 
 #include "base/os.h"

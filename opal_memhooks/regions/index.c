@@ -1,3 +1,4 @@
+/* The radix tree. Hooks run sweep, so all of it uses general registers only. */
 #include "regions/index.h"
 
 #define LEVEL_BITS 6
@@ -111,72 +112,80 @@ static inline _Atomic uintptr_t *sole_entry(uintptr_t entry, struct span span)
 struct walk {
 	struct span span;
 	omh_visitor *visitor;
-	void *context;
+	const void *context;
+	const _Atomic uint64_t *epoch;
+	uint64_t began;
 };
 
-/* A node that was freed meanwhile may have hidden a region, so its place is walked again. */
-static bool visit(const _Atomic uintptr_t *place, unsigned parent_shift, const struct walk *walk)
+/*
+ * Gives whether all at this place is invalid. A node that was freed meanwhile may have hidden a
+ * region, so its place is walked again.
+ */
+static bool sweep(const _Atomic uintptr_t *place, unsigned parent_shift, const struct walk *walk)
 {
 	for (;;) {
 		const uintptr_t entry = load(place);
-		const struct omh_node *node = node_of(entry);
-		uint64_t version;
+		struct omh_node *const node = node_of(entry);
+		uint64_t version, swept, left;
 
 		if (!is_node(entry))
-			return entry && walk->visitor(region_of(entry), walk->context);
+			return !entry || walk->visitor(region_of(entry), walk->context);
 		if (shift_of(entry) >= parent_shift)
 			return false; /* the parent was recycled, and will find that out */
 		/* Both loads pair with the release in free_node(). */
 		version = atomic_load_explicit(&node->version, memory_order_acquire);
 		if (load(place) != entry)
 			continue;
-		for (uint64_t bits = used_of(node) & entries_in(entry, walk->span); bits;
-		     bits &= bits - 1)
-			if (visit(&node->entries[lowest(bits)], shift_of(entry), walk))
-				return true;
-		if (atomic_load_explicit(&node->version, memory_order_acquire) == version)
-			return false;
+		/* The epoch is read anew: an insertion may have reused this node since we began. */
+		swept = atomic_load_explicit(&node->swept, memory_order_acquire);
+		left = swept == atomic_load(walk->epoch) ? 0 : used_of(node);
+		for (uint64_t bits = left & entries_in(entry, walk->span); bits; bits &= bits - 1)
+			if (sweep(&node->entries[lowest(bits)], shift_of(entry), walk))
+				left &= ~(bits & -bits);
+		if (atomic_load_explicit(&node->version, memory_order_acquire) != version)
+			continue;
+		/* Pairs with the load above, so that whoever passes by sees the regions invalid. */
+		if (!left && walk->began % 2 == 0 && swept != walk->began)
+			atomic_store_explicit(&node->swept, walk->began, memory_order_release);
+		return !left;
 	}
 }
 
-void omh_index_visit(const struct omh_index *index, uintptr_t first, uintptr_t last,
-		     omh_visitor *visitor, void *context)
+void omh_index_sweep(const struct omh_index *index, const _Atomic uint64_t *epoch, uintptr_t first,
+		     uintptr_t last, omh_visitor *visitor, const void *context)
 {
-	const struct walk walk = { { first, last }, visitor, context };
+	/* Pairs with omh_set_commit(). */
+	const struct walk walk = { { first, last }, visitor, context, epoch, atomic_load(epoch) };
 
-	visit(&index->root, 64, &walk);
+	sweep(&index->root, 64, &walk);
 }
 
-struct search {
-	struct span span;
-	struct omh_region *found;
-};
-
-static bool stop_at_match(struct omh_region *region, void *context)
+static struct omh_region *search(uintptr_t entry, struct span span)
 {
-	struct search *search = context;
-	const struct span common = clip(search->span, key_of(region));
+	struct omh_region *found = NULL;
 
-	if (common.first <= common.last)
-		search->found = region;
-	return search->found;
+	for (const _Atomic uintptr_t *below; (below = sole_entry(entry, span));)
+		entry = load(below);
+	if (!entry)
+		return NULL;
+	if (!is_node(entry)) {
+		span = clip(span, key_of(region_of(entry)));
+		return span.first <= span.last ? region_of(entry) : NULL;
+	}
+	for (uint64_t bits = used_of(node_of(entry)) & entries_in(entry, span); bits && !found;
+	     bits &= bits - 1)
+		found = search(load(&node_of(entry)->entries[lowest(bits)]), span);
+	return found;
 }
 
 struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last)
 {
-	struct search search = { { *first, last }, NULL };
-	const struct walk walk = { search.span, stop_at_match, &search };
-	const _Atomic uintptr_t *place = &index->root, *below;
+	struct omh_region *const found =
+		*first > last ? NULL : search(load(&index->root), (struct span){ *first, last });
 
-	if (*first > last)
-		return NULL;
-	while ((below = sole_entry(load(place), search.span)))
-		place = below;
-	if (load(place))
-		visit(place, 64, &walk);
-	if (search.found)
-		*first = key_of(search.found).last + 1;
-	return search.found;
+	if (found)
+		*first = key_of(found).last + 1;
+	return found;
 }
 
 /* The smallest node that holds an entry, which occupies old, and has room for the key. */
@@ -215,7 +224,7 @@ static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_regio
 	}
 
 	if (!entry) {
-		store(place, (uintptr_t)region->ref);
+		store(place, (uintptr_t)omh_ref_of(region));
 		return true;
 	}
 	old = is_node(entry) ? node_span(entry) : clip(key_of(region_of(entry)), range);
@@ -231,7 +240,7 @@ static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_regio
 
 		set_used(node, used_of(node) | (uint64_t)1 << i);
 		if (!load(&node->entries[i]))
-			store(&node->entries[i], (uintptr_t)region->ref);
+			store(&node->entries[i], (uintptr_t)omh_ref_of(region));
 		else if (!insert(&node->entries[i], entry_span(entry, i), region, nodes))
 			return false;
 	}
@@ -242,7 +251,7 @@ static void free_node(struct omh_node *node, struct omh_pool *nodes)
 {
 	const uint64_t version = atomic_load_explicit(&node->version, memory_order_relaxed);
 
-	/* Pairs with visit(), which sees this if it sees any of the stores below. */
+	/* Pairs with sweep(), which sees this if it sees any of the stores below. */
 	atomic_store_explicit(&node->version, version + 1, memory_order_release);
 	for (uint64_t bits = used_of(node); bits; bits &= bits - 1)
 		store(&node->entries[lowest(bits)], 0);
@@ -259,9 +268,9 @@ static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_re
 	uint64_t used;
 
 	if (!is_node(entry)) {
-		if (entry == (uintptr_t)region->ref)
+		if (entry == (uintptr_t)omh_ref_of(region))
 			store(place, 0);
-		return entry == (uintptr_t)region->ref;
+		return entry == (uintptr_t)omh_ref_of(region);
 	}
 	used = used_of(node);
 	for (uint64_t bits = used & entries_in(entry, key); bits; bits &= bits - 1)

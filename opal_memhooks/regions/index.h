@@ -8,7 +8,6 @@
 #ifndef OMH_INDEX_H
 #define OMH_INDEX_H
 
-#include "base/os.h"
 #include "regions/region.h"
 
 #define OMH_INDEX_FANOUT 64
@@ -28,6 +27,7 @@ struct omh_node {
 	_Atomic uintptr_t base;
 	_Atomic uint64_t used;	  /* a bit for each entry */
 	_Atomic uint64_t version; /* grows when the node is freed */
+	_Atomic uint64_t swept;	  /* the epoch in which all below it was found invalid */
 };
 
 /* A guess, which the caller checks. With the writer's lock held it misses no key. */
@@ -46,11 +46,16 @@ static inline struct omh_ref *omh_index_guess(const struct omh_index *index, uin
 	return (struct omh_ref *)entry;
 }
 
-/* Hook context. Shows the visitor every region whose key meets [first, last] and stays in the
- * index meanwhile, and perhaps others, until it returns true. */
-typedef bool omh_visitor(struct omh_region *region, void *context);
-void omh_index_visit(const struct omh_index *index, uintptr_t first, uintptr_t last,
-		     omh_visitor *visitor, void *context);
+/*
+ * Hook context. Shows the visitor every region whose key meets [first, last] and stays in the index
+ * meanwhile, and perhaps others. The visitor says whether the region is now invalid. A node with
+ * only such regions is passed by for the rest of the epoch, so a release does not pay again for
+ * what earlier ones left. The writer makes the epoch odd from before an insertion until the region
+ * is live, and then even.
+ */
+typedef bool omh_visitor(struct omh_region *region, const void *context);
+void omh_index_sweep(const struct omh_index *index, const _Atomic uint64_t *epoch, uintptr_t first,
+		     uintptr_t last, omh_visitor *visitor, const void *context);
 
 static inline uintptr_t omh_key_last(uintptr_t start, uintptr_t end)
 {

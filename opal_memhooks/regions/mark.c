@@ -1,43 +1,105 @@
+/* Invalidation. Hook context: it takes no lock, frees nothing, and uses general registers only. */
 #include "regions/mark.h"
 
-/* A region that is recycled just now can be marked for its former range, which costs a miss. */
-static bool mark(struct omh_region *region, void *context)
+#include "base/os.h"
+
+_Atomic uint32_t omh_background_bell;
+
+void omh_set_wake(struct omh_region_set *set)
 {
-	const struct omh_release *release = context;
-	struct omh_region_set *set;
+	unsigned wakes;
 
-	if (omh_region_start(region) >= release->end || omh_region_end(region) <= release->start)
-		return false;
-	/* Pairs with the loads of the state in counts.h. A pending region's owner sees it at
-	 * commit.
-	 */
-	if (!atomic_load(&region->ref->state) ||
-	    !(atomic_exchange(&region->ref->state, 0) & OMH_STATE_LIVE))
-		return false;
+	if (!atomic_load_explicit(&set->wakes, memory_order_relaxed) || atomic_load(&set->woken))
+		return;
+	/* Pairs with stop_waking() in cache.c, after which the descriptor may be closed. */
+	atomic_fetch_add(&set->hooks_inside, 1);
+	wakes = atomic_load(&set->wakes);
+	if (wakes && !atomic_exchange(&set->woken, true)) {
+		if (wakes & OMH_CACHE_WAKE)
+			omh_os_signal_fd(set->wake_fd);
+		if (wakes & OMH_CACHE_BACKGROUND)
+			omh_os_ring(&omh_background_bell);
+	}
+	atomic_fetch_sub(&set->hooks_inside, 1);
+}
 
-	set = atomic_load_explicit(&region->set, memory_order_relaxed);
+/* Until this push the region is ours: its set cannot free it, nor be destroyed. */
+static inline void push_stale(struct omh_region *region, const struct omh_release *release)
+{
+	struct omh_region_set *const set = omh_set_of(region);
+
 	atomic_fetch_add_explicit(&set->invalidations, 1, memory_order_relaxed);
 	if (release->witness)
 		release->witness(region, release->flags);
-	region->cause = release->flags & ~OMH_HOOK_STAYS_MAPPED;
+	region->cause = (uint8_t)release->flags;
 	region->next_stale = atomic_load_explicit(&set->stale, memory_order_relaxed);
-	/* Pairs with omh_set_take_stale(). */
-	while (!atomic_compare_exchange_weak_explicit(&set->stale, &region->next_stale, region,
-						      memory_order_release, memory_order_relaxed))
+	/* Pairs with omh_set_take_stale(), and with the clearing of woken before it. */
+	while (!atomic_compare_exchange_weak(&set->stale, &region->next_stale, region))
 		;
-	return false;
+	omh_set_wake(set);
 }
 
-void omh_invalidate_in(struct omh_region_set *set, const struct omh_release *release)
+void omh_mark(struct omh_region *region, const struct omh_release *release)
+{
+	_Atomic uint64_t *const word = &omh_ref_of(region)->state;
+	uint64_t state = atomic_load(word);
+
+	/* Pairs with the loads of the state in counts.h. The owner of a pending region finds out at
+	 * commit. */
+	do {
+		if (!(state & (OMH_STATE_LIVE | OMH_STATE_PENDING)))
+			return;
+	} while (!atomic_compare_exchange_weak(word, &state,
+					       (state & OMH_STATE_USERS) | OMH_STATE_RELEASED));
+	if (state & OMH_STATE_LIVE)
+		push_stale(region, release);
+}
+
+/* A region that is recycled just now can be marked for its former range, which costs a miss. */
+static bool mark_if_met(struct omh_region *region, const void *context)
+{
+	const struct omh_release *const release = context;
+
+	if (omh_region_start(region) >= release->end || omh_region_end(region) <= release->start)
+		return false;
+	omh_mark(region, release);
+	return true;
+}
+
+/* A second release of a watch can return while the first has yet to push it. */
+static bool mark_watch_if_met(struct omh_region *region, const void *context)
+{
+	const struct omh_release *const release = context;
+	struct omh_region_set *const set = omh_set_of(region);
+
+	if (!set || omh_region_start(region) >= release->end ||
+	    omh_region_end(region) <= release->start)
+		return false;
+	/* Pairs with omh_watcher_deliver(). */
+	atomic_fetch_add(&set->hooks_inside, 1);
+	omh_mark(region, release);
+	atomic_fetch_sub(&set->hooks_inside, 1);
+	return true;
+}
+
+void omh_mark_range(struct omh_region_set *set, const struct omh_release *release)
 {
 	/* A region's last page is not in its key. */
 	const uintptr_t first = release->start > omh_page_size ? release->start - omh_page_size : 0;
+	omh_visitor *const visitor =
+		atomic_load(&set->kind) == OMH_SET_WATCHER ? mark_watch_if_met : mark_if_met;
 
 	/* Pending first: a region enters its index before it stops being pending. The loads pair
 	 * with omh_set_begin() and end_pending(). */
 	for (uint64_t bits = atomic_load(&set->pending_used); bits; bits &= bits - 1)
-		mark(atomic_load(&set->pending[__builtin_ctzll(bits)]), (void *)release);
+		visitor(atomic_load(&set->pending[__builtin_ctzll(bits)]), release);
 	for (uint64_t bits = atomic_load(&set->indexes_used); bits; bits &= bits - 1)
-		omh_index_visit(&set->indexes[__builtin_ctzll(bits)], first, release->end - 1, mark,
-				(void *)release);
+		omh_index_sweep(&set->indexes[__builtin_ctzll(bits)], &set->epoch, first,
+				release->end - 1, visitor, release);
+}
+
+void omh_invalidate_in(struct omh_region_set *set, const struct omh_release *release)
+{
+	if (!atomic_load_explicit(&set->simulated, memory_order_relaxed))
+		omh_mark_range(set, release);
 }

@@ -5,21 +5,23 @@
 #include <stdalign.h>
 
 #include "base/arena.h"
-#include "base/os.h"
-#include "component.h"
+#include "regions/flight.h"
 
-/* A state of 0 is invalid for good. The low bits are the threads that may hit without writing it.
+/*
+ * A region's state is one word. It goes from pending to live, and from either to invalid, which is
+ * neither, until the region is recycled. The low bits are its users: the threads whose own counts
+ * may hold references. They change only while it is live, or idle under its set's lock.
  */
 #define OMH_STATE_LIVE ((uint64_t)1 << 63)
 #define OMH_STATE_PENDING ((uint64_t)1 << 62)
-#define OMH_STATE_THREADS 62
+#define OMH_STATE_RELEASED ((uint64_t)1 << 61)	 /* it was a release that made it invalid */
+#define OMH_STATE_REFERENCED ((uint64_t)1 << 60) /* hit since eviction last looked */
+#define OMH_STATE_THREADS 60
+#define OMH_STATE_USERS (OMH_STATE_REFERENCED - 1)
 
 #define OMH_SLAB_REGIONS 128
-
-struct omh_list {
-	struct omh_region *first, *last;
-	size_t count, bytes;
-};
+#define OMH_NO_SET UINT16_MAX
+#define OMH_NO_INDEX UINT8_MAX
 
 /*
  * All that a hit reads of a region, packed so that many fit the processor's caches. Hooks and hits
@@ -34,80 +36,81 @@ struct omh_ref {
 };
 
 struct omh_region {
-	alignas(OMH_CACHE_LINE) struct omh_ref *ref; /* never changes */
-	_Atomic uintptr_t start, end;
+	alignas(OMH_CACHE_LINE) _Atomic uintptr_t base; /* with its tag, if it has one */
+	_Atomic size_t length;
 	_Atomic uint32_t shared_count; /* references that no thread's counts hold */
-	_Atomic uint64_t users;	       /* the threads whose counts matter, as in the state */
-	_Atomic(struct omh_region_set *) set;
-
-	/* Written by the hook that invalidates it. */
-	struct omh_region *next_stale;
-	unsigned cause; /* OMH_EVENT_* */
+	_Atomic uint16_t set;	       /* its set's id */
+	uint8_t slot;		       /* in its slab; never changes */
+	uint8_t cause;		       /* OMH_EVENT_*, written by the hook that invalidates it */
 
 	/* Under the set's lock. */
-	unsigned generation;
-	uint8_t access, pending_slot;
-	size_t credit; /* bytes that merging may still register again */
-	struct omh_list *list;
+	uint16_t generation;
+	uint8_t access, list, index, pending_slot;
+	uint16_t credit;	     /* what merge.c may spend on registering it again */
+	uint32_t last_use, interval; /* by the clock of evict.c */
 	struct omh_region *previous, *next;
-	struct omh_index *index; /* that holds it, or NULL */
+
+	/* The hook's, like cause. While the region is free it is the pool's. */
+	struct omh_region *next_stale;
 };
-_Static_assert(offsetof(struct omh_region, index) + 2 * sizeof(void *) <= sizeof(struct omh_region),
-	       "the last word is the pool's");
+_Static_assert(sizeof(struct omh_region) == OMH_CACHE_LINE, "next_stale is its last word");
 
 struct omh_slab {
 	struct omh_ref refs[OMH_SLAB_REGIONS];
 	struct omh_region regions[OMH_SLAB_REGIONS];
+	/* For each region, the device's chunks behind it. NULL until a device cache needs it. */
+	_Atomic(struct omh_chunks **) chunks;
 };
+
+static inline struct omh_slab *omh_slab_of(const struct omh_region *region)
+{
+	return (struct omh_slab *)((char *)(region - region->slot) -
+				   offsetof(struct omh_slab, regions));
+}
+
+static inline struct omh_ref *omh_ref_of(const struct omh_region *region)
+{
+	return &omh_slab_of(region)->refs[region->slot];
+}
 
 static inline struct omh_region *omh_region_of(const struct omh_ref *ref)
 {
-	const size_t i = ref->id % OMH_SLAB_REGIONS;
+	const size_t slot = ref->id % OMH_SLAB_REGIONS;
 
-	return &((struct omh_slab *)(ref - i))->regions[i];
+	return &((struct omh_slab *)(ref - slot))->regions[slot];
 }
 
-/* Sequentially consistent, like every invalidation of a live region. */
+/* Sequentially consistent, like every invalidation. */
 static inline bool omh_is_live(const struct omh_ref *ref)
 {
 	return atomic_load(&ref->state) & OMH_STATE_LIVE;
 }
 
-static inline uintptr_t omh_region_start(const struct omh_region *region)
+static inline uintptr_t omh_region_base(const struct omh_region *region)
 {
-	return atomic_load_explicit(&region->start, memory_order_relaxed);
-}
-
-static inline uintptr_t omh_region_end(const struct omh_region *region)
-{
-	return atomic_load_explicit(&region->end, memory_order_relaxed);
+	return atomic_load_explicit(&region->base, memory_order_relaxed);
 }
 
 static inline size_t omh_region_length(const struct omh_region *region)
 {
-	return omh_region_end(region) - omh_region_start(region);
+	return atomic_load_explicit(&region->length, memory_order_relaxed);
 }
 
-/* Moves the region from its list, if any, to the end of this one, if any. */
-static inline void omh_region_move(struct omh_region *region, struct omh_list *to)
+/* Indexes and releases know a region by its untagged bounds. */
+static inline uintptr_t omh_region_start(const struct omh_region *region)
 {
-	struct omh_list *from = region->list;
+	return omh_untagged(omh_region_base(region));
+}
 
-	if (from) {
-		*(region->previous ? &region->previous->next : &from->first) = region->next;
-		*(region->next ? &region->next->previous : &from->last) = region->previous;
-		from->count--;
-		from->bytes -= omh_region_length(region);
-	}
-	region->list = to;
-	if (to) {
-		region->previous = to->last;
-		region->next = NULL;
-		*(to->last ? &to->last->next : &to->first) = region;
-		to->last = region;
-		to->count++;
-		to->bytes += omh_region_length(region);
-	}
+static inline uintptr_t omh_region_end(const struct omh_region *region)
+{
+	return omh_region_start(region) + omh_region_length(region);
+}
+
+static inline void omh_region_place(struct omh_region *region, uintptr_t base, size_t length)
+{
+	atomic_store_explicit(&region->base, base, memory_order_relaxed);
+	atomic_store_explicit(&region->length, length, memory_order_relaxed);
 }
 
 #endif

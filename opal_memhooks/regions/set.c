@@ -1,13 +1,16 @@
+/* A region's way into and out of a set. Never from a hook: those only mark, in mark.c. */
 #include "regions/set.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/lock.h"
-#include "regions/flight.h"
 
 /* Above the granules of any address and length that a hit accepts. */
 #define TAG_SHIFT 46
+/* Nodes pass from set to set, so no two sets' epochs may meet. */
+#define EPOCH_SHIFT 52
 
 _Atomic(struct omh_region_set *) omh_sets[OMH_SETS];
 _Atomic unsigned omh_sets_used;
@@ -22,8 +25,14 @@ static void empty(struct omh_region_set *set)
 	atomic_store(&set->stale, NULL);
 	atomic_store(&set->recheck, NULL);
 	atomic_store(&set->invalidations, 0);
-	set->regions = (struct omh_pool){ OMH_BLOCK_REGION, sizeof(struct omh_region), NULL };
-	set->nodes = (struct omh_pool){ OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
+	atomic_store(&set->hooks_inside, 0);
+	atomic_store(&set->woken, false);
+	/* Even again, and beyond what any node remembers. */
+	atomic_store(&set->epoch, (atomic_load(&set->epoch) | 1) + 1);
+	set->regions =
+		(struct omh_pool){ .type = OMH_BLOCK_REGION, .size = sizeof(struct omh_region) };
+	set->nodes = (struct omh_pool){ .type = OMH_BLOCK_NODE, .size = sizeof(struct omh_node) };
+	memset(set->lists, 0, sizeof(set->lists));
 	set->reset(set);
 }
 
@@ -39,6 +48,7 @@ static int claim(const char *function, struct omh_region_set **claimed)
 			set->id = id;
 			for (unsigned i = 0; i < OMH_INDEXES; i++)
 				set->indexes[i].tag = (uint64_t)(id * OMH_INDEXES + i) << TAG_SHIFT;
+			atomic_store(&set->epoch, (uint64_t)(id + 1) << EPOCH_SHIFT);
 			pthread_mutex_init(&set->lock, NULL);
 			atomic_store(&omh_sets[id], set);
 		}
@@ -74,8 +84,8 @@ void omh_set_close(struct omh_region_set *set)
 	unsigned used;
 
 	omh_lock();
-	omh_pool_close(&set->regions);
-	omh_pool_close(&set->nodes);
+	omh_set_trim(set);
+	atomic_store(&set->simulated, false);
 	set->reset = NULL;
 	used = atomic_load(&omh_sets_used);
 	while (used && !atomic_load(&omh_sets[used - 1])->reset)
@@ -95,15 +105,18 @@ void omh_sets_forked(void)
 	}
 }
 
-int omh_set_check(const char *function, const void *set, enum omh_set_kind kind)
+int omh_set_refuse(const char *function, const void *set, enum omh_set_kind kind)
 {
 	const char *const name = kind == OMH_SET_CACHE ? "cache" : "watcher";
 
-	if (!set)
-		return omh_error_null(function, name);
-	if (atomic_load(&((const struct omh_region_set *)set)->kind) != kind)
-		return omh_set_error(-EINVAL, "%s: the %s has been destroyed", function, name);
-	return 0;
+	return set ? omh_set_error(-EINVAL, "%s: the %s has been destroyed", function, name)
+		   : omh_error_null(function, name);
+}
+
+void omh_set_trim(struct omh_region_set *set)
+{
+	omh_pool_close(&set->regions);
+	omh_pool_close(&set->nodes);
 }
 
 static struct omh_region *add_slab(struct omh_pool *regions)
@@ -117,29 +130,40 @@ static struct omh_region *add_slab(struct omh_pool *regions)
 	first_id = atomic_fetch_add_explicit(&next_id, OMH_SLAB_REGIONS, memory_order_relaxed);
 	for (uint32_t i = OMH_SLAB_REGIONS; i--;) {
 		slab->refs[i].id = first_id + i;
-		slab->regions[i].ref = &slab->refs[i];
+		slab->regions[i].slot = (uint8_t)i;
 		omh_pool_give(regions, &slab->regions[i]);
 	}
 	return omh_pool_take(regions);
 }
 
-struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t start, uintptr_t end)
+/* Of a region that is invalid or pending. A hook's invalidation of the latter may be overwritten,
+ * but only on the way to invalid. */
+static void set_state(const struct omh_region *region, uint64_t flags)
+{
+	_Atomic uint64_t *const state = &omh_ref_of(region)->state;
+	const uint64_t users = atomic_load_explicit(state, memory_order_relaxed) & OMH_STATE_USERS;
+
+	atomic_store_explicit(state, users | flags, memory_order_relaxed);
+}
+
+struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t base, size_t length)
 {
 	struct omh_region *region = omh_pool_take(&set->regions);
 
 	if (!region && !(region = add_slab(&set->regions)))
 		return NULL;
-	atomic_store_explicit(&region->start, start, memory_order_relaxed);
-	atomic_store_explicit(&region->end, end, memory_order_relaxed);
-	atomic_store_explicit(&region->set, set, memory_order_relaxed);
-	region->generation = omh_generation;
+	omh_region_place(region, base, length);
+	atomic_store_explicit(&region->set, (uint16_t)set->id, memory_order_relaxed);
+	region->generation = (uint16_t)omh_generation;
+	region->index = OMH_NO_INDEX;
+	set_state(region, 0);
 	return region;
 }
 
 void omh_region_free(struct omh_region_set *set, struct omh_region *region)
 {
-	omh_region_move(region, NULL);
-	atomic_store_explicit(&region->set, NULL, memory_order_relaxed);
+	omh_region_move(set, region, OMH_NO_LIST);
+	atomic_store_explicit(&region->set, OMH_NO_SET, memory_order_relaxed);
 	omh_pool_give(&set->regions, region);
 }
 
@@ -147,15 +171,14 @@ static void end_pending(struct omh_region_set *set, const struct omh_region *reg
 {
 	const uint64_t used = atomic_load_explicit(&set->pending_used, memory_order_relaxed);
 
-	/* Pairs with omh_invalidate_in(): a hook that no longer finds it here finds it in an index.
-	 */
+	/* Pairs with omh_mark_range(): a hook that misses it here finds it in an index. */
 	atomic_store_explicit(&set->pending_used, used & ~((uint64_t)1 << region->pending_slot),
 			      memory_order_release);
 }
 
 void omh_set_abort(struct omh_region_set *set, struct omh_region *region)
 {
-	atomic_store_explicit(&region->ref->state, 0, memory_order_relaxed);
+	set_state(region, 0);
 	end_pending(set, region);
 }
 
@@ -163,72 +186,87 @@ bool omh_set_begin(struct omh_region_set *set, struct omh_region *region)
 {
 	const uint64_t used = atomic_load_explicit(&set->pending_used, memory_order_relaxed);
 
-	if (used == UINT64_MAX || omh_region_end(region) > OMH_ADDRESS_LIMIT ||
-	    omh_region_length(region) >> OMH_GRANULE_BITS > UINT32_MAX)
+	if (used == UINT64_MAX || omh_region_length(region) >> OMH_GRANULE_BITS > UINT32_MAX ||
+	    omh_region_end(region) > OMH_ADDRESS_LIMIT)
 		return false;
 	region->pending_slot = (uint8_t)__builtin_ctzll(~used);
-	atomic_store_explicit(&region->ref->state, OMH_STATE_PENDING, memory_order_relaxed);
-	/* These pair with omh_invalidate_in(); the second also with omh_flight_begin(). */
+	set_state(region, OMH_STATE_PENDING);
+	/* These pair with omh_mark_range(); the second also with omh_flight_begin(). */
 	atomic_store_explicit(&set->pending[region->pending_slot], region, memory_order_release);
 	atomic_store(&set->pending_used, used | (uint64_t)1 << region->pending_slot);
-	if (!omh_flight_overlaps(omh_region_start(region), omh_region_end(region)))
+	if (atomic_load_explicit(&set->simulated, memory_order_relaxed) ||
+	    !omh_flight_overlaps(omh_region_start(region), omh_region_end(region)))
 		return true;
 	omh_set_abort(set, region);
 	return false;
 }
 
 /* Hits read the bits, so they are written only when they change. */
-static inline void note_index(struct omh_region_set *set, const struct omh_index *index)
+static inline void note_index(struct omh_region_set *set, unsigned index)
 {
 	const uint64_t used = atomic_load_explicit(&set->indexes_used, memory_order_relaxed);
-	const uint64_t bit = (uint64_t)1 << (index - set->indexes);
+	const uint64_t bit = (uint64_t)1 << index;
 
-	if (!atomic_load_explicit(&index->root, memory_order_relaxed) != !(used & bit))
-		/* Pairs with omh_invalidate_in(): an index is skipped only once its regions are
-		 * invalid.
-		 */
+	/* Pairs with omh_mark_range(): an index is skipped only once its regions are invalid. */
+	if (!atomic_load_explicit(&set->indexes[index].root, memory_order_relaxed) != !(used & bit))
 		atomic_store_explicit(&set->indexes_used, used ^ bit, memory_order_release);
 }
 
-static void unindex(struct omh_region_set *set, struct omh_region *region)
+static inline void unindex(struct omh_region_set *set, struct omh_region *region)
 {
-	struct omh_index *index = region->index;
+	const unsigned index = region->index;
 
-	if (!index)
+	if (index == OMH_NO_INDEX)
 		return;
-	omh_index_remove(index, region, &set->nodes);
-	region->index = NULL;
+	omh_index_remove(&set->indexes[index], region, &set->nodes);
+	region->index = OMH_NO_INDEX;
 	note_index(set, index);
 }
 
-int omh_set_commit(struct omh_region_set *set, struct omh_region *region, unsigned which)
+static inline int insert(struct omh_region_set *set, struct omh_region *region, unsigned index)
 {
-	struct omh_index *index = &set->indexes[which];
-	uint64_t state = OMH_STATE_PENDING;
+	struct omh_ref *const ref = omh_ref_of(region);
+	const uint64_t users =
+		atomic_load_explicit(&ref->state, memory_order_relaxed) & OMH_STATE_USERS;
+	uint64_t expected = users | OMH_STATE_PENDING;
 
-	if (!omh_index_insert(index, region, &set->nodes)) {
-		omh_set_abort(set, region);
+	if (!omh_index_insert(&set->indexes[index], region, &set->nodes))
 		return -ENOMEM;
-	}
-	region->index = index;
-	atomic_store_explicit(&region->ref->first,
-			      index->tag + (omh_region_start(region) >> OMH_GRANULE_BITS),
+	region->index = (uint8_t)index;
+	atomic_store_explicit(&ref->first,
+			      set->indexes[index].tag +
+				      (omh_region_start(region) >> OMH_GRANULE_BITS),
 			      memory_order_relaxed);
-	atomic_store_explicit(&region->ref->granules,
+	atomic_store_explicit(&ref->granules,
 			      (uint32_t)(omh_region_length(region) >> OMH_GRANULE_BITS),
 			      memory_order_relaxed);
 	note_index(set, index);
-	/* Publishes the region to hits, which acquire the state. */
-	if (!atomic_compare_exchange_strong(&region->ref->state, &state, OMH_STATE_LIVE))
-		unindex(set, region);
-	end_pending(set, region);
-	return state ? 0 : -EAGAIN;
+	/* Publishes the region to hits. Pairs with omh_may_hit() and join() in counts.c. */
+	if (atomic_compare_exchange_strong(&ref->state, &expected, users | OMH_STATE_LIVE))
+		return 0;
+	unindex(set, region);
+	return -EAGAIN;
+}
+
+int omh_set_commit(struct omh_region_set *set, struct omh_region *region, unsigned index)
+{
+	const uint64_t epoch = atomic_load_explicit(&set->epoch, memory_order_relaxed);
+	int error;
+
+	/* Both pair with omh_index_sweep(): the first through the index's own release stores. */
+	atomic_store_explicit(&set->epoch, epoch + 1, memory_order_relaxed);
+	error = insert(set, region, index);
+	atomic_store_explicit(&set->epoch, epoch + 2, memory_order_release);
+	if (error != -ENOMEM)
+		end_pending(set, region);
+	return error;
 }
 
 bool omh_set_withdraw(struct omh_region_set *set, struct omh_region *region)
 {
-	/* The state first: once it is out of its index, no hook would invalidate it. */
-	const bool first = atomic_exchange(&region->ref->state, 0);
+	/* The state first: once the region is out of its index, no hook would invalidate it. */
+	const bool first =
+		atomic_fetch_and(&omh_ref_of(region)->state, ~OMH_STATE_LIVE) & OMH_STATE_LIVE;
 
 	unindex(set, region);
 	return first;
@@ -236,12 +274,9 @@ bool omh_set_withdraw(struct omh_region_set *set, struct omh_region *region)
 
 struct omh_region *omh_set_take_stale(struct omh_region_set *set)
 {
-	struct omh_region *stale;
+	/* Pairs with the push in mark.c. */
+	struct omh_region *const stale = atomic_exchange(&set->stale, NULL);
 
-	if (!atomic_load_explicit(&set->stale, memory_order_relaxed))
-		return NULL;
-	/* Pairs with the push in mark() in mark.c. */
-	stale = atomic_exchange_explicit(&set->stale, NULL, memory_order_acquire);
 	for (struct omh_region *region = stale; region; region = region->next_stale)
 		unindex(set, region);
 	return stale;

@@ -7,37 +7,37 @@
 #define PAGES 200
 #define HELD 24
 
-/* The model: every registration that is known to be cached. */
+/* The model: every registration that the cache has made and may still have, and whether it must. */
 static struct entry {
 	size_t first, end;
 	unsigned access;
+	bool certain;
 } entries[4 * PAGES * 16];
 static size_t entry_count;
 static unsigned asked[PAGES]; /* the sets of rights that each page was asked for with, as bits */
 
-static bool model_covers(size_t first, size_t end, unsigned access)
+static bool model_covers(size_t first, size_t end, unsigned access, bool certainly)
 {
 	for (size_t i = 0; i < entry_count; i++)
 		if (entries[i].first <= first && end <= entries[i].end &&
-		    !(access & ~entries[i].access))
+		    !(access & ~entries[i].access) && entries[i].certain >= certainly)
 			return true;
 	return false;
 }
 
-/* Drops the entries that a release meets, or that a new one replaces. */
+/* Drops the entries that a release meets, or that a new one contains. One that it only overlaps
+ * may have had to give up its place. */
 static void model_drop(size_t first, size_t end, int access)
 {
 	for (size_t i = entry_count; i--;) {
-		const struct entry *old = &entries[i];
+		struct entry *old = &entries[i];
+		const bool meets = old->first < end && first < old->end;
 		const bool inside = first <= old->first && old->end <= end;
-		const size_t key_end = end - (end - first > 1);
-		const size_t old_key_end = old->end - (old->end - old->first > 1);
-		const bool keys_meet = old->first < key_end && first < old_key_end;
 
-		if (access < 0 ? old->first < end && first < old->end
-			       : keys_meet && ((int)old->access == access ||
-					       (inside && !(old->access & ~access))))
-			entries[i] = entries[--entry_count];
+		if (access < 0 ? meets : inside && !(old->access & ~access))
+			*old = entries[--entry_count];
+		else if (meets && (int)old->access == access)
+			old->certain = false;
 	}
 }
 
@@ -56,10 +56,11 @@ static struct omh_ref *checked_get(size_t first, size_t count, unsigned access, 
 		REQUIRE(asked[i] >> key->access & 1 && key->versions[i - start] == version_of(i));
 	if (limited)
 		return ref;
-	REQUIRE(hit == model_covers(first, first + count, access));
+	REQUIRE(hit ? model_covers(first, first + count, access, false)
+		    : !model_covers(first, first + count, access, true));
 	if (!hit) {
 		model_drop(start, end, (int)access);
-		entries[entry_count++] = (struct entry){ start, end, access };
+		entries[entry_count++] = (struct entry){ start, end, access, true };
 	}
 	return ref;
 }
@@ -95,7 +96,7 @@ START_TEST(the_cache_agrees_with_a_list)
 				omh_cache_put(cache, held[i]);
 			omh_cache_progress(cache);
 			REQUIRE(limited ? registered() <= 12 && mock.bytes <= (long)(48 * PAGE)
-					: registered() == (long)entry_count);
+					: registered() <= (long)entry_count);
 		}
 		REQUIRE((long)stats().regions == registered() && (long)stats().bytes == mock.bytes);
 	}
@@ -107,22 +108,23 @@ START_TEST(the_cache_agrees_with_a_list)
 
 static struct omh_slab slab;
 static struct omh_region *const regions = slab.regions;
+static _Atomic uint64_t epoch = 2;
 static bool indexed[64], visited[64];
 
 static void link_slab(void)
 {
 	for (uint32_t i = 0; i < OMH_SLAB_REGIONS; i++) {
 		slab.refs[i].id = i;
-		regions[i].ref = &slab.refs[i];
+		regions[i].slot = (uint8_t)i;
 	}
 }
 
 static uintptr_t key_last(const struct omh_region *region)
 {
-	return omh_key_last(region->start, region->end);
+	return omh_key_last(omh_region_start(region), omh_region_end(region));
 }
 
-static bool note_visit(struct omh_region *region, void *context)
+static bool note_visit(struct omh_region *region, const void *context)
 {
 	visited[region - regions] = true;
 	return context;
@@ -147,7 +149,7 @@ static uint64_t regions_under(uintptr_t entry)
 /* Near a few centres, at every scale, so that ranges both touch and lie far apart. */
 static uintptr_t random_address(unsigned *seed)
 {
-	static const uintptr_t centres[] = { 0, 1ul << 47, 0x7f0000000000, 1ul << 55, 1ul << 63 };
+	static const uintptr_t centres[] = { 0, 1ul << 47, 0x7f0000000000, 1ul << 55, 3ul << 54 };
 
 	return centres[next_random(seed) % COUNT(centres)] +
 	       ((uintptr_t)(next_random(seed) % 200) << (12 + next_random(seed) % 6 * 5));
@@ -155,7 +157,7 @@ static uintptr_t random_address(unsigned *seed)
 
 START_TEST(the_index_agrees_with_a_list_over_the_whole_address_space)
 {
-	struct omh_pool nodes = { OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
+	struct omh_pool nodes = { .type = OMH_BLOCK_NODE, .size = sizeof(struct omh_node) };
 	struct omh_index index = { 0 };
 	unsigned seed = _i;
 
@@ -169,27 +171,27 @@ START_TEST(the_index_agrees_with_a_list_over_the_whole_address_space)
 		uintptr_t next = start;
 
 		memset(visited, 0, sizeof(visited));
-		omh_index_visit(&index, start, last, note_visit, NULL);
+		omh_index_sweep(&index, &epoch, start, last, note_visit, NULL);
 		for (int j = 0; j < 64; j++) {
 			struct omh_region *region = &regions[j];
 
 			REQUIRE(indexed[j] || !visited[j]);
 			if (!indexed[j])
 				continue;
-			REQUIRE(omh_index_guess(&index, region->start) == region->ref);
-			REQUIRE(omh_index_guess(&index, key_last(region)) == region->ref);
-			if (region->start > last || key_last(region) < start)
+			REQUIRE(omh_index_guess(&index, omh_region_start(region)) ==
+				omh_ref_of(region));
+			REQUIRE(omh_index_guess(&index, key_last(region)) == omh_ref_of(region));
+			if (omh_region_start(region) > last || key_last(region) < start)
 				continue;
 			REQUIRE(visited[j]);
-			if (!lowest || region->start < lowest->start)
+			if (!lowest || omh_region_start(region) < omh_region_start(lowest))
 				lowest = region;
 		}
 		REQUIRE(omh_index_next(&index, &next, last) == lowest);
 		if (indexed[i]) {
 			omh_index_remove(&index, &regions[i], &nodes);
 		} else if (!lowest) {
-			regions[i].start = start;
-			regions[i].end = end;
+			omh_region_place(&regions[i], start, end - start);
 			REQUIRE(omh_index_insert(&index, &regions[i], &nodes));
 		}
 		indexed[i] = !indexed[i] && !lowest;
@@ -203,10 +205,10 @@ START_TEST(the_index_agrees_with_a_list_over_the_whole_address_space)
 }
 
 static struct omh_index changing;
-static struct omh_pool changing_nodes = { OMH_BLOCK_NODE, sizeof(struct omh_node), NULL };
+static struct omh_pool changing_nodes = { .type = OMH_BLOCK_NODE, .size = sizeof(struct omh_node) };
 
 /* As a writer could while a hook is preempted: frees the node that the hook is in. */
-static bool remove_first(struct omh_region *region, void *context)
+static bool remove_first(struct omh_region *region, const void *context)
 {
 	if (region == &regions[0])
 		omh_index_remove(&changing, region, &changing_nodes);
@@ -216,11 +218,10 @@ static bool remove_first(struct omh_region *region, void *context)
 START_TEST(a_walk_survives_the_freeing_of_its_node)
 {
 	for (size_t i = 0; i < 2; i++) {
-		regions[i].start = i * 2 * PAGE;
-		regions[i].end = regions[i].start + PAGE;
+		omh_region_place(&regions[i], i * 2 * PAGE, PAGE);
 		ck_assert(omh_index_insert(&changing, &regions[i], &changing_nodes));
 	}
-	omh_index_visit(&changing, 0, 4 * PAGE, remove_first, NULL);
+	omh_index_sweep(&changing, &epoch, 0, 4 * PAGE, remove_first, NULL);
 	ck_assert(visited[1]);
 }
 

@@ -1,0 +1,86 @@
+/* What Linux lets this process use and pin. Not from a hook. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/os.h"
+
+#define CAPABILITY_VERSION_3 0x20080522
+#define CAPABILITY_IPC_LOCK 14
+
+static void read_text(const char *path, char *text, size_t size)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	text[length > 0 ? length : 0] = '\0';
+	if (fd >= 0)
+		close(fd);
+}
+
+/* The least that this file says in the group and above it. A container may see only the top. */
+static size_t least_above(const char *root, const char *mount, const char *group, const char *file)
+{
+	size_t least = SIZE_MAX;
+
+	for (size_t length = strlen(group);; length--) {
+		char path[PATH_MAX], text[32];
+
+		if (!group[length] || group[length] == '/') {
+			snprintf(path, sizeof(path), "%s%s%.*s/%s", root, mount, (int)length, group,
+				 file);
+			read_text(path, text, sizeof(text));
+			if (*text >= '0' && *text <= '9' && strtoull(text, NULL, 10) < least)
+				least = strtoull(text, NULL, 10);
+		}
+		if (!length)
+			return least;
+	}
+}
+
+size_t omh_os_group_limit(const char *root)
+{
+	static const struct {
+		const char *controller, *mount, *file;
+	} limits[] = {
+		{ "::", "/sys/fs/cgroup", "memory.max" },
+		{ "::", "/sys/fs/cgroup", "memory.high" },
+		{ ":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes" },
+	};
+	char path[PATH_MAX], text[4096], *rest;
+	size_t least = SIZE_MAX;
+
+	snprintf(path, sizeof(path), "%s/proc/self/cgroup", root);
+	read_text(path, text, sizeof(text));
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		line += strcspn(line, ":");
+		for (size_t i = 0; i < sizeof(limits) / sizeof(limits[0]); i++) {
+			const size_t length = strlen(limits[i].controller);
+			const size_t limit = strncmp(line, limits[i].controller, length)
+						     ? SIZE_MAX
+						     : least_above(root, limits[i].mount,
+								   line + length, limits[i].file);
+
+			least = limit < least ? limit : least;
+		}
+	}
+	return least;
+}
+
+size_t omh_os_pin_limit(void)
+{
+	uint32_t header[2] = { CAPABILITY_VERSION_3, 0 }, sets[6] = { 0 };
+	struct rlimit limit;
+
+	/* The first word is the low half of the effective set. */
+	omh_syscall(SYS_capget, (uintptr_t)header, (uintptr_t)sets, 0, 0, 0, 0);
+	if (sets[0] >> CAPABILITY_IPC_LOCK & 1 || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return SIZE_MAX;
+	return limit.rlim_cur;
+}

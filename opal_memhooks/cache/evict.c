@@ -1,0 +1,235 @@
+/*
+ * Eviction, under the cache's lock. Time is counted in misses, and a hit leaves only the referenced
+ * bit. From those, each region has a guess of how long until its next use: the last interval
+ * between two uses, or the time since the last if that is longer. The victim is the one that would
+ * take the most room for the most time, against the cost of registering it again.
+ *
+ * The newest region is always a candidate, and must be twice as good as an old one to stay. So a
+ * loop that does not fit keeps most of itself, and a scan passes through one place. A history of
+ * evicted regions gives a newcomer its interval, so a new working set wins on its second pass.
+ */
+#include "cache/evict.h"
+
+#include "cache/reclaim.h"
+
+/* A cache up to this size has all of its regions compared; a larger one, a few in turn. */
+#define SMALL_CACHE 32
+#define SAMPLE 3
+/* A miss passes over this many regions that are in use before it goes uncached. */
+#define HELD_SKIPS_MAX 64
+/* A region that has been used once is taken to come back after this many cachefuls of misses. */
+#define FIRST_GUESS 8
+#define HISTORY_PER_REGION 4
+#define HISTORY_MIN 256
+/* At most this many are evicted ahead of need, to share one barrier. */
+#define AHEAD_MAX 64
+
+struct omh_history {
+	uint32_t check, last_use;
+};
+
+static uint64_t hash_of(const struct omh_region *region)
+{
+	return (omh_region_start(region) >> OMH_GRANULE_BITS << 4 | region->access) *
+	       0x9e3779b97f4a7c15;
+}
+
+static struct omh_history *history_of(const struct omh_cache *cache, uint64_t hash)
+{
+	return &cache->set.history[hash >> (64 - __builtin_ctzll(cache->set.history_size))];
+}
+
+/* Never 0, which is an empty place. */
+static uint32_t check_of(uint64_t hash)
+{
+	return (uint32_t)(hash >> 8) | 1;
+}
+
+static void remember(struct omh_cache *cache, const struct omh_region *region)
+{
+	const size_t wanted = HISTORY_PER_REGION * omh_cache_list(cache, OMH_CACHED)->count;
+	const uint64_t hash = hash_of(region);
+
+	if (unlikely(cache->set.history_size < wanted)) {
+		size_t size = HISTORY_MIN;
+		struct omh_history *larger;
+
+		while (size < wanted)
+			size *= 2;
+		if ((larger = omh_arena_take(size * sizeof(*larger)))) {
+			cache->set.history = larger;
+			cache->set.history_size = size;
+		}
+	}
+	if (cache->set.history)
+		*history_of(cache, hash) = (struct omh_history){ check_of(hash), region->last_use };
+}
+
+void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
+			 const struct omh_region *overlapped)
+{
+	const uint32_t now = ++cache->locked.now;
+
+	region->last_use = now;
+	region->interval = overlapped ? now - overlapped->last_use : 0;
+	if (cache->locked.evictions && cache->set.history) {
+		const uint64_t hash = hash_of(region);
+		struct omh_history *const known = history_of(cache, hash);
+
+		if (known->check == check_of(hash)) {
+			region->interval = now - known->last_use;
+			known->check = 0;
+		}
+	}
+}
+
+void omh_evict_note_cached(struct omh_cache *cache, struct omh_region *region)
+{
+	omh_region_move(&cache->set, region, OMH_CACHED);
+	cache->locked.newest = region;
+}
+
+/* Takes the referenced bit, so the next hit sets it again. Gives the state that it found. */
+static inline uint64_t look_at(const struct omh_cache *cache, struct omh_region *region)
+{
+	_Atomic uint64_t *const word = &omh_ref_of(region)->state;
+	const uint64_t state = atomic_load_explicit(word, memory_order_relaxed);
+	const uint32_t age = cache->locked.now - region->last_use;
+
+	if (state & OMH_STATE_REFERENCED) {
+		atomic_fetch_and_explicit(word, ~OMH_STATE_REFERENCED, memory_order_relaxed);
+		region->interval = age ? age : 1;
+		region->last_use = cache->locked.now;
+	}
+	return state;
+}
+
+/* bytes is what has to go, or 0 if it is a region of any size. */
+static inline float burden_of(const struct omh_cache *cache, const struct omh_region *region,
+			      size_t bytes)
+{
+	const size_t length = omh_region_length(region);
+	const size_t room = !bytes ? 1 : length < bytes ? length : bytes;
+	const int64_t age = 2 * (int64_t)(cache->locked.now - region->last_use);
+	int64_t wait = region->interval ? region->interval
+					: FIRST_GUESS * (int64_t)cache->set.lists[OMH_CACHED].count;
+
+	if (region == cache->locked.newest)
+		wait *= 2;
+	return (float)(wait > age ? wait : age) * (float)(int64_t)room /
+	       (float)(int64_t)(OMH_FIXED_COST + length);
+}
+
+struct choice {
+	struct omh_region *region;
+	float burden;
+};
+
+static inline void consider(const struct omh_cache *cache, struct omh_region *region, size_t bytes,
+			    struct choice *choice)
+{
+	if (look_at(cache, region) & OMH_STATE_LIVE) {
+		const float burden = burden_of(cache, region, bytes);
+
+		if (burden > choice->burden && omh_is_idle(region))
+			*choice = (struct choice){ region, burden };
+	}
+}
+
+static void evict(struct omh_cache *cache, struct omh_region *region)
+{
+	remember(cache, region);
+	if (omh_cache_retire(cache, region)) {
+		cache->locked.evictions++;
+		omh_trace_region(cache, OMH_TRACE_EVICT, region);
+	}
+}
+
+static bool evict_one(struct omh_cache *cache, size_t bytes, size_t held_skips)
+{
+	const struct omh_list *const cached = omh_cache_list(cache, OMH_CACHED);
+	const size_t sample = cached->count <= SMALL_CACHE ? cached->count : SAMPLE;
+	struct choice choice = { NULL, -1 };
+
+	if (cache->locked.newest)
+		consider(cache, cache->locked.newest, bytes, &choice);
+	for (size_t i = 0; i < cached->count; i++) {
+		struct omh_region *const region = cached->first;
+
+		if (i >= sample && (choice.region || i - sample >= held_skips))
+			break;
+		omh_region_move(&cache->set, region, OMH_CACHED);
+		consider(cache, region, bytes, &choice);
+		/* Regions that have fallen out of use lie together: leave the next for the next. */
+		if (choice.region == region && sample == SAMPLE && cache->locked.newest)
+			break;
+	}
+	if (choice.region)
+		evict(cache, choice.region);
+	return choice.region;
+}
+
+bool omh_cache_evict_one(struct omh_cache *cache)
+{
+	return evict_one(cache, 0, HELD_SKIPS_MAX);
+}
+
+bool omh_cache_make_room(struct omh_cache *cache, struct omh_amount limit)
+{
+	const struct omh_list *const waiting = omh_cache_list(cache, OMH_AWAITING_BARRIER);
+	struct omh_amount load;
+
+	for (;;) {
+		load = omh_cache_load(cache);
+		load.regions -= waiting->count;
+		load.bytes -= waiting->bytes;
+		if (!omh_exceeds(load, limit) ||
+		    !evict_one(cache, load.bytes > limit.bytes ? load.bytes - limit.bytes : 0,
+			       HELD_SKIPS_MAX))
+			break;
+	}
+	if (waiting->count && omh_exceeds(omh_cache_load(cache), limit)) {
+		/* Evict ahead, by at most a sixteenth of the limits. */
+		for (size_t n = waiting->count; n < AHEAD_MAX && n < load.regions / 16 &&
+						waiting->bytes < limit.bytes / 16 &&
+						omh_cache_evict_one(cache);)
+			n++;
+		omh_cache_drain(cache);
+	}
+	return !omh_exceeds(omh_cache_load(cache), limit);
+}
+
+static size_t bytes_going(const struct omh_cache *cache)
+{
+	return cache->set.lists[OMH_TO_DEREGISTER].bytes +
+	       cache->set.lists[OMH_AWAITING_BARRIER].bytes;
+}
+
+size_t omh_cache_shed(struct omh_cache *cache, size_t bytes)
+{
+	/* First, since an invalid region that proves to be held frees nothing. */
+	omh_cache_drain(cache);
+	while (bytes_going(cache) < bytes && evict_one(cache, bytes - bytes_going(cache), SIZE_MAX))
+		;
+	omh_cache_drain(cache);
+	return bytes_going(cache);
+}
+
+size_t omh_cache_shed_cold(struct omh_cache *cache, size_t bytes)
+{
+	const struct omh_list *const cached = omh_cache_list(cache, OMH_CACHED);
+	size_t spared = 0;
+
+	for (size_t left = cached->count; left && spared < SAMPLE && bytes_going(cache) < bytes;
+	     left--) {
+		struct omh_region *const region = cached->first;
+
+		omh_region_move(&cache->set, region, OMH_CACHED);
+		if (look_at(cache, region) & OMH_STATE_REFERENCED || !omh_is_idle(region))
+			spared++;
+		else
+			evict(cache, region);
+	}
+	omh_cache_drain(cache);
+	return bytes_going(cache);
+}

@@ -1,0 +1,28 @@
+/* What a miss registers, and where among the regions that it overlaps. All need the lock. */
+#ifndef OMH_MERGE_H
+#define OMH_MERGE_H
+
+#include "cache/cache.h"
+
+struct omh_plan {
+	uintptr_t base;
+	size_t length;
+	struct omh_region *overlapped; /* the largest of the same rights that it meets, or NULL */
+	size_t credit;		       /* what is left for the new region */
+};
+
+/* Changes nothing. With may_merge false it is the request alone. */
+struct omh_plan omh_plan_miss(const struct omh_cache *cache, const struct omh_request *request,
+			      bool may_merge);
+/* Books the credit, once the region that was planned exists. */
+void omh_plan_settle(const struct omh_plan *plan, const struct omh_request *request,
+		     struct omh_region *region);
+
+/* Whether it meets the key of any region, which is rare and is all that the next two are for. */
+bool omh_meets_any(const struct omh_cache *cache, const struct omh_region *region);
+/* Retires the regions that this one makes useless: those with no more rights on no more pages. */
+void omh_supersede(struct omh_cache *cache, const struct omh_region *region);
+/* An index in which its key is free, or OMH_NO_INDEX. */
+unsigned omh_find_place(struct omh_cache *cache, const struct omh_region *region, bool may_evict);
+
+#endif
