@@ -1,23 +1,21 @@
 EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/exchange.py \
 	test/bridges/applications/launch.sh test/bridges/common.sh test/bridges/fabric.c \
 	test/bridges/fabric_model.c test/bridges/fake_component.c test/bridges/fake_component.h \
-	test/bridges/grdma.c test/bridges/grdma_gate.c test/bridges/grdma_speed.c \
+	test/bridges/grdma.c test/bridges/grdma_speed.c \
 	test/bridges/grdma_speed.sh test/bridges/import.c test/bridges/late.c test/bridges/libfabric.sh \
 	test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh \
 	test/bridges/one_sided.c test/bridges/other_abi.c test/bridges/packages.txt \
 	test/bridges/rcache.c test/bridges/runtime.h test/bridges/scenarios.c \
 	test/bridges/softroce.sh test/bridges/ucx.sh test/bridges/ucx_peer.sh \
-	test/bridges/outcomes.c test/bridges/ucx_queue.sh test/bridges/verbs_counter.c
+	test/bridges/ompi_layout.c test/bridges/ompi_module.c test/bridges/ompi_threads.h \
+	test/bridges/outcomes.c \
+	test/bridges/put_speed.c test/bridges/ucx_queue.sh test/bridges/verbs_counter.c
 
 if BUILD_OMPI_BRIDGE
-if HAVE_CHECK
-check_PROGRAMS += test/bridges/footprint
-TESTS += test/bridges/footprint
-test_bridges_footprint_SOURCES = test/bridges/footprint.c components/bridge/ompi/footprint.c
-test_bridges_footprint_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -I$(top_srcdir)/components/bridge/ompi
-test_bridges_footprint_LDADD = $(CHECK_LIBS)
+TESTS += test/bridges/ompi_abi.sh
+if HAVE_BRIDGE_OMPI
+TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh
 endif
-TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh
 endif
 if BRIDGE_MODULES
 if BUILD_UCX_BRIDGE

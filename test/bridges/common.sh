@@ -71,7 +71,12 @@ need_component() {
 
 # Sets headers and mpi_libs, for a program that calls Open MPI's internals.
 need_ompi_headers() {
+	local part
+	for part in mutex threads tsd; do
+		install -D "$here/ompi_threads.h" "$scratch/include/opal/mca/threads/pthreads/threads_pthreads_$part.h"
+	done
 	read -ra headers <<<"$(pkg-config --cflags ompi-c)"
+	headers+=(-idirafter "$scratch/include" -idirafter "$(pkg-config --variable=includedir pmix || echo /usr/include)")
 	# shellcheck disable=SC2034
 	read -ra mpi_libs <<<"$(pkg-config --libs ompi-c)"
 	compile -E -o /dev/null "${headers[@]}" "$here/ompi_layout.c" ||
@@ -81,7 +86,7 @@ need_ompi_headers() {
 # Sets bridge, the options of mpirun that load Open MPI's components from the build.
 find_components() {
 	mkdir "$scratch/mca"
-	ln -s "$libs"/mca_{hook,memory}_omh.so "$scratch/mca"
+	ln -s "$libs"/mca_{hook,memory,rcache}_omh.so "$scratch/mca"
 	# shellcheck disable=SC2034
 	bridge=(-x OMPI_MCA_mca_base_component_path="$scratch/mca:SYSTEM_DEFAULT")
 }

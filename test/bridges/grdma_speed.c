@@ -1,18 +1,20 @@
 /* Prints what grdma's calls cost, as "work|regions|nanoseconds", for grdma_speed.sh to compare. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "runtime.h"
 
 #define MAX_REGIONS 1000
-#define SAMPLE_NS 50e6
+#define SAMPLE_NS 20e6
+#define BATCH 1024
 
 _Thread_local unsigned registrations;
 static size_t page, regions;
 static char *area;
+static atomic_bool measured;
 
 struct worker {
 	void (*work)(unsigned *seed);
@@ -27,7 +29,9 @@ static char *buffer(size_t index)
 
 static void hit(unsigned *seed)
 {
-	runtime_put(0, runtime_get(0, buffer((size_t)rand_r(seed) % regions), page));
+	/* rand_r and a division would cost a good part of a hit. */
+	*seed = *seed * 1664525 + 1013904223;
+	runtime_put(0, runtime_get(0, buffer((uint64_t)*seed * regions >> 32), page));
 }
 
 static void release(unsigned *seed)
@@ -36,25 +40,27 @@ static void release(unsigned *seed)
 	CHECK(madvise(buffer(MAX_REGIONS), page, MADV_DONTNEED) == 0);
 }
 
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
 static void *sample(void *arg)
 {
 	struct worker *worker = arg;
 	unsigned seed = worker->seed;
-	double start = now();
+	double start = thread_time();
 	long calls = 0;
 
-	for (; now() < start + SAMPLE_NS; calls += 32)
-		for (int i = 0; i < 32; i++)
+	for (; thread_time() < start + SAMPLE_NS; calls += BATCH)
+		for (int i = 0; i < BATCH; i++)
 			worker->work(&seed);
-	worker->ns = (now() - start) / (double)calls;
+	worker->ns = (thread_time() - start) / (double)calls;
+	return NULL;
+}
+
+static void *keep_working(void *arg)
+{
+	const struct worker *worker = arg;
+	unsigned seed = worker->seed;
+
+	while (!atomic_load_explicit(&measured, memory_order_relaxed))
+		worker->work(&seed);
 	return NULL;
 }
 
@@ -63,8 +69,10 @@ static void measure(const char *name, void (*work)(unsigned *), void (*beside)(u
 	struct worker first = { work, 1, 0 }, second = { beside, 2, 0 };
 	pthread_t thread;
 
-	CHECK(!beside || pthread_create(&thread, NULL, sample, &second) == 0);
+	measured = false;
+	CHECK(!beside || pthread_create(&thread, NULL, keep_working, &second) == 0);
 	sample(&first);
+	measured = true;
 	CHECK(!beside || pthread_join(thread, NULL) == 0);
 	printf("%s|%zu|%.1f\n", name, regions, first.ns);
 }

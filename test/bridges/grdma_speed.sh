@@ -1,24 +1,33 @@
 #!/usr/bin/env bash
-# What the bridge costs Open MPI's grdma: medians of interleaved runs, as ratios to stock.
+# Open MPI's registration cache, stock and ours: medians of ROUNDS (15) interleaved runs.
 # shellcheck source=test/bridges/common.sh
 . "${top_srcdir:?}/test/bridges/common.sh"
 export LC_ALL=C OPAL_MEMHOOKS_REPORT=off
+rounds=${ROUNDS:-15}
+[[ $rounds =~ ^[1-9][0-9]{0,2}$ ]] || fail "ROUNDS must be a number from 1 to 999"
 need "${MPIRUN:-mpirun}"
+need_ompi_headers
 find_components
-read -ra flags <<<"$(pkg-config --cflags --libs ompi-c)"
-compile -O2 -o "$scratch/speed" "$here/grdma_speed.c" "$here/grdma.c" "${flags[@]}" -lopen-pal
+compile -O2 -o "$scratch/speed" "$here"/{grdma_speed,grdma}.c "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
+compile -O2 -o "$scratch/puts" "$here/put_speed.c" "${headers[@]}" "${mpi_libs[@]}"
+
+# The row of puts means something only if they look their sources up.
+OPAL_MEMHOOKS_REPORT=on run mpi_over_ofi "${bridge[@]}" "$scratch/puts" >&2
+said 'bridge=ompi-rcache .* hits=[0-9]{4}'
 
 # measure MODE OPTIONS...
 measure() {
-	mpi_alone "${@:2}" "$scratch/speed" | sed "s/^/$1|/"
+	{
+		mpi_alone "${@:2}" "$scratch/speed"
+		mpi_over_ofi "${@:2}" "$scratch/puts"
+	} | sed "s/^/$1|/"
 }
-for _ in {1..15}; do
+for ((round = 0; round < rounds; round++)); do
 	measure stock
-	measure hook "${bridge[@]}"
-	measure memory "${bridge[@]}" --mca memory omh --mca hook ^omh
+	measure ours "${bridge[@]}"
 done >"$scratch/times"
 
-echo "| Work | Regions | Stock, ns | With \`hook\` | With \`memory\` alone |"
+echo '| Work | Regions | Stock, ns | Ours, ns | Times as fast |'
 echo '|---|---|---|---|---|'
 sort -t'|' -k4,4g "$scratch/times" | awk -F'|' '
 	function median(key) { return times[key, int((count[key] + 1) / 2)] }
@@ -26,7 +35,7 @@ sort -t'|' -k4,4g "$scratch/times" | awk -F'|' '
 	END {
 		for (row in rows) {
 			stock = median("stock" row)
-			printf "| %s | %.0f | %.2fx | %.2fx |\n", row, stock,
-				median("hook" row) / stock, median("memory" row) / stock
+			ours = median("ours" row)
+			printf "| %s | %.0f | %.0f | %.2f |\n", row, stock, ours, stock / ours
 		}
 	}' | sort

@@ -1,83 +1,103 @@
 #!/usr/bin/env bash
-# Both components in a stock Open MPI: the system's, or the one under the prefix given.
+# The three components in a stock Open MPI: the system's, or the one under the prefix given.
 # shellcheck source=test/bridges/common.sh
 . "${top_srcdir:?}/test/bridges/common.sh"
 need_component interpose
 need "${MPIRUN:-mpirun}"
+need_ompi_headers
 find_components
-read -ra headers <<<"$(pkg-config --cflags ompi-c)"
-read -ra mpi_libs <<<"$(pkg-config --libs ompi-c)"
 [ $# = 0 ] || mpi_libs=(-L"$1/lib" "-Wl,-rpath,$1/lib" -lmpi)
+compile -fsyntax-only "$here/ompi_layout.c" "${headers[@]}"
 build grdma "$here/grdma.c" "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
-compile -o "$scratch/gate" "$here/grdma_gate.c" "${headers[@]}" "${mpi_libs[@]}" -lopen-pal -ldl
+compile -o "$scratch/module" "$here"/{ompi_module,fake_component}.c "${headers[@]}" "${mpi_libs[@]}" \
+	-lopen-pal -lopal_memhooks
+grdma=$scratch/grdma
+module=$scratch/module
+rcache_alone=("${bridge[@]}" --mca hook ^omh)
+memory_alone=("${rcache_alone[@]}" --mca rcache ^omh --mca memory omh)
+safety=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
+export BRIDGE_ROUNDS=5000
 
-# grdma OPTIONS... -- SCENARIOS...
-grdma() {
-	local options=()
-	while [ "$1" != -- ]; do
-		options+=("$1")
-		shift
-	done
-	run mpi_alone "${options[@]}" "$scratch/grdma" "${@:2}"
-}
-safety=(bridged in-use two-caches reuse growing event-kinds no-background threads precautions)
-
-grdma -- stock
+run mpi_alone "$grdma" stock
 silent_on opal_memhooks:
 
-echo "By default the hook component adds to Open MPI's patcher, which is its safety net."
-grdma "${bridge[@]}" -- "${safety[@]}"
+echo "Each component puts our cache in grdma's place."
+run mpi_alone "${bridge[@]}" -x GRDMA_ONE_NAME=1 "$grdma" "${safety[@]}"
+said 'bridge=ompi-rcache .* events=[1-9].* hits=[1-9]'
 said 'bridge=ompi-hook .* events=[1-9]'
-silent_on 'bridge=ompi-memory|bad prefix'
-grdma "${bridge[@]}" -x OMH_MEMORY=none -- stock
-said 'Open MPI has only its own hooks: no memory component'
-grdma "${bridge[@]}" -x OMH_MEMORY=interpose -- lose stock
-grdma "${bridge[@]}" -x OMH_MAX_BYTES=lots -- stock
-said 'only its own hooks: .*OMH_MAX_BYTES'
-
-echo "The memory component is the only source, and without support nothing is cached."
-alone=("${bridge[@]}" --mca memory omh --mca hook ^omh)
-grdma "${alone[@]}" -- "${safety[@]}"
+silent_on 'bridge=ompi-memory|bad prefix|freed while'
+run mpi_alone "${rcache_alone[@]}" "$grdma" bridged
+run mpi_alone "${bridge[@]}" --mca rcache ^omh "$grdma" bridged
+said bridge=ompi-rcache
+run mpi_alone "${memory_alone[@]}" "$grdma" bridged
+said 'bridge=ompi-rcache'
 said 'bridge=ompi-memory .* events=[1-9]'
-grdma "${alone[@]}" -x OMH_MEMORY=none -- never-caches
+
+echo "The module does what a transport expects of grdma."
+like_stock=(rights bypass persist evict shortage failure empty find)
+[ $# != 0 ] || ! grep -Eq 'define OPAL_CUDA_GDR_SUPPORT +0' <(compile -E -dM "${headers[@]}" \
+	"$here/ompi_layout.c") || like_stock+=(cached-device)
+ours=("${like_stock[@]}" ordered device not-freed-in-use given-back passed-on leaked)
+run mpi_alone "$module" single "${like_stock[@]}"
+for threads in single multiple; do
+	run mpi_alone "${bridge[@]}" "$module" "$threads" "${ours[@]}"
+	silent_on 'freed while'
+done
+run mpi_alone "${bridge[@]}" --mca mpi_leave_pinned 0 "$module" single not-left-pinned
+run mpi_alone "${bridge[@]}" "$module" single freed-in-use
+said 'memory was freed while MPI was using it: 131072 bytes at 0x'
+
+echo "Without support the stock cache stays, and after its loss nothing is cached."
+with_outcomes mpi_alone "${bridge[@]}" -x OMH_MEMORY=none "$grdma" stock
+said '^ompi-rcache of Open MPI: unprotected .* why=Open MPI keeps its own cache: no memory component'
+said '^ompi-hook of Open MPI: unprotected .* why=Open MPI has only its own hooks'
+run mpi_alone "${bridge[@]}" -x OMH_MAX_BYTES=lots "$grdma" stock
+said 'keeps its own cache: .*OMH_MAX_BYTES'
+run mpi_alone "${memory_alone[@]}" -x OMH_MEMORY=none "$grdma" never-caches
 said 'Open MPI will not cache registrations'
-grdma "${alone[@]}" -x OMH_MEMORY=interpose -- lose never-caches
+run mpi_alone "${bridge[@]}" -x OMH_MEMORY=interpose "$grdma" lose never-caches
 
-echo "Either component puts grdma behind a gate, which modules of one name share."
-run mpi_alone "${bridge[@]}" "$scratch/gate"
-run mpi_alone "${alone[@]}" "$scratch/gate"
-grdma "${bridge[@]}" -x GRDMA_ONE_NAME=1 -- two-caches threads
-run mpi_alone "${bridge[@]}" --mca rcache ^grdma "$scratch/gate" no-grdma
-said 'bridge=ompi-hook'
-silent_on 'only its own hooks'
+echo "Strict mode reaches the cache, whether or not userfaultfd can be had."
+with_outcomes mpi_alone "${rcache_alone[@]}" -x OMH_STRICT=1 "$grdma" strict
+said '^ompi-rcache of Open MPI: cached registered=1'
 
-echo "Both together, quiet unless asked."
-run mpi_alone "${bridge[@]}" --mca memory omh "$scratch/gate"
-OPAL_MEMHOOKS_REPORT=' OFF ' grdma "${bridge[@]}" --mca memory omh -- bridged
+echo "The outcome outlasts a process that never finalizes."
+crash() {
+	! mpi_alone "${bridge[@]}" "$module" single crash
+}
+with_outcomes crash
+said '^ompi-rcache of Open MPI: cached registered=1 hits=1 misses=2 why=$'
+
+echo "Quiet unless asked, also where there is no grdma."
+OPAL_MEMHOOKS_REPORT=' OFF ' run mpi_alone "${bridge[@]}" --mca memory omh "$grdma" bridged
 silent_on opal_memhooks:
-OPAL_MEMHOOKS_REPORT=perhaps grdma "${bridge[@]}" -- bridged
+OPAL_MEMHOOKS_REPORT=perhaps run mpi_alone "${bridge[@]}" --mca rcache ^grdma "$module" single
 said 'OPAL_MEMHOOKS_REPORT must be on or off'
+silent_on 'its own'
 
 echo "A plain MPI program, whose puts go through grdma to libfabric's sockets on loopback."
 compile -o "$scratch/one_sided" "$here/one_sided.c" "${headers[@]}" "${mpi_libs[@]}"
 one_sided() {
-	run mpi -np 2 --mca pml ob1 --mca btl self,tcp,ofi --mca osc rdma --mca mtl '^ofi,psm,psm2' \
-		--mca opal_common_ofi_provider_include sockets --mca btl_ofi_provider_include sockets \
-		-x FI_PROVIDER=sockets -x FI_SOCKETS_IFACE=lo --mca rcache_grdma_print_stats 1 \
-		"$@" "$scratch/one_sided"
+	run mpi_over_ofi --mca rcache_grdma_print_stats 1 "$@" "$scratch/one_sided"
 	silent_on 'corrupt puts: [1-9]'
 }
 one_sided
 said 'grdma: stats .*: 9/'
 for how in '^omh' omh; do
 	one_sided "${bridge[@]}" --mca memory "$how"
-	said 'grdma: stats .*: 0/'
-	silent_on 'grdma: stats .*: [1-9]'
+	said 'bridge=ompi-rcache .* events=[1-9].* hits=0 '
+	silent_on 'grdma: stats .*: [1-9]|freed while'
 done
 said 'bridge=ompi-memory .* events=[1-9]'
+
+echo "Beside libfabric, which nothing could stop from caching, the memory component keeps a net."
+run mpi_alone "${memory_alone[@]}" -x LD_PRELOAD=libfabric.so.1 "$module" single freed-in-use
+said 'freed while MPI was using it'
 
 if [ -f "$libs/libopal_memhooks_libfabric_preload.so" ]; then
 	echo "Open MPI imports a monitor of its own, and the libfabric preload lets it."
 	one_sided -x LD_PRELOAD="$libs/libopal_memhooks_libfabric_preload.so"
 	said 'grdma: stats .*: 9/'
+	one_sided "${bridge[@]}" -x LD_PRELOAD="$libs/libopal_memhooks_libfabric_preload.so"
+	silent_on 'keeps its monitor'
 fi

@@ -273,15 +273,6 @@ static void event_kinds(void)
 	CHECK(!hits(0, buffer, SIZE));
 }
 
-static void no_background(void)
-{
-	char *buffer = map(SIZE);
-
-	make_cached(0, buffer, SIZE);
-	report(buffer, SIZE, OMH_EVENT_LATE);
-	CHECK(hits(0, buffer, SIZE));
-}
-
 /* For strict mode. */
 static void outside_libc(void)
 {
@@ -394,7 +385,6 @@ static const struct scenario {
 	{ "idle", idle },
 	{ "edges", edges },
 	{ "event-kinds", event_kinds },
-	{ "no-background", no_background },
 	{ "outside-libc", outside_libc },
 	{ "strict", strict },
 	{ "threads", threads },

@@ -56,15 +56,24 @@ void *omh_bridge_symbol(const char *stem, const char *name)
 	return symbol;
 }
 
+int omh_bridge_need(unsigned needed)
+{
+	if ((omh_support() & needed) == needed)
+		return 0;
+	return omh_set_error(-ENOTSUP, "no memory component reports releases in time "
+				       "(omh info says why)");
+}
+
 int omh_bridge_init(unsigned needed)
 {
 	int error = omh_init();
 
-	if (error || (omh_support() & needed) == needed)
+	if (error)
 		return error;
-	omh_finalize();
-	return omh_set_error(-ENOTSUP, "no memory component reports releases in time "
-				       "(omh info says why)");
+	error = omh_bridge_need(needed);
+	if (error)
+		omh_finalize();
+	return error;
 }
 
 void omh_bridge_give_up(const char *bridge, const char *runtime, const char *consequence)
@@ -132,4 +141,15 @@ void omh_bridge_report(const char *bridge, _Atomic uint64_t *events)
 	if (report_wanted())
 		fprintf(stderr, "opal_memhooks: bridge=%s pid=%ld events=%" PRIu64 "\n", bridge,
 			(long)getpid(), atomic_exchange_explicit(events, 0, memory_order_relaxed));
+}
+
+void omh_bridge_report_cache(const char *bridge, const struct omh_cache *cache)
+{
+	struct omh_cache_stats stats = { .size = sizeof(stats) };
+
+	if (report_wanted() && omh_cache_read_stats(cache, &stats) == 0)
+		fprintf(stderr,
+			"opal_memhooks: bridge=%s pid=%ld events=%" PRIu64 " hits=%" PRIu64
+			" misses=%" PRIu64 "\n",
+			bridge, (long)getpid(), stats.invalidations, stats.hits, stats.misses);
 }

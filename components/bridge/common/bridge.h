@@ -16,7 +16,9 @@ bool omh_bridge_locate(const char *stem, char path[PATH_MAX]);
 /* That library's own definition of name, or NULL and omh_last_error(). It then stays loaded. */
 void *omh_bridge_symbol(const char *stem, const char *name);
 
-/* omh_init, undone and -ENOTSUP unless omh_support() has all that is needed. */
+/* -ENOTSUP, with the remedy, unless omh_support() has all that is needed. */
+int omh_bridge_need(unsigned needed);
+/* omh_init and that check, after whose failure it is undone. */
 int omh_bridge_init(unsigned needed);
 /* For entry points with no caller to tell: a new outcome, unprotected for omh_last_error(). */
 void omh_bridge_give_up(const char *bridge, const char *runtime, const char *consequence);
@@ -34,5 +36,7 @@ int omh_feed_stop(struct omh_feed *feed);
 
 /* Prints the count, and starts it afresh, if OPAL_MEMHOOKS_REPORT asks for that. */
 void omh_bridge_report(const char *bridge, _Atomic uint64_t *events);
+/* The same for a cache of ours, whose events are its invalidations, with its hits and misses. */
+void omh_bridge_report_cache(const char *bridge, const struct omh_cache *cache);
 
 #endif

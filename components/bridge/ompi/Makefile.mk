@@ -1,15 +1,22 @@
 if BUILD_OMPI_BRIDGE
+noinst_LTLIBRARIES += libbridge_ompi.la
+libbridge_ompi_la_SOURCES = components/bridge/ompi/abi.h components/bridge/ompi/ompi.h \
+	components/bridge/ompi/feed.c components/bridge/ompi/in_use.c \
+	components/bridge/ompi/module.c components/bridge/ompi/opal.c \
+	components/bridge/ompi/takeover.c
+libbridge_ompi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+
 mcadir = $(pkglibdir)/openmpi
-mca_LTLIBRARIES = mca_hook_omh.la mca_memory_omh.la
-OMPI_BRIDGE_FILES = components/bridge/ompi/ompi.c components/bridge/ompi/ompi.h components/bridge/ompi/ompi_grdma.c \
-	components/bridge/ompi/gate.c components/bridge/ompi/gate.h components/bridge/ompi/footprint.c \
-	components/bridge/ompi/footprint.h
-mca_hook_omh_la_SOURCES = components/bridge/ompi/ompi_hook.c $(OMPI_BRIDGE_FILES)
-mca_hook_omh_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_OMPI_CFLAGS)
-mca_hook_omh_la_LIBADD = $(BRIDGE_LIBS)
-mca_hook_omh_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) -export-symbols-regex '^mca_'
-mca_memory_omh_la_SOURCES = components/bridge/ompi/ompi_memory.c $(OMPI_BRIDGE_FILES)
-mca_memory_omh_la_CFLAGS = $(mca_hook_omh_la_CFLAGS)
-mca_memory_omh_la_LIBADD = $(BRIDGE_LIBS)
-mca_memory_omh_la_LDFLAGS = $(mca_hook_omh_la_LDFLAGS)
+mca_LTLIBRARIES = mca_hook_omh.la mca_memory_omh.la mca_rcache_omh.la
+OMPI_BRIDGE_LIBS = libbridge_ompi.la $(BRIDGE_LIBS)
+OMPI_BRIDGE_FLAGS = $(BRIDGE_MODULE_FLAGS) -export-symbols-regex '^mca_'
+mca_hook_omh_la_SOURCES = components/bridge/ompi/ompi_hook.c
+mca_hook_omh_la_LIBADD = $(OMPI_BRIDGE_LIBS)
+mca_hook_omh_la_LDFLAGS = $(OMPI_BRIDGE_FLAGS)
+mca_memory_omh_la_SOURCES = components/bridge/ompi/ompi_memory.c
+mca_memory_omh_la_LIBADD = $(OMPI_BRIDGE_LIBS)
+mca_memory_omh_la_LDFLAGS = $(OMPI_BRIDGE_FLAGS)
+mca_rcache_omh_la_SOURCES = components/bridge/ompi/ompi_rcache.c
+mca_rcache_omh_la_LIBADD = $(OMPI_BRIDGE_LIBS)
+mca_rcache_omh_la_LDFLAGS = $(OMPI_BRIDGE_FLAGS)
 endif

@@ -1,34 +1,69 @@
-/* What Open MPI's two components share. Each has a copy of its own. */
+/* What Open MPI's three components share. Each has a copy of its own. */
 #ifndef OMH_BRIDGE_OMPI_H
 #define OMH_BRIDGE_OMPI_H
 
+#include "abi.h"
 #include "components/bridge/common/bridge.h"
 
+#define OMH_OMPI_RUNTIME "Open MPI"
 #define OMH_OMPI_LIBRARY "libopen-pal"
-#define OMH_OMPI_COMPONENT                                                                         \
-	.mca_component_name = "omh",                                                               \
-	MCA_BASE_MAKE_VERSION(component, OMH_VERSION / 10000, OMH_VERSION / 100 % 100,             \
-			      OMH_VERSION % 100)
+#define OMH_OMPI_COMPONENT(project_name, framework_name, major)                                    \
+	.mca_version = { 2, 1, 0 }, .project = project_name, .framework = framework_name,          \
+	.framework_version = { major, 0, 0 }, .name = "omh",                                       \
+	.version = { OMH_VERSION / 10000, OMH_VERSION / 100 % 100, OMH_VERSION % 100 }
 
-/* From start to stop, every page release goes to omh_ompi_release. */
-int omh_ompi_start(const char *bridge);
-void omh_ompi_stop(void);
-/* Drops what overlaps the range from every cache that Open MPI feeds. Hook context. */
-void omh_ompi_release(void *addr, size_t length);
+/* ---- opal.c ---- */
 
-/* Makes every grdma cache that is created from now on safe under threads. It is never undone. */
-int omh_ompi_guard_grdma(void);
+/* What we use of the Open MPI that is loaded. */
+extern struct omh_opal {
+	const int *leave_pinned;
+	const bool *leave_pinned_pipeline, *uses_threads;
+	void (*release_hook)(void *addr, size_t length, bool in_allocator);
+	void (*set_support)(int support);
+	int (*add_progress)(int (*callback)(void)), (*remove_progress)(int (*callback)(void));
+	int (*load_framework)(void *framework, int flags), (*close_framework)(void *framework);
+	void *rcache_framework;
+	size_t registration_offset; /* of struct abi_registration in a transport's registration */
+	size_t rights_index;
+} omh_opal;
+/* Fills it in, or refuses an Open MPI whose layout is not that of abi.h. */
+int omh_opal_find(void);
+
+/* ---- takeover.c ---- */
+
+/* Finds Open MPI, and serves each grdma that it creates from now on. It is never undone. */
+int omh_ompi_take_over(bool caches_are_loaded);
+
+/* ---- module.c ---- */
+
+/* Our cache for that transport, in front of its stock module. NULL and omh_last_error() if not. */
+struct abi_rcache *omh_ompi_module_create(const struct abi_transport *transport,
+					  struct abi_rcache *stock);
+
+/* ---- in_use.c ---- */
+
+/* A release that Open MPI's own patcher reports. Hook context. */
+void omh_ompi_note_release(const void *addr, size_t length);
+/* How many have been noted. A registration keeps the count from when it was made. */
+uint64_t omh_ompi_releases(void);
+/* At the end of a use: warns, once, if the whole registration has been released since then. */
+void omh_ompi_check_use(const struct abi_registration *registration, const uint64_t *since);
+
+/* ---- feed.c ---- */
+
+/* From start to stop, Open MPI passes every page release on to UCX and libfabric. */
+int omh_ompi_feed_start(const char *bridge);
+void omh_ompi_feed_stop(void);
+/* Whether either is in the process. */
+bool omh_ompi_has_listeners(void);
 
 /*
- * Open MPI exits if a range starts at the base of a registration in use, and our events may be
- * precautions, or precede a call that fails. No base is odd.
+ * Our events start at an odd address, which tells them from those of Open MPI's patcher. They may
+ * be precautions, and must not pass for the release of a registration in use.
  */
-static inline void omh_ompi_avoid_base(void **addr, size_t *length)
+static inline bool omh_ompi_is_our_event(const void *addr)
 {
-	uintptr_t start = (uintptr_t)*addr, skip = ~start & 1;
-
-	*addr = (void *)(start + skip);
-	*length = *length > skip ? *length - skip : 1;
+	return (uintptr_t)addr & 1;
 }
 
 #endif
