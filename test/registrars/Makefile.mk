@@ -1,7 +1,8 @@
 # The bundled registrars and omh-transfer. What needs real verbs is in make check-softroce.
 EXTRA_DIST += test/registrars/bundled.h test/registrars/job.sh test/registrars/limit.h test/registrars/suite.h \
 	test/registrars/softroce.sh test/registrars/transfer.sh test/registrars/transfer-denied.sh \
-	test/registrars/transfer-failures.sh test/registrars/transfer-ofi.sh
+	test/registrars/transfer-failures.sh test/registrars/transfer-ofi.sh \
+	test/registrars/verbs.sh test/registrars/soak-limited.sh
 
 if HAVE_CHECK
 check_PROGRAMS += test/registrars/transfer_parts
@@ -32,13 +33,17 @@ TESTS += test/registrars/verbs_model
 test_registrars_verbs_model_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(VERBS_CFLAGS) $(CHECK_CFLAGS)
 test_registrars_verbs_model_LDADD = libopal_memhooks_verbs.la $(CORE) $(CHECK_LIBS)
 
-if BUILD_TRANSFER
 check_PROGRAMS += test/registrars/verbs
 test_registrars_verbs_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(VERBS_CFLAGS) $(CHECK_CFLAGS)
 test_registrars_verbs_LDADD = libopal_memhooks_verbs.la $(CORE) $(VERBS_LIBS) $(CHECK_LIBS)
 
+SOFTROCE_CHECKS += check-softroce-verbs
+check-softroce-verbs: test/registrars/verbs
+	$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/registrars/verbs.sh
+
+if BUILD_TRANSFER
 SOFTROCE_CHECKS += check-softroce-transfer
-check-softroce-transfer: omh-transfer omh-functionality $(uring_test) test/registrars/verbs
+check-softroce-transfer: omh-transfer omh-functionality $(uring_test)
 	$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/registrars/softroce.sh
 endif
 endif
@@ -53,3 +58,8 @@ if BUILD_OFI
 TESTS += test/registrars/transfer-ofi.sh
 endif
 endif
+
+soak-limited: test/routes/routes$(EXEEXT) test/routes/soak$(EXEEXT) $(routesexec_LTLIBRARIES)
+	@$(AM_TESTS_ENVIRONMENT) bash $(top_srcdir)/test/registrars/soak-limited.sh $(LIMITED_SECONDS)
+LIMITED_SECONDS = 15
+.PHONY: check-softroce-verbs check-softroce-transfer soak-limited

@@ -7,8 +7,6 @@ fi
 # shellcheck source=test/registrars/job.sh
 . "$top_srcdir/test/registrars/job.sh"
 
-"$top_builddir/test/registrars/verbs"
-
 job --transport verbs --rounds 1 --messages 1000 --max-size 4M
 said 'messages of 4[0-9]{3} to [2-4][0-9]{6} bytes'
 expect_fresh_hits

@@ -1,4 +1,11 @@
-/* The verbs registrar. It needs an RDMA device, so softroce.sh runs it in the guest. */
+/*
+ * The verbs registrar, and a cache over it, on real verbs. verbs.sh runs it in the guest, where it
+ * has an RDMA device, two huge pages and a control group of 128 MiB.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "limit.h"
 #include "opal_memhooks_verbs.h"
 
@@ -68,6 +75,158 @@ START_TEST(at_the_locked_memory_limit_a_cache_evicts)
 }
 END_TEST
 
+static void use(const void *buffer, size_t length)
+{
+	struct omh_ref *own;
+
+	ck_ok(omh_cache_get(cache, buffer, length, OMH_ACCESS_REMOTE_READ, &own));
+	omh_cache_put(cache, own);
+}
+
+static void reopen_with(struct omh_cache_attr attr)
+{
+	attr.size = sizeof(attr);
+	attr.registrar = omh_verbs_registrar(verbs);
+	ck_ok(omh_cache_destroy(cache));
+	ck_ok(omh_cache_create(&attr, &cache));
+}
+
+static uint64_t regions(void)
+{
+	struct omh_cache_stats stats = { .size = sizeof(stats) };
+
+	ck_ok(omh_cache_read_stats(cache, &stats));
+	return stats.regions;
+}
+
+/* Verbs refuses a bit that it does not know, which shows that the bits arrive. */
+START_TEST(extra_access_reaches_verbs)
+{
+	reopen_with((struct omh_cache_attr){ .extra_access = IBV_ACCESS_RELAXED_ORDERING });
+	use(map_filled(LENGTH, 1), LENGTH);
+	reopen_with((struct omh_cache_attr){ .extra_access = 1 << 19 });
+	ck_assert_int_eq(omh_cache_get(cache, map_filled(LENGTH, 1), LENGTH, 0, &ref), -EINVAL);
+}
+END_TEST
+
+static void register_and_leak(const void *buffer, size_t length)
+{
+	const struct omh_registrar *registrar = omh_verbs_registrar(verbs);
+	void *key;
+
+	ck_ok(registrar->reg(registrar->context, (void *)buffer, length, 0, &key));
+}
+
+static void send_and_free_twice(void (*send)(const void *buffer, size_t length))
+{
+	const size_t length = 80 << 20;
+
+	for (int i = 0; i < 2; i++) {
+		char *buffer = malloc(length);
+
+		ck_assert_ptr_nonnull(buffer);
+		send(memset(buffer, 1, length), length);
+		free(buffer);
+	}
+}
+
+START_TEST(a_job_that_fits_its_control_group_lives)
+{
+	send_and_free_twice(use);
+}
+END_TEST
+
+/* The control: pinned pages do count against the group, and its limit does kill. */
+START_TEST(the_same_job_is_killed_if_its_pages_stay_pinned)
+{
+	send_and_free_twice(register_and_leak);
+}
+END_TEST
+
+START_TEST(freed_memory_is_deregistered_with_no_further_call)
+{
+	struct ibv_context *context = domain->context;
+	char *pages = map_filled(LENGTH, 1);
+
+	reopen_with((struct omh_cache_attr){ .flags = OMH_CACHE_BACKGROUND });
+	use(pages, LENGTH);
+	ck_assert_uint_eq(regions(), 1);
+	ck_assert(!munmap(pages, LENGTH));
+	/* Verbs does not free a domain that has a region. Check's time-out bounds the wait. */
+	while (ibv_dealloc_pd(domain))
+		usleep(10000);
+	domain = ibv_alloc_pd(context);
+}
+END_TEST
+
+/* 0 if a child reads the byte 1 throughout, or else how it ended. */
+static int child_reads(const volatile char *buffer)
+{
+	const pid_t child = fork();
+	int status;
+
+	if (!child) {
+		for (size_t i = 0; i < LENGTH; i += 512)
+			if (buffer[i] != 1)
+				_exit(1);
+		_exit(0);
+	}
+	ck_assert_int_eq(waitpid(child, &status, 0), child);
+	return status;
+}
+
+static void *use_again(void *buffer)
+{
+	use(buffer, LENGTH);
+	return NULL;
+}
+
+/* ibv_fork_init comes after the registrar has opened, which is as late as it can. */
+START_TEST(after_ibv_fork_init_a_child_reads_every_buffer_that_is_not_in_use)
+{
+	char *held = map_filled(LENGTH, 1),
+	     *idle[3] = { map_filled(LENGTH, 1), map_filled(LENGTH, 1), malloc(LENGTH) };
+	pthread_t thread;
+
+	setenv("RDMAV_USE_MADVISE", "1", 1); /* later releases need it to hide pages at all */
+	ck_assert(!ibv_fork_init());
+	memset(idle[2], 1, LENGTH);
+	for (int read = 0; read < 3; read++) {
+		for (int i = 0; i < 3; i++)
+			use(idle[i], LENGTH);
+		ck_assert(!pthread_create(&thread, NULL, use_again, idle[1]));
+		pthread_join(thread, NULL);
+		ck_assert_uint_gt(regions(), 0);
+		ck_assert_int_eq(child_reads(idle[read]), 0);
+	}
+	/* The control: a buffer in use is hidden, and keeps its key. */
+	ck_ok(omh_cache_get(cache, held, LENGTH, OMH_ACCESS_REMOTE_READ, &ref));
+	ck_assert_int_eq(WTERMSIG(child_reads(held)), SIGSEGV);
+	ck_assert_uint_eq(regions(), 1);
+	omh_cache_put(cache, ref);
+	ck_assert_int_eq(child_reads(held), 0);
+	free(idle[2]);
+}
+END_TEST
+
+START_TEST(a_refused_huge_page_names_the_setting_that_mends_it)
+{
+	char *huge = mmap(NULL, 2 << 20, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+
+	ck_assert(huge != MAP_FAILED);
+	setenv("RDMAV_USE_MADVISE", "1", 1);
+	if (_i)
+		setenv("RDMAV_HUGEPAGES_SAFE", "1", 1);
+	ck_assert(!ibv_fork_init());
+	if (_i)
+		use(huge + LENGTH, LENGTH);
+	else
+		ck_refused(omh_cache_get(cache, huge + LENGTH, LENGTH, 0, &ref), -EINVAL,
+			   "RDMAV_HUGEPAGES_SAFE=1");
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tests = tcase_create("verbs");
@@ -76,5 +235,12 @@ int main(void)
 	tcase_add_test(tests, every_set_of_rights_registers);
 	tcase_add_test(tests, bad_input_is_refused_with_its_cause);
 	tcase_add_test(tests, at_the_locked_memory_limit_a_cache_evicts);
+	tcase_add_test(tests, extra_access_reaches_verbs);
+	tcase_add_test(tests, a_job_that_fits_its_control_group_lives);
+	tcase_add_test_raise_signal(tests, the_same_job_is_killed_if_its_pages_stay_pinned,
+				    SIGKILL);
+	tcase_add_test(tests, freed_memory_is_deregistered_with_no_further_call);
+	tcase_add_test(tests, after_ibv_fork_init_a_child_reads_every_buffer_that_is_not_in_use);
+	tcase_add_loop_test(tests, a_refused_huge_page_names_the_setting_that_mends_it, 0, 2);
 	return run_tests("verbs", tests);
 }

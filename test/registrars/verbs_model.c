@@ -4,6 +4,8 @@
  */
 #include "config.h"
 
+#include <fcntl.h>
+
 #include "bundled.h"
 #include "opal_memhooks_verbs.h"
 
@@ -153,6 +155,57 @@ START_TEST(a_dmabuf_is_addressed_like_the_memory_behind_it)
 	registrar->dereg(registrar->context, key);
 }
 END_TEST
+
+/* One allocation, of which the second half is asked for. */
+static int query(void *context, const void *addr, struct omh_chunk *chunk)
+{
+	(void)context, (void)addr;
+	chunk->base = (char *)DEVICE_ADDRESS - DEVICE_LENGTH;
+	chunk->length = 2 * DEVICE_LENGTH;
+	chunk->flags = OMH_CHUNK_HAS_ID;
+	return 0;
+}
+
+static int export_fd(void *context, void *addr, size_t length, int *fd, uint64_t *offset)
+{
+	(void)length;
+	*fd = *(int *)context = memfd_create("dma-buf", 0);
+	*offset = (uintptr_t)addr - ((uintptr_t)DEVICE_ADDRESS - DEVICE_LENGTH);
+	return 0;
+}
+
+START_TEST(a_cache_prefers_a_dmabuf_and_falls_back_to_peer_memory)
+{
+	int fd = -1;
+	const struct omh_device device = { .size = sizeof(device),
+					   .name = "gpu:0",
+					   .query = query,
+					   .export_fd = export_fd,
+					   .context = &fd };
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = registrar,
+					     .extra_access = RELAXED_ORDERING,
+					     .device = &device };
+	struct omh_cache *cache;
+	struct omh_ref *ref;
+
+	model.dmabuf_error = _i ? EOPNOTSUPP : 0;
+	model.error = _i == 2 ? EFAULT : 0;
+	ck_ok(omh_init());
+	ck_ok(omh_cache_create(&attr, &cache));
+	if (model.error) {
+		ck_refused(omh_cache_get(cache, DEVICE_ADDRESS, 1, 0, &ref), -ENOSPC, "BAR space");
+	} else {
+		ck_ok(omh_cache_get(cache, DEVICE_ADDRESS, 1, 0, &ref));
+		ck_assert_int_eq(model.dmabuf_fd, _i ? -1 : fd);
+		ck_assert_uint_eq(model.iova, (uintptr_t)omh_ref_base(ref));
+		ck_assert_int_eq(model.access, RELAXED_ORDERING);
+		omh_cache_put(cache, ref);
+	}
+	ck_assert_msg(fd >= 0 && fcntl(fd, F_GETFD) < 0, "the dma-buf was left open");
+	ck_ok(omh_cache_destroy(cache));
+}
+END_TEST
 #endif
 
 int main(void)
@@ -166,6 +219,7 @@ int main(void)
 	tcase_add_test(tests, refusals_name_their_remedy);
 #if HAVE_DECL_IBV_REG_DMABUF_MR
 	tcase_add_test(tests, a_dmabuf_is_addressed_like_the_memory_behind_it);
+	tcase_add_loop_test(tests, a_cache_prefers_a_dmabuf_and_falls_back_to_peer_memory, 0, 3);
 #endif
 	return run_tests("verbs_model", tests);
 }
