@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "test/registrars/suite.h"
@@ -272,6 +273,49 @@ START_TEST(displaced_hooks_stop_caching)
 }
 END_TEST
 
+static malloc_zone_t *nano_zone, nano_table;
+
+/* As libmalloc does in each child, before the program's handlers run. */
+static void rewrite_nano_zone(void)
+{
+	MODEL_EDIT(nano_zone, nano_zone->malloc = nano_table.malloc,
+		   nano_zone->free = nano_table.free, nano_zone->realloc = nano_table.realloc,
+		   nano_zone->free_definite_size = nano_table.free_definite_size,
+		   nano_zone->try_free_default = NULL);
+}
+
+enum {
+	FORK_WHILE_OPEN,
+	FORK_WHILE_CLOSED,
+	FORK_WHILE_DISPLACED,
+	FORK_CASES
+};
+
+START_TEST(a_child_hooks_the_nano_zone_again_unless_a_library_had_it)
+{
+	int status;
+
+	nano_zone = model_zone(NEWEST, NULL);
+	nano_table = *nano_zone;
+	pthread_atfork(NULL, NULL, rewrite_nano_zone);
+	open_with(nano_zone);
+	if (_i == FORK_WHILE_CLOSED)
+		omh_memory_darwin.close();
+	if (_i == FORK_WHILE_DISPLACED)
+		MODEL_EDIT(nano_zone, nano_zone->valloc = nano_table.valloc);
+	if (!fork()) {
+		if (_i == FORK_WHILE_CLOSED && omh_memory_darwin.open())
+			_exit(1);
+		if (!omh_memory_darwin.admit(4096, 4096))
+			_exit(2);
+		model_free(nano_zone->malloc(nano_zone, SIZE));
+		_exit(record.releases == 1 && !record.unbracketed ? 0 : 3);
+	}
+	ck_assert(wait(&status) > 0 && WIFEXITED(status));
+	ck_assert_int_eq(WEXITSTATUS(status), _i == FORK_WHILE_DISPLACED ? 2 : 0);
+}
+END_TEST
+
 START_TEST(one_zone_too_many_stops_caching)
 {
 	for (int i = 0; i < 256; i++)
@@ -329,6 +373,8 @@ int main(void)
 	tcase_add_test(tests, frees_invalidate_with_nobody_listening);
 	tcase_add_test(tests, it_declines_what_it_cannot_see);
 	tcase_add_test(tests, displaced_hooks_stop_caching);
+	tcase_add_loop_test(tests, a_child_hooks_the_nano_zone_again_unless_a_library_had_it, 0,
+			    FORK_CASES);
 	tcase_add_test(tests, one_zone_too_many_stops_caching);
 	tcase_add_test(tests, zones_come_and_go_in_several_threads);
 	add_call_tests(tests);

@@ -17,6 +17,8 @@ static const char *darwin_open(void)
 	const char *why = omh_darwin_prepare();
 
 	if (!why)
+		why = omh_zones_watch_forks();
+	if (!why)
 		why = omh_zones_patch();
 	omh_darwin_is_open = !why;
 	return why;
@@ -85,5 +87,4 @@ const struct omh_memory_component omh_memory_darwin = {
 	.close = darwin_close,
 	.self_test = darwin_self_test,
 	.admit = darwin_admit,
-	.forked = omh_zones_forked,
 };

@@ -19,7 +19,8 @@ extern atomic_bool omh_darwin_is_open;
 const char *omh_zones_patch(void);
 /* The same, while open: a failure withdraws the component. */
 bool omh_zones_refresh(void);
-void omh_zones_forked(void);
+/* Keeps the hooks whole in children, also while the component is closed. As open. */
+const char *omh_zones_watch_forks(void);
 
 /* ---- system.c: all that the files above need from Mach and dyld ---- */
 

@@ -264,7 +264,7 @@ static bool write_slots(malloc_zone_t *zone, const malloc_zone_t *from)
 
 static const char *patch_zone(malloc_zone_t *zone)
 {
-	struct patch *patch = find(NULL);
+	struct patch *known = find(zone), *patch = known ? known : find(NULL);
 
 	if (zone->version > NEWEST_VERSION)
 		return "a malloc zone is newer than this library, and may free in unknown ways";
@@ -282,7 +282,8 @@ static const char *patch_zone(malloc_zone_t *zone)
 	patch->zone = zone;
 	if (write_slots(zone, &hooks))
 		return NULL;
-	patch->zone = NULL;
+	if (!known)
+		patch->zone = NULL;
 	return "a malloc zone cannot be made writable";
 }
 
@@ -325,7 +326,32 @@ bool omh_zones_refresh(void)
 	return !why;
 }
 
-void omh_zones_forked(void)
+/* ---- Fork ---- */
+
+static bool was_whole;
+
+static void before_fork(void)
+{
+	pthread_mutex_lock(&lock);
+	was_whole = true;
+	for (const struct patch *patch = patches; patch < patches + MAX_ZONES; patch++)
+		was_whole &= !patch->zone || !check_zone(patch->zone);
+	pthread_mutex_unlock(&lock);
+}
+
+/* libmalloc has just given the nano zone new functions, which never call the ones they replace. */
+static void after_fork_in_child(void)
 {
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	for (const struct patch *patch = patches; was_whole && patch < patches + MAX_ZONES; patch++)
+		if (patch->zone && check_zone(patch->zone))
+			patch_zone(patch->zone);
+}
+
+const char *omh_zones_watch_forks(void)
+{
+	static bool is_watching;
+
+	is_watching = is_watching || !pthread_atfork(before_fork, NULL, after_fork_in_child);
+	return is_watching ? NULL : "there is no memory for a fork handler";
 }
