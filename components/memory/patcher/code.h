@@ -8,15 +8,19 @@
 #define OMH_ANY_NUMBER (-1)
 
 struct omh_site {
-	uint8_t *call; /* the system-call instruction */
-	uint8_t *at;   /* the instruction that a jump can replace, or NULL */
-	long number;   /* OMH_ANY_NUMBER if it is not a constant */
+	uint8_t *call;	/* the system-call instruction */
+	uint8_t *at;	/* the instruction that a jump can replace, or NULL */
+	long number;	/* OMH_ANY_NUMBER if it is not a constant */
+	int protection; /* omh_code_protection() of its object */
 };
 
 /* How far a jump from a site reaches. */
 extern const size_t omh_code_reach;
 
 void omh_code_open(void);
+
+/* What the loader added to PROT_READ | PROT_EXEC for this code, and an mprotect would take away. */
+int omh_code_protection(const struct omh_object *object);
 
 /* The first bytes that look like a system call, or NULL. */
 uint8_t *omh_code_find_call(struct omh_span text);

@@ -41,8 +41,8 @@ static void sync_cores(const struct omh_site *site)
 		return;
 	/* Without membarrier, taking a right away interrupts the other cores to flush their TLBs.
 	 */
-	protect(site->at, site->call + 1, 0);
-	protect(site->at, site->call + 1, PROT_WRITE);
+	protect(site->at, site->call + 1, site->protection);
+	protect(site->at, site->call + 1, site->protection | PROT_WRITE);
 }
 
 static bool is_in_reach(uintptr_t stubs, const uint8_t *site)
@@ -106,7 +106,8 @@ const char *omh_rewrite_sites(const struct omh_site *sites, size_t count)
 		omh_code_write_stub(stubs + i * OMH_STUB_SIZE, &sites[i]);
 	end = stubs + count * OMH_STUB_SIZE;
 	__builtin___clear_cache((char *)stubs, (char *)end);
-	if (!protect(stubs, end - 1, 0) || !protect(sites->at, last->call + 1, PROT_WRITE)) {
+	if (!protect(stubs, end - 1, last->protection) ||
+	    !protect(sites->at, last->call + 1, last->protection | PROT_WRITE)) {
 		unmap_stubs((uintptr_t)stubs);
 		return "cannot be patched: the system denies writable or new executable memory";
 	}
@@ -121,7 +122,7 @@ const char *omh_rewrite_sites(const struct omh_site *sites, size_t count)
 	/* Any interrupt will do here, and registering for the stronger kind takes milliseconds. */
 	if (omh_os_barrier())
 		sync_cores(last);
-	protect(sites->at, last->call + 1, 0);
+	protect(sites->at, last->call + 1, last->protection);
 	omh_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t)&signals, 0, sizeof(all), 0, 0);
 	return NULL;
 }
@@ -147,7 +148,7 @@ static const char *rewrite_text(const struct omh_object *object, struct omh_span
 				const struct omh_span *suspects, size_t suspect_count)
 {
 	const struct omh_span code = omh_object_code(object);
-	struct omh_site sites[BATCH], site;
+	struct omh_site sites[BATCH], site = { .protection = omh_code_protection(object) };
 	size_t count = 0;
 
 	for (struct omh_span rest = text; (site.call = omh_code_find_call(rest));

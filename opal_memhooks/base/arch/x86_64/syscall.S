@@ -1,3 +1,4 @@
+/* omh_syscall() for x86-64: a system call that no hook sees, since it is not libc's. */
 #include <cet.h>
 
 	.text

@@ -2,6 +2,7 @@
 #include "components/memory/patcher/code.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "components/memory/patcher/hook.h"
 
@@ -9,6 +10,15 @@
 #define SVC 0xd4000001u
 #define BRANCH 0x14000000u
 #define NUMBER_REGISTER 8
+
+/* The ABI's values, which older headers lack. */
+#define AUX_HWCAP2 26
+#define HAS_BTI (1u << 17)
+#define PROTECT_BTI 0x10
+#define SEGMENT_OF_PROPERTIES 0x6474e553
+#define PROPERTY_OF_FEATURES 0xc0000000u
+#define FEATURE_BTI 1
+#define NOTE_HEADER 16
 
 const size_t omh_code_reach = (size_t)128 << 20;
 
@@ -22,6 +32,29 @@ static uint32_t word_at(const uint8_t *at)
 
 	memcpy(&word, at, sizeof(word));
 	return word;
+}
+
+/* As the loader reads it: properties are a type, a size, and data padded to eight bytes. */
+static bool is_marked_for_bti(const uint8_t *note, size_t length)
+{
+	for (size_t at = NOTE_HEADER; at + 12 <= length;
+	     at += 8 + (((size_t)word_at(note + at + 4) + 7) & ~(size_t)7))
+		if (word_at(note + at) == PROPERTY_OF_FEATURES)
+			return word_at(note + at + 8) & FEATURE_BTI;
+	return false;
+}
+
+int omh_code_protection(const struct omh_object *object)
+{
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const Elf64_Phdr *segment = &object->segments[i];
+
+		if (segment->p_type == SEGMENT_OF_PROPERTIES &&
+		    is_marked_for_bti((const uint8_t *)(object->base + segment->p_vaddr),
+				      segment->p_memsz))
+			return getauxval(AUX_HWCAP2) & HAS_BTI ? PROTECT_BTI : 0;
+	}
+	return 0;
 }
 
 uint8_t *omh_code_find_call(struct omh_span text)
@@ -122,19 +155,20 @@ void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *sit
 {
 	const uint8_t *resume = site->call + SIZE;
 	const struct {
-		uint32_t code[8];
+		uint32_t code[10];
 		void (*entry)(void);
 		const uint8_t *resume;
 	} image = {
 		{
 			0xa9bf7bf0, /* stp x16, x30, [sp, -16]! */
-			0x580000f0, /* ldr x16, entry */
+			0x58000130, /* ldr x16, entry */
 			0xd63f0200, /* blr x16 */
+			0xb4000070, /* cbz x16, past the next two */
 			0xa8c17bf0, /* ldp x16, x30, [sp], 16: the call is made */
-			branch(stub + 4 * SIZE, resume),
+			branch(stub + 5 * SIZE, resume),
 			0xa8c17bf0, /* or it is left to us */
 			SVC,
-			branch(stub + 7 * SIZE, resume),
+			branch(stub + 8 * SIZE, resume),
 		},
 		omh_patcher_entry,
 		resume,

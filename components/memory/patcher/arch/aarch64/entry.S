@@ -1,21 +1,19 @@
+/* Where every stub leads on aarch64. Hook context: it keeps all that an svc keeps. */
 #include <sys/syscall.h>
+
+#include "base/arch/aarch64/protection.h"
 
 #ifndef SYS_clone3
 #define SYS_clone3 435
 #endif
 
 /* From the return address in a stub: see omh_code_write_stub(). */
-#define STUB_PASS 8
-#define STUB_RESUME 28
+#define STUB_RESUME 36
 
 #define FRAME 240
 #define RESULT 32 /* where struct omh_patcher_frame begins */
 #define CALL 80 /* its call: the number, then x0 to x5 */
 #define VECTORS 544
-
-.macro bti_c
-	hint #34
-.endm
 
 .macro general one, two
 	\two x0, x1, [sp, #CALL + 8]
@@ -45,7 +43,8 @@
 	.text
 
 /* Stands for an svc. The stub has pushed x16 and x30. To an unwinder, the site called it; the
- * return address goes by x16, since the site's own is still in x30. */
+ * return address goes by x16, since the site's own is still in x30. It leaves x16 zero if
+ * the stub must make the call: a Guarded Control Stack allows no second place to return to. */
 	.globl omh_patcher_entry
 	.hidden omh_patcher_entry
 	.type omh_patcher_entry, %function
@@ -55,7 +54,7 @@ omh_patcher_entry:
 	.cfi_def_cfa_offset 16
 	.cfi_offset x30, -8
 	.cfi_undefined x16
-	bti_c
+	BTI_C
 	and w16, w8, #~511
 	cbnz w16, 1f
 	adrp x16, omh_patcher_numbers
@@ -73,10 +72,10 @@ omh_patcher_entry:
 	svc #0
 	ret
 	.cfi_undefined x16
-4:	add x30, x30, #STUB_PASS
-	ret
+4:	ret
 
 2:	ldur x16, [x30, #STUB_RESUME]
+	SIGN_RETURN /* of no concern to an unwinder, which never reads this x30 */
 	stp x29, x16, [sp, #-FRAME]!
 	.cfi_adjust_cfa_offset FRAME
 	.cfi_rel_offset x29, 0
@@ -104,6 +103,7 @@ omh_patcher_entry:
 	.cfi_adjust_cfa_offset -FRAME
 	.cfi_restore x29
 	.cfi_same_value x16
+	CHECK_RETURN
 	ret
 	.cfi_endproc
 	.size omh_patcher_entry, . - omh_patcher_entry
@@ -114,7 +114,9 @@ omh_patcher_entry:
 	.type omh_patcher_keeping_vectors, %function
 omh_patcher_keeping_vectors:
 	.cfi_startproc
-	bti_c
+	BTI_C
+	SIGN_RETURN
+	CFI_TOGGLE_SIGNED
 	sub sp, sp, #VECTORS
 	.cfi_adjust_cfa_offset VECTORS
 	stp x29, x30, [sp]
@@ -135,6 +137,8 @@ omh_patcher_keeping_vectors:
 	.cfi_restore x30
 	add sp, sp, #VECTORS
 	.cfi_adjust_cfa_offset -VECTORS
+	CHECK_RETURN
+	CFI_TOGGLE_SIGNED
 	ret
 	.cfi_endproc
 	.size omh_patcher_keeping_vectors, . - omh_patcher_keeping_vectors

@@ -33,6 +33,12 @@ void omh_code_open(void)
 	omh_code_has_xsave = c & bit_OSXSAVE;
 }
 
+int omh_code_protection(const struct omh_object *object)
+{
+	(void)object;
+	return 0;
+}
+
 /* A bit for each of 16 places. */
 static unsigned find_in_16(const uint8_t *at)
 {

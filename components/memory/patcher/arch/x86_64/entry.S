@@ -1,3 +1,7 @@
+/*
+ * Where every stub leads on x86-64. Hook context: it keeps all that a syscall keeps. It is entered
+ * and left by jumps, so a shadow stack is left as it was.
+ */
 #include <cet.h>
 
 #define RED_ZONE 128
