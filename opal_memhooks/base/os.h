@@ -10,8 +10,8 @@ enum omh_thread_word {
 	OMH_WORD_IN_TRACE,
 	OMH_THREAD_WORDS,
 };
-uintptr_t omh_os_word(enum omh_thread_word word);
-void omh_os_set_word(enum omh_thread_word word, uintptr_t value);
+unsigned omh_os_word(enum omh_thread_word word);
+void omh_os_set_word(enum omh_thread_word word, unsigned value);
 
 /* Whether omh_os_barrier() will work: 0, a negative errno, or -ENOSYS where there is none. */
 int omh_os_barrier_open(void);

@@ -27,15 +27,15 @@ static bool has_key(enum omh_thread_word word)
 	return word < key_count;
 }
 
-uintptr_t omh_os_word(enum omh_thread_word word)
+unsigned omh_os_word(enum omh_thread_word word)
 {
-	return has_key(word) ? (uintptr_t)pthread_getspecific(keys[word]) : 0;
+	return has_key(word) ? (unsigned)(uintptr_t)pthread_getspecific(keys[word]) : 0;
 }
 
-void omh_os_set_word(enum omh_thread_word word, uintptr_t value)
+void omh_os_set_word(enum omh_thread_word word, unsigned value)
 {
 	if (has_key(word))
-		pthread_setspecific(keys[word], (void *)value);
+		pthread_setspecific(keys[word], (void *)(uintptr_t)value);
 }
 
 void *omh_os_map(size_t length)

@@ -1,3 +1,4 @@
+/* What os.h asks of a platform, on Linux. Any context, unless os.h says otherwise. */
 #include "base/os.h"
 
 #include <errno.h>
@@ -16,6 +17,8 @@
 #ifndef SYS_membarrier
 #ifdef __x86_64__
 #define SYS_membarrier 324
+#elif defined(__powerpc64__)
+#define SYS_membarrier 365
 #else
 #define SYS_membarrier 283
 #endif
@@ -26,14 +29,14 @@
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
-static OMH_TLS uintptr_t words[OMH_THREAD_WORDS];
+static OMH_TLS unsigned words[OMH_THREAD_WORDS];
 
-uintptr_t omh_os_word(enum omh_thread_word word)
+unsigned omh_os_word(enum omh_thread_word word)
 {
 	return words[word];
 }
 
-void omh_os_set_word(enum omh_thread_word word, uintptr_t value)
+void omh_os_set_word(enum omh_thread_word word, unsigned value)
 {
 	words[word] = value;
 }

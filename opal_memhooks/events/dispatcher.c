@@ -29,7 +29,7 @@ static void notify(struct omh_channel *channel, uintptr_t start, size_t length, 
 {
 	const unsigned generation = omh_generation;
 	uint64_t bits = atomic_load(&channel->active);
-	const uintptr_t depth = omh_os_word(OMH_WORD_CALLBACK_DEPTH);
+	const unsigned depth = omh_os_word(OMH_WORD_CALLBACK_DEPTH);
 	int saved_errno, cancel_state;
 
 	if (!bits || depth >= depth_max)
