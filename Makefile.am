@@ -22,6 +22,8 @@ CLEANFILES =
 EXTRA_DIST = autogen.sh LICENSE README.md
 
 include opal_memhooks/base/arch/aarch64/Makefile.mk
+include opal_memhooks/base/arch/ppc64le/Makefile.mk
+include opal_memhooks/base/arch/riscv64/Makefile.mk
 include opal_memhooks/base/arch/x86_64/Makefile.mk
 include opal_memhooks/Makefile.mk
 include components/memory/Makefile.mk
@@ -58,6 +60,7 @@ include test/components/Makefile.mk
 include test/routes/Makefile.mk
 include test/stress/Makefile.mk
 include test/patcher/Makefile.mk
+include test/platforms/Makefile.mk
 include test/darwin/Makefile.mk
 include test/compat/Makefile.mk
 include test/guard/Makefile.mk

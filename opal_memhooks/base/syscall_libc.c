@@ -1,4 +1,4 @@
-/* For processors with no patcher, where libc's syscall() is as good as a raw one. */
+/* For a processor with no folder in arch: nothing hooks libc's syscall() there. */
 #include "component.h"
 
 #include <errno.h>

@@ -8,7 +8,7 @@ libopal_memhooks_interpose_la_SOURCES = \
 	components/memory/interpose/interpose.c components/memory/interpose/interpose.h \
 	components/memory/interpose/mappings.c \
 	components/memory/common/owned.c components/memory/common/owned.h
-libopal_memhooks_interpose_la_SOURCES += $(arch_syscall)
+libopal_memhooks_interpose_la_SOURCES += $(arch_syscall) $(arch_interpose)
 libopal_memhooks_interpose_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libopal_memhooks_interpose_la_CCASFLAGS = $(AM_CCASFLAGS)
 libopal_memhooks_interpose_la_LIBADD = libopal_memhooks.la $(DL_LIBS)

@@ -11,10 +11,11 @@
 
 /*
  * Each of these takes and returns words in registers, so one type serves them all. The high half of
- * an int is undefined, and whoever reads one narrows it.
+ * an int is undefined, and whoever reads one narrows it. The types are variadic because mremap
+ * and syscall are, and on ppc64le such a function writes to room that its caller must have made.
  */
-typedef long word_fn(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
-typedef long syscall_fn(long, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+typedef long word_fn(uintptr_t, ...);
+typedef long syscall_fn(long, ...);
 
 /* Name, system call and return type. */
 #define PLAIN_CALLS(X)                                                                             \

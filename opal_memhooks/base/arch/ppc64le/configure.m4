@@ -1,0 +1,1 @@
+OMH_CPU([ppc64le], [powerpc64le])

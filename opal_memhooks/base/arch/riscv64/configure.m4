@@ -1,0 +1,1 @@
+OMH_CPU([riscv64], [riscv64])
