@@ -61,6 +61,7 @@ include test/routes/Makefile.mk
 include test/stress/Makefile.mk
 include test/patcher/Makefile.mk
 include test/platforms/Makefile.mk
+include test/matrix/Makefile.mk
 include test/darwin/Makefile.mk
 include test/compat/Makefile.mk
 include test/guard/Makefile.mk
