@@ -53,6 +53,7 @@ include contrib/omh/doctor/Makefile.mk
 include contrib/omh/doctor/routes/Makefile.mk
 include contrib/omh/report/Makefile.mk
 include contrib/omh/run/Makefile.mk
+include contrib/omh/check/Makefile.mk
 include test/Makefile.mk
 include test/bench/Makefile.mk
 include test/unit/Makefile.mk
@@ -68,6 +69,7 @@ include test/guard/Makefile.mk
 include test/registrars/Makefile.mk
 include test/bridges/Makefile.mk
 include test/tool/Makefile.mk
+include test/check/Makefile.mk
 include test/functionality/Makefile.mk
 include test/install/Makefile.mk
 include docs/Makefile.mk

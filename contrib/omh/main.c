@@ -14,6 +14,7 @@ static const struct {
 } commands[] = {
 	{ "info", "list the components and the settings", omh_info_main },
 	{ "doctor", "check that this machine can cache registrations safely", omh_doctor_main },
+	{ "check", "find the lines that make a program send stale bytes", omh_check_main },
 	{ "run", "trace an unmodified program, also under mpirun", omh_run_main },
 	{ "report", "tell from traces what a cache would save, and its size", omh_report_main },
 };

@@ -9,6 +9,7 @@
 #define EXIT_USAGE 2
 
 /* argv[0] is the command's name. Each gives the exit status. */
+int omh_check_main(int argc, char **argv);
 int omh_doctor_main(int argc, char **argv);
 int omh_info_main(int argc, char **argv);
 int omh_report_main(int argc, char **argv);

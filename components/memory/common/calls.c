@@ -34,6 +34,7 @@
 #define POSSIBLE (OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION)
 
 void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
+void (*_Atomic omh_call_spy)(const struct omh_call *call);
 
 _Atomic bool omh_call_pins_are_copied;
 
@@ -300,8 +301,11 @@ static size_t shmdt_releases(uintptr_t start, struct omh_range *ranges)
 
 size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OMH_CALL_RANGES])
 {
+	void (*spy)(const struct omh_call *) = omh_call_spy;
 	const uintptr_t *args = call->args;
 
+	if (spy)
+		spy(call);
 	switch (call->number) {
 	case SYS_munmap:
 		return pages(ranges, args[0], args[1], CERTAIN);

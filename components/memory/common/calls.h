@@ -33,6 +33,8 @@ struct omh_range {
 
 /* Set by uffd, whose watches can make an mremap fail. omh_call_releases calls it on the source. */
 extern void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
+/* Set by omh check, whose subscriber names the route. omh_call_releases shows it each call. */
+extern void (*_Atomic omh_call_spy)(const struct omh_call *call);
 
 /* Whether a write to a pinned page that was write-protected goes to a copy, as in Linux 5.9 to
  * 5.18. A component has it set when it opens. */

@@ -22,6 +22,7 @@ struct mpi_call {
 	const void *return_address; /* see site_of_call() */
 	enum mpi_until until;
 	uintptr_t handle;
+	uintptr_t window; /* of MPI_Rput and its kin, which a flush completes too; else 0 */
 };
 
 struct mpi_buffer {

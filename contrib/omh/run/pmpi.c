@@ -11,11 +11,12 @@
 /* What a call's last argument is, and so how long its buffers are in use. */
 enum form {
 	BLOCKING,
-	REQUEST,    /* where a request is stored */
-	PERSISTENT, /* likewise, but nothing moves until it is started */
-	ONE_SIDED,  /* a window */
-	NEW_WINDOW, /* where a window is stored */
-	ATTACHING,  /* here the window is the first argument */
+	REQUEST,	   /* where a request is stored */
+	PERSISTENT,	   /* likewise, but nothing moves until it is started */
+	ONE_SIDED,	   /* a window */
+	ONE_SIDED_REQUEST, /* as REQUEST, with the window before it */
+	NEW_WINDOW,	   /* where a window is stored */
+	ATTACHING,	   /* here the window is the first argument */
 };
 
 struct row {
@@ -57,13 +58,15 @@ static bool counts(int error)
 static void describe(const struct row *row, const word *a, int error, const void *return_address)
 {
 	struct made_call made = {
-		{ row->name, return_address, UNTIL_RETURN, 0 }, a, row->flags, observe_buffer
+		{ row->name, return_address, UNTIL_RETURN, 0, 0 }, a, row->flags, observe_buffer
 	};
 	const word last = a[row->count - 1];
 
 	if (!counts(error))
 		return;
-	if (row->form == REQUEST || row->form == PERSISTENT) {
+	if (row->form == ONE_SIDED_REQUEST)
+		made.call.window = a[row->count - 2] & mpi_abi()->handle_mask;
+	if (row->form == REQUEST || row->form == PERSISTENT || row->form == ONE_SIDED_REQUEST) {
 		made.call.until = UNTIL_COMPLETE;
 		made.call.handle = mpi_abi_handle(last, 0);
 	} else if (row->form == ONE_SIDED) {
@@ -86,7 +89,7 @@ static void start(const char *name, word requests, int count, int error, const v
 {
 	for (int i = 0; counts(error) && i < count; i++)
 		persistent_start(&(struct mpi_call){ name, return_address, UNTIL_COMPLETE,
-						     mpi_abi_handle(requests, i) });
+						     mpi_abi_handle(requests, i), 0 });
 }
 
 static void starting(void)
@@ -115,7 +118,7 @@ static void starting(void)
 	ROW(MPIX_##name##_init, count_2, PERSISTENT, shape, flags)
 #define ACCESS(name, count, with_request, count_1, shape, flags)                                   \
 	CALL(name, count, ONE_SIDED, shape, flags)                                                 \
-	CALL(with_request, count_1, REQUEST, shape, flags)
+	CALL(with_request, count_1, ONE_SIDED_REQUEST, shape, flags)
 /* MPICH's extensions, whose buffers are used when a device's queue gets to them. */
 #define UNSEEN_ONE(name, count) WRAP(name, count, mpi_note_unseen("the program calls " #name), )
 #define UNSEEN(name, count) UNSEEN_ONE(MPIX_##name, count) UNSEEN_ONE(MPIX_##name##_c, count)

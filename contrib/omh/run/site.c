@@ -1,7 +1,6 @@
 /* Finds the program's own call behind an MPI call, and the file that an address belongs to. */
 #include "site.h"
 
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <limits.h>
 #include <link.h>
@@ -19,26 +18,46 @@ static char program[PATH_MAX];
 static void find_program(void)
 {
 	if (readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
-		*program = '\0';
+		strcpy(program, "program");
 }
 
+struct search {
+	uintptr_t address; /* and then the offset */
+	const char *module;
+};
+
+static int look_in(struct dl_phdr_info *object, size_t size, void *arg)
+{
+	struct search *search = arg;
+	const uintptr_t offset = search->address - object->dlpi_addr;
+
+	(void)size;
+	for (size_t i = 0; i < object->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+
+		if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz) {
+			*search = (struct search){ offset, object->dlpi_name };
+			return 1;
+		}
+	}
+	return 0;
+}
+
+/* dladdr would search a symbol table, under a lock that dlopen holds while it calls malloc. */
 const char *site_module(const void *address, uintptr_t *offset)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct link_map *map;
-	Dl_info info;
+	struct search search = { (uintptr_t)address, NULL };
 
-	*offset = (uintptr_t)address;
-	if (!dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP))
-		return NULL;
-	*offset -= map->l_addr;
-	if (*map->l_name)
-		return map->l_name;
+	dl_iterate_phdr(look_in, &search);
+	*offset = search.address;
+	if (!search.module || *search.module)
+		return search.module;
 	pthread_once(&once, find_program);
-	return *program ? program : info.dli_fname;
+	return program;
 }
 
-/* dladdr searches a whole symbol table, so answers are kept: the address, doubled, plus one bit. */
+/* Each call asks, so answers are kept: the address, doubled, plus one bit. */
 static bool is_in_binding(const void *address)
 {
 	static _Atomic uintptr_t answers[REMEMBERED];

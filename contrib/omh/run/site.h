@@ -9,7 +9,7 @@
 const void *site_of_call(const struct mpi_call *call);
 
 /* The file that holds this code, or NULL, and the address as that file counts it. The name lasts
- * while the file is loaded. Takes the loader's lock, so not from a hook. */
+ * while the file is loaded. Takes only the lock that an unwinder takes. */
 const char *site_module(const void *address, uintptr_t *offset);
 
 #endif

@@ -1,0 +1,115 @@
+/* The text form of omh check's document. Names come from the program, so all pass tool_print. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "contrib/omh/tool.h"
+#include "summary.h"
+
+static const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static long long rank_at(const json_t *ranks, size_t i)
+{
+	return json_integer_value(json_array_get(ranks, i));
+}
+
+/* As in " in ranks 0-3, 8". */
+static void print_ranks(FILE *out, const json_t *ranks)
+{
+	const size_t count = json_array_size(ranks);
+
+	for (size_t i = 0, last; i < count; i = last + 1) {
+		for (last = i;
+		     last + 1 < count && rank_at(ranks, last + 1) == rank_at(ranks, last) + 1;)
+			last++;
+		fprintf(out, "%s%lld",
+			i	    ? ", "
+			: count > 1 ? " in ranks "
+				    : " in rank ",
+			rank_at(ranks, i));
+		if (last > i)
+			fprintf(out, "-%lld", rank_at(ranks, last));
+	}
+}
+
+static void print_step(FILE *out, const char *label, const json_t *step, const char *key)
+{
+	const json_t *stack = json_object_get(step, "stack"), *place;
+	size_t i;
+
+	fprintf(out, "  %-9s by ", label);
+	tool_print(out, text_of(step, key));
+	json_array_foreach(stack, i, place)
+	{
+		fputs(i ? "\n            called from " : " in ", out);
+		tool_print(out, text_of(place, "text"));
+	}
+	fputs(json_array_size(stack) ? "\n" : ", whose place cannot be known\n", out);
+}
+
+static void print_finding(FILE *out, const json_t *finding)
+{
+	const double count = tool_number(finding, "count");
+
+	fprintf(out, "omh check: %s: %s\n", text_of(finding, "certainty"),
+		text_of(finding, "what"));
+	fprintf(out, "  seen      %.0f time%s", count, count == 1 ? "" : "s");
+	print_ranks(out, json_object_get(finding, "ranks"));
+	fprintf(out, ", first with %s at %s\n", tool_bytes(tool_number(finding, "bytes")).text,
+		text_of(finding, "address"));
+	print_step(out, "used", json_object_get(finding, "use"), "call");
+	print_step(out, "released", json_object_get(finding, "release"), "route");
+	fprintf(out, "  remedy    %s\n\n", text_of(finding, "remedy"));
+}
+
+static void print_list(FILE *out, const char *label, const json_t *list)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(list, i, item)
+	{
+		fprintf(out, "  %-12s", i ? "" : label);
+		tool_print(out, json_string_value(item));
+		fputc('\n', out);
+	}
+}
+
+static void print_ending(FILE *out, const json_t *summary)
+{
+	const json_t *checked = json_object_get(summary, "checked");
+	const size_t count = json_array_size(json_object_get(summary, "findings"));
+	const bool is_clean = !strcmp(text_of(summary, "verdict"), "clean");
+
+	if (count)
+		fprintf(out, "omh check: %zu finding%s", count, count == 1 ? "" : "s");
+	else
+		fputs(is_clean ? "omh check: no finding" : "omh check: NOT fully checked", out);
+	print_ranks(out, json_object_get(checked, "ranks"));
+	if (tool_number(checked, "job_ranks") > 0)
+		fprintf(out, " of %.0f", tool_number(checked, "job_ranks"));
+	fputs(" on ", out);
+	tool_print(out, text_of(summary, "host"));
+	fprintf(out, " (%.0f MPI buffers, %.0f posted with verbs%s)\n",
+		tool_number(checked, "buffers"), tool_number(checked, "posts"),
+		strcmp(text_of(summary, "protection"), "none") ? ", with our bridges loaded" : "");
+	print_list(out, "incomplete", json_object_get(summary, "incomplete"));
+	print_list(out, "not seen", json_object_get(summary, "unseen"));
+}
+
+void check_print(const json_t *summary)
+{
+	char *text = NULL;
+	size_t length = 0, i;
+	FILE *memory = open_memstream(&text, &length), *out = memory ? memory : stderr;
+	const json_t *finding;
+
+	json_array_foreach(json_object_get(summary, "findings"), i, finding)
+		print_finding(out, finding);
+	print_ending(out, summary);
+	if (memory && !fclose(memory))
+		fwrite(text, 1, length, stderr);
+	free(text);
+}

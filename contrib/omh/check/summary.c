@@ -1,0 +1,251 @@
+/* Reads the logs, merges the findings of all processes, and says what was not seen. */
+#include "summary.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "contrib/omh/symbols.h"
+#include "contrib/omh/tool.h"
+#include "log.h"
+
+#define END(text) ((text)[sizeof(text) - 1] = '\0')
+
+static const struct {
+	const char *name, *certainty, *what;
+} kinds[CHECK_KINDS] = {
+	[CHECK_IN_USE] = { "released-in-use", "proof",
+			   "a buffer was released while MPI was still using it" },
+	[CHECK_MISSED] = { "missed-release", "risk",
+			   "a buffer was used again after a release that MPI's hooks miss" },
+	[CHECK_STALE_KEY] = { "stale-key", "proof",
+			      "a key was posted after its pages had been released" },
+	[CHECK_MAYBE_STALE_KEY] = { "stale-key", "risk",
+				    "a key was posted after some of its pages may have been released" },
+};
+
+static const char *remedy(const struct check_cause *cause)
+{
+	if (cause->kind == CHECK_IN_USE && !strncmp(cause->call, "MPI_Win_", 8))
+		return "Call MPI_Win_free, or MPI_Win_detach, before this release.";
+	if (cause->kind == CHECK_IN_USE)
+		return "Wait for the request, or flush the window, before this release. "
+		       "No hook can make this safe.";
+	if (cause->reach == CHECK_HOOKED)
+		return "Deregister the key before this release, or get keys from omh_cache_get(3).";
+	return cause->reach == CHECK_LIBC ? "Run the job under: omh protect --"
+					  : "Run the job under: omh protect --strict --";
+}
+
+static json_t *places(const struct check_log *log, const struct check_stack *stack)
+{
+	json_t *list = json_array();
+
+	for (const struct check_frame *frame = stack->frames;
+	     frame < stack->frames + CHECK_FRAMES && frame->module - 1 < CHECK_MODULES; frame++) {
+		json_t *place = symbols_place(log->modules[frame->module - 1], frame->offset);
+		const char *function = json_string_value(json_object_get(place, "function"));
+
+		json_array_append_new(list, place);
+		if (function && !strcmp(function, "main"))
+			break;
+	}
+	return list;
+}
+
+static void add_to(json_t *object, const char *key, uint64_t amount)
+{
+	const uint64_t old = (uint64_t)json_integer_value(json_object_get(object, key));
+
+	json_object_set_new(object, key, tool_integer(old + amount));
+}
+
+/* Takes the value. Numbers are kept in order. */
+static void add_once(json_t *list, json_t *value)
+{
+	size_t i, place = 0;
+	const json_t *other;
+
+	json_array_foreach(list, i, other)
+	{
+		if (json_equal(other, value)) {
+			json_decref(value);
+			return;
+		}
+		place += json_integer_value(other) <= json_integer_value(value);
+	}
+	json_array_insert_new(list, place, value);
+}
+
+static const char *innermost(const json_t *list)
+{
+	const char *text = json_string_value(json_object_get(json_array_get(list, 0), "text"));
+
+	return text ? text : "";
+}
+
+/* Findings are one if they have the same two lines, whoever called those. */
+static void add_finding(json_t *findings, const struct check_log *log, struct check_finding *found)
+{
+	struct check_cause *cause = &found->cause;
+	json_t *use = places(log, &cause->use), *release = places(log, &cause->release), *finding;
+	char key[4096], address[24];
+
+	END(cause->call), END(cause->route);
+	snprintf(key, sizeof(key), "%u\n%s\n%s\n%s\n%s", cause->kind, cause->call, cause->route,
+		 innermost(use), innermost(release));
+	snprintf(address, sizeof(address), "%#jx", (uintmax_t)found->address);
+	if (!(finding = json_object_get(findings, key))) {
+		finding = json_pack(
+			"{ss ss ss si s[] ss so s{so sO} s{so sO} ss}", "kind",
+			kinds[cause->kind].name, "certainty", kinds[cause->kind].certainty, "what",
+			kinds[cause->kind].what, "count", 0, "ranks", "address", address, "bytes",
+			tool_integer(found->bytes), "use", "call", tool_string(cause->call),
+			"stack", use, "release", "route", tool_string(cause->route), "stack",
+			release, "remedy", remedy(cause));
+		json_object_set_new_nocheck(findings, key, finding);
+	}
+	add_to(finding, "count", found->count);
+	if (log->rank >= 0)
+		add_once(json_object_get(finding, "ranks"), json_integer(log->rank));
+	json_decref(use);
+	json_decref(release);
+}
+
+static void say(json_t *summary, const char *list, const char *first, const char *second)
+{
+	char text[1024];
+
+	snprintf(text, sizeof(text), "%s%s", first, second);
+	add_once(json_object_get(summary, list), tool_string(text));
+}
+
+static void add_unseen(json_t *summary, const struct check_log *log)
+{
+	say(summary, "unseen", "a mapped file that is cut by another process, or by open(O_TRUNC)",
+	    "");
+	if (*log->no_kernel) {
+		say(summary, "unseen",
+		    "any system call outside libc, since there is no userfaultfd: ",
+		    log->no_kernel);
+	} else {
+		say(summary, "unseen",
+		    "outside libc: MADV_GUARD_INSTALL, SHM_REMAP, and that a buffer was still in use",
+		    "");
+		if (log->unwatched)
+			say(summary, "unseen",
+			    "outside libc: any release of the shared or file memory that was used",
+			    "");
+	}
+	if (!log->sees_free)
+		say(summary, "unseen",
+		    "a free that keeps its pages, since glibc's malloc is not hooked", "");
+	if (log->registrations)
+		say(summary, "unseen",
+		    "keys that a peer uses, or that bypass ibv_post_send and ibv_post_recv, as on mlx5",
+		    "");
+}
+
+/* The program could have written anywhere in the log. */
+static void add_log(json_t *summary, json_t *findings, struct check_log *log)
+{
+	json_t *checked = json_object_get(summary, "checked");
+
+	END(log->no_kernel), END(log->incomplete);
+	for (size_t i = 0; i < CHECK_MODULES; i++)
+		END(log->modules[i]);
+	for (size_t i = 0; i < log->finding_count && i < CHECK_FINDINGS; i++)
+		if (log->findings[i].cause.kind < CHECK_KINDS)
+			add_finding(findings, log, &log->findings[i]);
+	add_to(checked, "processes", 1);
+	add_to(checked, "buffers", log->buffers);
+	add_to(checked, "registrations", log->registrations);
+	add_to(checked, "posts", log->posts);
+	if (log->rank >= 0)
+		add_once(json_object_get(checked, "ranks"), json_integer(log->rank));
+	if (log->ranks > tool_number(checked, "job_ranks"))
+		json_object_set_new(checked, "job_ranks", json_integer(log->ranks));
+	if (log->protection)
+		json_object_set_new(
+			summary, "protection",
+			json_string(log->protection == CHECK_LIBC ? "default" : "strict"));
+	if (*log->incomplete)
+		say(summary, "incomplete", log->incomplete, "");
+	add_unseen(summary, log);
+}
+
+static void read_logs(json_t *summary, json_t *findings, const char *path)
+{
+	struct check_log *log = tool_allocate(1, sizeof(*log));
+	DIR *folder = opendir(path);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		int fd;
+
+		if (*entry->d_name == '.')
+			continue;
+		fd = openat(dirfd(folder), entry->d_name, O_RDONLY | O_NONBLOCK);
+		if (fd >= 0 && read(fd, log, sizeof(*log)) == sizeof(*log))
+			add_log(summary, findings, log);
+		else
+			say(summary, "incomplete", "a process could not write its log (see TMPDIR)",
+			    "");
+		if (fd >= 0)
+			close(fd);
+		unlinkat(dirfd(folder), entry->d_name, 0);
+	}
+	if (folder)
+		closedir(folder);
+	rmdir(path);
+	free(log);
+}
+
+/* Proofs first. */
+static void list_findings(json_t *list, json_t *findings)
+{
+	const char *key;
+	json_t *finding;
+
+	for (int proofs = 1; proofs >= 0; proofs--) {
+		json_object_foreach(findings, key, finding)
+		{
+			if (proofs ==
+			    !strcmp(json_string_value(json_object_get(finding, "certainty")),
+				    "proof"))
+				json_array_append(list, finding);
+		}
+	}
+}
+
+json_t *check_summarise(const char *folder, bool whole_job)
+{
+	json_t *findings = json_object(), *summary;
+	struct utsname system = { 0 };
+	const json_t *checked;
+	const char *verdict;
+
+	uname(&system);
+	summary = json_pack("{si sn so ss s[] s{si s[] si si si si} s[] s[]}", "format", 1,
+			    "verdict", "host", tool_string(system.nodename), "protection", "none",
+			    "findings", "checked", "processes", 0, "ranks", "job_ranks", 0,
+			    "buffers", 0, "registrations", 0, "posts", 0, "incomplete", "unseen");
+	checked = json_object_get(summary, "checked");
+	read_logs(summary, findings, folder);
+	list_findings(json_object_get(summary, "findings"), findings);
+	if (tool_number(checked, "processes") == 0)
+		say(summary, "incomplete", "no call of MPI or verbs was seen: ",
+		    "the program makes none, links them statically, or runs on other hosts");
+	else if (whole_job && (double)json_array_size(json_object_get(checked, "ranks")) <
+				      tool_number(checked, "job_ranks"))
+		say(summary, "incomplete", "some ranks were not watched: ",
+		    "put omh check after the launcher, as in mpirun omh check -- PROGRAM");
+	verdict = json_object_size(findings)				    ? "findings"
+		  : json_array_size(json_object_get(summary, "incomplete")) ? "incomplete"
+									    : "clean";
+	json_object_set_new(summary, "verdict", json_string(verdict));
+	json_decref(findings);
+	return summary;
+}
