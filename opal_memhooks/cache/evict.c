@@ -19,7 +19,9 @@
 #define HELD_SKIPS_MAX 64
 /* A region that has been used once is taken to come back after this many cachefuls of misses. */
 #define FIRST_GUESS 8
+#define SHRINK_EVERY 4
 #define HISTORY_PER_REGION 4
+#define WAYS ((size_t)4)
 #define HISTORY_MIN 256
 /* At most this many are evicted ahead of need, to share one barrier. */
 #define AHEAD_MAX 64
@@ -30,13 +32,17 @@ struct omh_history {
 
 static uint64_t hash_of(const struct omh_region *region)
 {
-	return (omh_region_start(region) >> OMH_GRANULE_BITS << 4 | region->access) *
-	       0x9e3779b97f4a7c15;
+	const uint64_t odd = 0x9e3779b97f4a7c15;
+	const uint64_t hash = (omh_region_start(region) + region->access) * odd;
+
+	/* One multiplication alone crowds buffers that lie at a regular stride. */
+	return (hash ^ hash >> 32) * odd;
 }
 
+/* The first of the WAYS places where it may be. */
 static struct omh_history *history_of(const struct omh_cache *cache, uint64_t hash)
 {
-	return &cache->set.history[hash >> (64 - __builtin_ctzll(cache->set.history_size))];
+	return &cache->set.history[hash >> (64 - __builtin_ctzll(cache->set.history_size)) & -WAYS];
 }
 
 /* Never 0, which is an empty place. */
@@ -49,6 +55,7 @@ static void remember(struct omh_cache *cache, const struct omh_region *region)
 {
 	const size_t wanted = HISTORY_PER_REGION * omh_cache_list(cache, OMH_CACHED)->count;
 	const uint64_t hash = hash_of(region);
+	struct omh_history *oldest;
 
 	if (unlikely(cache->set.history_size < wanted)) {
 		size_t size = HISTORY_MIN;
@@ -61,8 +68,12 @@ static void remember(struct omh_cache *cache, const struct omh_region *region)
 			cache->set.history_size = size;
 		}
 	}
-	if (cache->set.history)
-		*history_of(cache, hash) = (struct omh_history){ check_of(hash), region->last_use };
+	if (!cache->set.history)
+		return;
+	oldest = history_of(cache, hash);
+	for (struct omh_history *way = oldest + 1, *const end = oldest + WAYS; way < end; way++)
+		oldest = cache->locked.now - way->last_use > cache->locked.now - oldest->last_use ? way : oldest;
+	*oldest = (struct omh_history){ check_of(hash), region->last_use };
 }
 
 void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
@@ -76,17 +87,19 @@ void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
 		const uint64_t hash = hash_of(region);
 		struct omh_history *const known = history_of(cache, hash);
 
-		if (known->check == check_of(hash)) {
-			region->interval = now - known->last_use;
-			known->check = 0;
-		}
+		for (size_t way = 0; way < WAYS; way++)
+			if (known[way].check == check_of(hash)) {
+				region->interval = now - known[way].last_use;
+				known[way] = (struct omh_history){ 0, now - UINT32_MAX / 2 };
+			}
 	}
 }
 
 void omh_evict_note_cached(struct omh_cache *cache, struct omh_region *region)
 {
 	omh_region_move(&cache->set, region, OMH_CACHED);
-	cache->locked.newest = region;
+	/* With no history a newcomer could never show that it deserves to stay. */
+	cache->locked.newest = cache->set.history || !cache->locked.evictions ? region : NULL;
 }
 
 /* Takes the referenced bit, so the next hit sets it again. Gives the state that it found. */
@@ -104,19 +117,49 @@ static inline uint64_t look_at(const struct omh_cache *cache, struct omh_region 
 	return state;
 }
 
+static inline int64_t interval_of(const struct omh_cache *cache, const struct omh_region *region)
+{
+	return region->interval ? region->interval
+				: FIRST_GUESS * (int64_t)cache->set.lists[OMH_CACHED].count;
+}
+
+/* A hit does not tell how much of a region it used. So while a cache thrashes, now and then a larger
+ * region goes, if that is cheap, to come back at the size that is now wanted. */
+static inline bool may_be_too_large(const struct omh_cache *cache, const struct omh_region *region,
+				    const struct omh_region *newest)
+{
+	const size_t length = omh_region_length(region), other = omh_region_length(newest);
+
+	return cache->locked.now % SHRINK_EVERY == 0 && newest->interval &&
+	       2 * length > 3 * other && length < 2 * other + OMH_FIXED_COST;
+}
+
+/* Twice the guess of the time until its next use. */
+static inline int64_t wait_of(const struct omh_cache *cache, const struct omh_region *region)
+{
+	const struct omh_region *const newest = cache->locked.newest;
+	const int64_t age = 2 * (int64_t)(cache->locked.now - region->last_use);
+	int64_t wait = interval_of(cache, region);
+
+	/* An old region's interval is blurred by how seldom it is looked at, so by itself it never
+	 * costs the region its place. */
+	if (region == newest)
+		wait *= 2;
+	else if (newest && may_be_too_large(cache, region, newest))
+		wait = 3 * interval_of(cache, newest);
+	else if (newest && wait > interval_of(cache, newest))
+		wait = interval_of(cache, newest);
+	return wait > age ? wait : age;
+}
+
 /* bytes is what has to go, or 0 if it is a region of any size. */
 static inline float burden_of(const struct omh_cache *cache, const struct omh_region *region,
 			      size_t bytes)
 {
 	const size_t length = omh_region_length(region);
 	const size_t room = !bytes ? 1 : length < bytes ? length : bytes;
-	const int64_t age = 2 * (int64_t)(cache->locked.now - region->last_use);
-	int64_t wait = region->interval ? region->interval
-					: FIRST_GUESS * (int64_t)cache->set.lists[OMH_CACHED].count;
 
-	if (region == cache->locked.newest)
-		wait *= 2;
-	return (float)(wait > age ? wait : age) * (float)(int64_t)room /
+	return (float)wait_of(cache, region) * (float)(int64_t)room /
 	       (float)(int64_t)(OMH_FIXED_COST + length);
 }
 
