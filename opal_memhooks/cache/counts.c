@@ -134,6 +134,7 @@ static inline bool set_bits(struct omh_ref *ref, uint64_t bits)
 
 bool omh_join(struct omh_ref *ref)
 {
+	omh_pause(OMH_PAUSE_BEFORE_JOIN);
 	return set_bits(ref, omh_this_thread.needs | OMH_STATE_REFERENCED);
 }
 
@@ -185,6 +186,7 @@ bool omh_hold(struct omh_ref *ref, bool fenced)
 
 	if (!omh_is_live(ref))
 		return false;
+	omh_pause(OMH_PAUSE_BEFORE_COUNT);
 	if (has_record()) {
 		if (!fenced && free_fast_ref(omh_this_thread.hot)) {
 			omh_store_fast_ref(omh_this_thread.hot, ref);
@@ -226,13 +228,22 @@ struct tally {
 	uint32_t sum, any;
 };
 
+static inline uint32_t read_count(const struct omh_hot_part *hot, const struct omh_ref *ref)
+{
+	const _Atomic uint32_t *const count = omh_count_of(hot, ref);
+
+	return count ? atomic_load(count) : 0;
+}
+
 static inline void tally_thread(struct tally *tally, const struct omh_hot_part *hot,
 				const struct omh_ref *ref)
 {
-	const uint32_t fast = atomic_load(&hot->fast_ref) == ref;
-	const _Atomic uint32_t *const place = omh_count_of(hot, ref);
-	const uint32_t count = place ? atomic_load(place) : 0;
+	uint32_t fast, count;
 
+	/* In this order: pairs with free_fast_ref(). */
+	fast = atomic_load(&hot->fast_ref) == ref;
+	omh_pause(OMH_PAUSE_IN_TALLY);
+	count = read_count(hot, ref);
 	tally->sum += fast + count;
 	tally->any |= fast | count;
 }

@@ -72,7 +72,9 @@ static void remember(struct omh_cache *cache, const struct omh_region *region)
 		return;
 	oldest = history_of(cache, hash);
 	for (struct omh_history *way = oldest + 1, *const end = oldest + WAYS; way < end; way++)
-		oldest = cache->locked.now - way->last_use > cache->locked.now - oldest->last_use ? way : oldest;
+		oldest = cache->locked.now - way->last_use > cache->locked.now - oldest->last_use
+				 ? way
+				 : oldest;
 	*oldest = (struct omh_history){ check_of(hash), region->last_use };
 }
 
@@ -123,8 +125,8 @@ static inline int64_t interval_of(const struct omh_cache *cache, const struct om
 				: FIRST_GUESS * (int64_t)cache->set.lists[OMH_CACHED].count;
 }
 
-/* A hit does not tell how much of a region it used. So while a cache thrashes, now and then a larger
- * region goes, if that is cheap, to come back at the size that is now wanted. */
+/* A hit does not tell how much of a region it used. So while a cache thrashes, now and then a
+ * larger region goes, if that is cheap, to come back at the size that is now wanted. */
 static inline bool may_be_too_large(const struct omh_cache *cache, const struct omh_region *region,
 				    const struct omh_region *newest)
 {

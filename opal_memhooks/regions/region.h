@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "base/arena.h"
+#include "base/pause.h"
 #include "regions/flight.h"
 
 /*

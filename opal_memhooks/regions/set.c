@@ -268,6 +268,7 @@ bool omh_set_withdraw(struct omh_region_set *set, struct omh_region *region)
 	const bool first =
 		atomic_fetch_and(&omh_ref_of(region)->state, ~OMH_STATE_LIVE) & OMH_STATE_LIVE;
 
+	omh_pause(OMH_PAUSE_IN_WITHDRAW);
 	unindex(set, region);
 	return first;
 }

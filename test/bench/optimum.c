@@ -96,7 +96,8 @@ static size_t take_step(struct schedule *schedule, size_t now)
 	for (size_t i = schedule->region_count; i--;)
 		if (schedule->regions[i].next_use == now) {
 			hit = true;
-			schedule->regions[i].next_use = next_use(schedule, &schedule->regions[i], now);
+			schedule->regions[i].next_use =
+				next_use(schedule, &schedule->regions[i], now);
 		}
 	if (hit || step->is_release)
 		return 0;
@@ -105,7 +106,8 @@ static size_t take_step(struct schedule *schedule, size_t now)
 	region = foresee(schedule, now);
 	for (size_t i = schedule->region_count; i--;)
 		if (schedule->regions[i].next_use == NEVER ||
-		    (region.start <= schedule->regions[i].start && schedule->regions[i].end <= region.end))
+		    (region.start <= schedule->regions[i].start &&
+		     schedule->regions[i].end <= region.end))
 			drop(schedule, i);
 	schedule->bytes += region.end - region.start;
 	while (schedule->bytes > schedule->max_bytes)
@@ -128,7 +130,8 @@ struct cost optimum(const struct step *steps, size_t count, size_t max_bytes)
 	if (!regions)
 		err(EXIT_FAILURE, "calloc");
 	for (size_t i = 0; i < 2 * sizeof(reaches) / sizeof(reaches[0]); i++) {
-		struct schedule schedule = { steps, count, max_bytes, reaches[i / 2], i % 2, regions, 0, 0 };
+		struct schedule schedule = { steps, count,   max_bytes, reaches[i / 2],
+					     i % 2, regions, 0,		0 };
 		struct cost cost = { 0, 0 };
 
 		for (size_t now = 0; now < count; now++) {

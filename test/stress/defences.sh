@@ -39,25 +39,25 @@ while IFS='@' read -r -u 3 kind test file edit; do
 	cp original "$file"
 done 3<<'END'
 stale: a route is not known@test/routes/routes@components/memory/common/calls.c@s/case SYS_shmdt:/case -1:/
-stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/regions/set.c@s/if (!omh_flight_overlaps(/if (1 || !omh_flight_overlaps(/
+stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/regions/set.c@s/!omh_flight_overlaps(/1 || !omh_flight_overlaps(/
 stale: a release ignores pending regions@test/unit/cache@opal_memhooks/regions/mark.c@s/atomic_load(&set->pending_used)/0/
 stale: a release ignores last pages@test/unit/cache@opal_memhooks/regions/mark.c@s/release->start - omh_page_size : 0/release->start : 0/
 stale: a walk trusts a freed node@test/unit/model@opal_memhooks/regions/index.c@s/version + 1/version/
 stale: no self-test@test/unit/framework@opal_memhooks/events/framework.c@s/return omh_probe_seen() ?/return 1 ?/
 stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@s/^\t\tupdate_support();//
-stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/cache.c@s/!omh_components_must_settle()/1/
+stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/cache.c@s/omh_components_must_settle()/0/
 deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&set->lock); pthread_mutex_unlock(\&set->lock); &/
-deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/get.c@s/if (omh_in_callback())/if (0)/
+deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/reclaim.c@s/if (omh_in_callback())/if (0)/
 deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/base/lock.c@s/if (omh_in_callback())/if (0)/
 deadlock: a callback can be cancelled@test/unit/threads:threads@opal_memhooks/events/dispatcher.c@s/PTHREAD_CANCEL_DISABLE/PTHREAD_CANCEL_ENABLE/
 crash: the library can be unloaded@test/stress/unload@Makefile@s/-Wl,-z,nodelete//;/^libopal_memhooks.la:/s/$/ Makefile/
 crash: unsubscribe does not wait@test/unit/threads:threads@opal_memhooks/events/subscribe.c@s/^\twait_for(channel, bit);//
 growth: no default limit@test/unit/cache@opal_memhooks/base/settings.c@s/(size_t)1 << 17/(size_t)-1/
 growth: no cap on the arena@test/unit/cache@opal_memhooks/base/arena.c@s/cap = bytes;/cap = bytes << 8;/
-growth: merging is free@test/unit/cache@opal_memhooks/cache/miss.c@s/merged.start <= merged.credit/merged.start/
-rights: they are not compared@test/unit/cache@opal_memhooks/cache/lookup.c@s/if (request->access & ~rights)/if (0)/
-rights: a merge that lost a race is used@test/unit/cache@opal_memhooks/cache/miss.c@s/!kept && plan->keep/0/
-range: its end is not compared@test/unit/cache@opal_memhooks/cache/lookup.h@s/BITS) + length <=/BITS) + !length <=/
+growth: merging is free@test/unit/limits@opal_memhooks/cache/merge.c@s/high - low > credit/0/
+rights: they are not compared@test/unit/cache@opal_memhooks/cache/lookup.c@s/indexes &= having.*/(void)having;/
+rights: a merge that lost a race is used@test/unit/cache@opal_memhooks/cache/miss.c@s/!kept && miss->merged/0/
+range: its end is not compared@test/unit/cache@opal_memhooks/cache/lookup.h@s/start + (length - 1)/start + !length/
 lifetime: a held key is dropped@test/unit/cache@opal_memhooks/cache/reclaim.c@s/omh_is_idle(region) ? /1 ? /
 host: errno changes@test/unit/events@opal_memhooks/events/dispatcher.c@s/errno = saved_errno;/(void)saved_errno;/
 host: the fifth argument is lost@test/routes/routes@components/memory/patcher/hook.c@s/args\[4\]/0/
@@ -66,7 +66,26 @@ denied: a component that declines counts@test/unit/framework@opal_memhooks/event
 fork: the child keeps the regions@test/stress/process:fork@opal_memhooks/init.c@s/^\tomh_sets_forked();//
 fork: our handlers come after the host's@test/stress/process:sandbox@opal_memhooks/init.c@s/__attribute__((constructor))//
 fork: old kernels are trusted@test/stress/process:fork@opal_memhooks/init.c@s/!omh_os_fork_keeps_pins()/0/
-waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/cache/miss.c@s/^\terror = call_reg(.*/pthread_mutex_lock(\&cache->set.lock); & pthread_mutex_unlock(\&cache->set.lock);/
+waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/cache/miss.c@s/^\terror = omh_run_reg(.*/pthread_mutex_lock(\&cache->set.lock); & pthread_mutex_unlock(\&cache->set.lock);/
 waiting: a hit takes the lock@test/unit/threads:threads@opal_memhooks/cache/get.c@s/^\tindex = &cache->set.indexes\[access\];/& pthread_mutex_lock(\&cache->set.lock); pthread_mutex_unlock(\&cache->set.lock);/
+protocol: membarrier is only a query@test/unit/interleavings@opal_memhooks/base/os_linux.c@s/^\tint error = call_membarrier(BARRIER_PRIVATE_EXPEDITED);/int error = call_membarrier(BARRIER_QUERY) < 0;/
+protocol: no second range check after a slow hit@test/unit/interleavings@opal_memhooks/cache/lookup.c@s/^\tif (omh_covers(ref, index, start, length))/if (1)/
+protocol: no second range check after a first hit@test/unit/interleavings@opal_memhooks/cache/get.c@s/^\t    omh_covers(found, index, (uintptr_t)addr, length)) {/1) {/
+protocol: no second read of the state in a hold@test/unit/interleavings@opal_memhooks/cache/counts.c@s/^\t\t\tif (omh_join(ref))/if (omh_join(ref) || 1)/
+protocol: the counts are read before the fast reference@test/unit/interleavings@opal_memhooks/cache/counts.c@s/^\tfast = atomic_load(&hot->fast_ref) == ref;/count = read_count(hot, ref);/;s/^\tcount = read_count(hot, ref);/fast = atomic_load(\&hot->fast_ref) == ref;/
+protocol: a region is unindexed while it is live@test/unit/interleavings@opal_memhooks/regions/set.c@s/^\t\/\* The state first:/unindex(set, region); omh_pause(OMH_PAUSE_IN_WITHDRAW); &/
+protocol: an exiting thread keeps using its record@test/unit/interleavings@opal_memhooks/cache/counts.c@/^\tomh_this_thread = .*no_hot_part/d
+protocol: an exiting thread never frees its record@test/unit/interleavings@opal_memhooks/cache/counts.c@/record)->taken, false/d
+protocol: deliver does not wait for a hook@test/unit/interleavings@opal_memhooks/regions/mark.c@s/? mark_watch_if_met/? mark_if_met/
+stale: a release passes by a node that has gained a region@test/unit/model@opal_memhooks/regions/set.c@/epoch, epoch + [12]/d
+limits: a held region is merged@test/unit/limits@opal_memhooks/cache/merge.c@s/ || !omh_is_idle(old)//
+limits: other caches do not give way@test/unit/limits@opal_memhooks/cache/budget.c@s/if (!may_dereg)/if (1)/
+limits: other caches need no consent@test/unit/limits@opal_memhooks/cache/budget.c@s/if (!may_dereg)/if (0)/
+limits: there is no budget@test/unit/limits@opal_memhooks/cache/budget.h@s/cache->budgeted && left/0 \&\& left/
+limits: a request that cannot fit evicts@test/unit/limits@opal_memhooks/cache/shortage.c@s/&& !cannot_fit(/\&\& !0 | cannot_fit(/
+limits: a late dereg is not waited for@test/unit/limits@opal_memhooks/cache/shortage.c@s/shortage->freed && !shortage->has_waited/0/
+limits: a barrier is put off for good@test/unit/transport@opal_memhooks/cache/reclaim.c@s/+ BATCH_MISSES;/+ 100000;/
+fork: hidden pages stay registered@test/unit/transport@opal_memhooks/cache/progress.c@s/omh_cache_retire_idle(cache);//
+waiting: there is no end to patience@test/unit/transport@opal_memhooks/base/wait.c@s/if (.waited >= OMH_PATIENCE_NS)/if (0)/
 END
 [ "$survivors" = 0 ] || fail "$survivors removals went unnoticed"

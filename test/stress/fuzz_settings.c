@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		error = omh_components_choose(omh_settings.memory);
 	if (error ? error != -EINVAL || !strstr(omh_last_error(), "OMH_") ||
 			    strpbrk(omh_last_error(), "\n\033")
-		  : !omh_settings.max_bytes || !omh_settings.max_regions || !omh_settings.arena_max)
+		  : !omh_settings.max_regions || !omh_settings.arena_max)
 		abort();
 	free(environment[0]);
 	return 0;

@@ -1,29 +1,54 @@
 /*
- * The hit, invalidate and reclaim protocol, for one page and one region that is recycled.
- * The hitter's count goes through a store buffer. Each -DWITHOUT_* removes one step.
+ * The hit, invalidate and reclaim protocol, for one page and one region that is recycled. One
+ * thread gets, and it or another puts. Their unfenced stores go through store buffers. Each
+ * -DWITHOUT_* removes one step.
  */
-#define SHUT 0
+#define INVALID 0
 #define PENDING 1
 #define LIVE 2
+
+#define FAST_REF 0      /* the getter's */
+#define COUNT 1         /* the getter's */
+#define PUTTERS 2       /* the other thread's count */
 
 byte version;           /* of the page */
 bool in_flight;
 
-byte gate;
-bool joined, user;      /* the hitter's bit in the gate, and in users */
+byte region;            /* its state */
+bool getter_is_user, putter_is_user;
 bool pending, indexed;
 bool registered;
 byte key;               /* the version that was pinned */
 byte shared_count;
-byte count;             /* the hitter's, as others see it */
-byte buffered;          /* and as the hitter sees it */
-bool held;
+byte seen[3];           /* the counts, as other threads see them */
+byte own[3];            /* and as their owners do */
+chan buffer = [2] of { byte, byte };    /* the getter's stores, in order */
+byte held, mailbox;     /* references that are out, and those that the other thread is to put */
+
+inline store(place, value) {
+	atomic { nfull(buffer) -> own[place] = value; buffer ! place, own[place] }
+}
+
+inline drain() {
+	atomic {
+		do
+		:: buffer ? _, _
+		:: empty(buffer) -> break
+		od;
+		seen[FAST_REF] = own[FAST_REF];
+		seen[COUNT] = own[COUNT]
+	}
+}
+
+inline uncount() {
+	if
+	:: own[FAST_REF] -> store(FAST_REF, 0)
+	:: else -> store(COUNT, (own[COUNT] + 255) % 256)
+	fi
+}
 
 inline mark() {
-	atomic {
-		gate = SHUT;
-		joined = false
-	}
+	region = INVALID
 }
 
 inline mark_if(found) {
@@ -52,86 +77,100 @@ active proctype releaser() {
 	}
 }
 
-active proctype store_buffer() {
+active proctype store_buffers() {
+	byte place, value;
+
 end:	do
-	:: atomic { count != buffered -> count = buffered }
+	:: atomic { buffer ? place, value -> seen[place] = value; place = 0; value = 0 }
+	:: atomic { seen[PUTTERS] != own[PUTTERS] -> seen[PUTTERS] = own[PUTTERS] }
 	od
 }
 
-active proctype hitter() {
+active proctype getter() {
 	byte round, before;
-	bool own;       /* whether its own count holds the reference */
+	bool hit;
 
-	for (round : 1 .. 3) {
+	for (round : 1 .. 2) {
 		before = version;
 		if
-		:: joined ->
-			own = true;
-			buffered++;
-#ifdef WITHOUT_GATE_RECHECK
-			held = true;
+		:: !own[FAST_REF] -> store(FAST_REF, 1)
+		:: else -> store(COUNT, (own[COUNT] + 1) % 256)
+		fi;
+#ifdef WITHOUT_READING_THE_STATE
+		hit = getter_is_user;
 #else
-			held = joined;
+		hit = getter_is_user && region == LIVE;
 #endif
-			if
-			:: !held -> buffered--
-			:: else
-			fi
-		:: else ->
-			/* Locked instructions, which drain the buffer. */
-			atomic { count = buffered; shared_count++ }
-			if
-			:: gate == LIVE ->
-				held = true;
-				user = true;
-				atomic { joined = gate == LIVE; own = joined }
-				if
-				:: own ->
-					atomic { buffered++; count = buffered }
-					shared_count--
-				:: else
-				fi
-			:: else -> shared_count--
-			fi
+		if
+		:: !hit ->
+			/* A compare-and-swap, which drains the buffer. */
+			drain();
+			atomic {
+				hit = region == LIVE;
+#ifndef WITHOUT_JOINING
+				getter_is_user = getter_is_user || hit
+#endif
+			}
+		:: else
 		fi;
 		if
-		:: held ->
-			assert(registered && key >= before);
-			held = false;
+		:: hit ->
+			atomic { held++; assert(registered && key >= before); before = 0; hit = false }
 			if
-			:: own -> buffered--
-			:: else -> shared_count--
+			:: own[FAST_REF] -> store(COUNT, (own[COUNT] + 1) % 256); store(FAST_REF, 0)
+			:: true
+			fi;
+			if
+			:: atomic { assert(registered); held-- }; uncount()
+			:: mailbox++
 			fi
-		:: else
+		:: else -> uncount()
 		fi
 	}
 }
 
-/* The holder of the cache's lock: it misses, and then evicts or collects. */
+active proctype putter() {
+end:	do
+	:: atomic { mailbox -> mailbox--; assert(registered); held-- }
+		atomic { putter_is_user = putter_is_user || region == LIVE }
+		if
+#ifndef WITHOUT_SHARED_COUNT
+		:: !putter_is_user -> shared_count = (shared_count + 255) % 256
+		:: else -> own[PUTTERS] = (own[PUTTERS] + 255) % 256
+#else
+		:: own[PUTTERS] = (own[PUTTERS] + 255) % 256
+#endif
+		fi
+	od
+}
+
+inline add(counts, place) {
+	atomic {
+		sum = (sum + (counts -> seen[place] : 0)) % 256;
+		any = any || (counts && seen[place])
+	}
+}
+
+/* Whoever has the cache's lock: it misses, and then evicts or collects. */
 active proctype owner() {
 	byte round, sum;
+	bool any;
 
 	for (round : 1 .. 2) {
-		gate = PENDING;
+		region = PENDING;
 		pending = true;
 #ifndef WITHOUT_FLIGHT_CHECK
 		if
-		:: in_flight -> gate = SHUT
+		:: in_flight -> region = INVALID
 		:: else
 		fi;
 #endif
-		key = version;
-		registered = true;
+		atomic { key = version; registered = true }
 		indexed = true;
-		atomic {
-			if
-			:: gate == PENDING -> gate = LIVE
-			:: else
-			fi
-		}
+		atomic { region = (region == PENDING -> LIVE : region) }
 		pending = false;
 
-#ifdef WITHOUT_SHUTTING_FIRST
+#ifdef WITHOUT_INVALIDATING_FIRST
 		indexed = false;
 		mark();
 #else
@@ -140,26 +179,36 @@ active proctype owner() {
 #endif
 #ifndef WITHOUT_BARRIER
 		if
-		:: user -> count = buffered
+		:: getter_is_user -> drain()
 		:: else
 		fi;
 #endif
 		do
-		::
-#ifdef WITHOUT_SHARED_FIRST
-			sum = (user -> count : 0);
-			sum = sum + shared_count;
+		:: atomic { sum = shared_count; any = shared_count != 0 }
+#ifdef WITHOUT_FAST_REF_FIRST
+			add(getter_is_user, COUNT);
+			add(getter_is_user, FAST_REF);
 #else
-			sum = shared_count;
-			sum = sum + (user -> count : 0);
+			add(getter_is_user, FAST_REF);
+			add(getter_is_user, COUNT);
 #endif
+			add(putter_is_user, PUTTERS);
 			if
 			:: sum == 0 -> break
-			:: else
+			/* With every thread done, the sum must have come to zero: nothing leaks. */
+			:: timeout -> assert(sum == 0)
+			:: atomic { sum != 0 && (shared_count + (getter_is_user -> seen[FAST_REF] + seen[COUNT] : 0) +
+				(putter_is_user -> seen[PUTTERS] : 0)) % 256 != sum -> sum = 0 }
 			fi
 		od;
-		assert(!held);
-		registered = false;
-		user = false
+		atomic { assert(!held); registered = false }
+#ifndef WITHOUT_KEEPING_USERS
+		if
+		:: any
+		:: else -> atomic { getter_is_user = false; putter_is_user = false }
+		fi
+#else
+		atomic { getter_is_user = false; putter_is_user = false }
+#endif
 	}
 }

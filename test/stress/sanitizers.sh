@@ -33,7 +33,7 @@ sanitize() {
 }
 
 sanitize thread threads
-sanitize address,undefined cache events framework model
+sanitize address,undefined cache events framework model transport
 
 clang -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -g -O1 -D_GNU_SOURCE \
 	-I"$top_srcdir/opal_memhooks" "$top_srcdir"/opal_memhooks/{base/settings,events/framework,base/text}.c \

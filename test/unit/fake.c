@@ -1,3 +1,4 @@
+/* Memory components and pause points that a test controls. */
 #include "fake.h"
 
 struct fake fake;
@@ -42,6 +43,18 @@ static void settle(uintptr_t start, size_t length)
 	if (fake.on_settle)
 		fake.on_settle();
 }
+
+#ifdef OMH_PAUSE_POINTS
+void omh_pause(enum omh_pause_point point)
+{
+	void (*const action)(void) = point == fake.pause_point && fake.on_pause
+					     ? atomic_exchange(&fake.on_pause, NULL)
+					     : NULL;
+
+	if (action)
+		action();
+}
+#endif
 
 #define BEFORE (OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE)
 #define LIBC (OMH_SEES_CALLS | OMH_SEES_ALLOCATOR)

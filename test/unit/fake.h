@@ -2,6 +2,7 @@
 #ifndef FAKE_H
 #define FAKE_H
 
+#include "base/pause.h"
 #include "events/framework.h"
 
 extern struct omh_memory_component fake_full, fake_calls, fake_heap, fake_kernel;
@@ -11,6 +12,9 @@ extern struct fake {
 	bool full_is_silent, refuses;
 	int opens, closes;
 	void (*on_settle)(void);
+	/* Runs once, in the first thread to reach that point. */
+	_Atomic enum omh_pause_point pause_point;
+	void (*_Atomic on_pause)(void);
 } fake;
 
 #endif

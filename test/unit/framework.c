@@ -158,6 +158,7 @@ static const struct {
 	{ "0.25 KiB", 256 },
 	{ "2TB", 2ul << 40 },
 	{ "18446744073709551615", SIZE_MAX },
+	{ " Unlimited\r", SIZE_MAX },
 };
 
 START_TEST(sizes_are_read_as_people_type_them)
@@ -173,6 +174,27 @@ START_TEST(sizes_are_read_as_people_type_them)
 		ck_assert(!ours || strtoul(info.value, NULL, 10) == sizes[_i].bytes);
 	}
 	ck_assert_uint_eq(omh_settings.max_bytes, sizes[_i].bytes);
+}
+
+START_TEST(a_stray_variable_is_ignored_and_listed)
+{
+	const char *const name =
+		(const char *[]){ "OMH_HOME", "OMH_ROOT", "OMH_DIR", "OMH_VERSION", "OMH_" }[_i];
+	struct omh_setting_info info = { .size = sizeof(info) };
+
+	setenv(name, "/opt/omh", 1);
+	ck_assert_int_eq(omh_init(), 0);
+	for (size_t i = 0; !omh_setting_read(i, &info); i++)
+		;
+	ck_assert_str_eq(info.name, name);
+	ck_assert_str_eq(info.source, "ignored");
+}
+
+START_TEST(off_turns_caching_off_without_a_word)
+{
+	setenv("OMH_MEMORY", "Off ", 1);
+	ck_assert_str_eq(stderr_of(mock_setup), "");
+	ck_assert(!hits(0, 1, 0) && !hits(0, 1, 0));
 }
 
 static const char *const malformed[][3] = {
@@ -192,7 +214,12 @@ static const char *const malformed[][3] = {
 	{ "OMH_MEMORY", "full,^heap", "no component \"^heap\"" },
 	{ "OMH_MEMORY", "none,full", "no component \"none\"" },
 	{ "OMH_TRACE", "%z", "placeholder" },
-	{ "OMH_STRCIT", "1", "not a setting" },
+	{ "OMH_STRCIT", "1", "looks like OMH_STRICT" },
+	{ "OMH_strict", "1", "looks like OMH_STRICT" },
+	{ "OMH_STRICT_MODE", "1", "looks like OMH_STRICT" },
+	{ "OMH_MAXBYTE", "1", "looks like OMH_MAX_BYTES" },
+	{ "OMH_MAX_ARENA", "1", "looks like OMH_ARENA_MAX" },
+	{ "OMH_MEM", "none", "looks like OMH_MEMORY" },
 };
 
 START_TEST(a_malformed_setting_is_named_and_can_be_mended)
@@ -235,6 +262,8 @@ void add_tests(Suite *suite)
 	tcase_add_test(tests, a_late_component_is_heard_before_each_hit);
 	tcase_add_test(tests, init_is_counted_and_needed);
 	tcase_add_test(tests, caches_are_limited);
+	tcase_add_loop_test(tests, a_stray_variable_is_ignored_and_listed, 0, 5);
+	tcase_add_test(tests, off_turns_caching_off_without_a_word);
 	tcase_add_loop_test(tests, sizes_are_read_as_people_type_them, 0, COUNT(sizes));
 	tcase_add_loop_test(tests, a_malformed_setting_is_named_and_can_be_mended, 0,
 			    COUNT(malformed));

@@ -1,3 +1,4 @@
+/* The unit tests' registrar, fixture and main. */
 #include "mock.h"
 
 #include <pthread.h>
@@ -59,16 +60,35 @@ const struct omh_registrar mock_registrar = {
 	.size = sizeof(mock_registrar), .reg = mock_reg, .dereg = mock_dereg, .context = &mock
 };
 
-struct omh_cache *new_cache(size_t max_regions, size_t max_bytes)
+struct omh_registrar consenting(void)
 {
-	const struct omh_cache_attr attr = { .size = sizeof(attr),
-					     .registrar = &mock_registrar,
-					     .max_regions = max_regions,
-					     .max_bytes = max_bytes };
+	struct omh_registrar registrar = mock_registrar;
+
+	registrar.flags = OMH_REGISTRAR_DEREG_ANYWHERE;
+	return registrar;
+}
+
+struct omh_cache *open_cache(struct omh_cache_attr attr, struct omh_registrar registrar)
+{
 	struct omh_cache *result;
 
+	attr.size = sizeof(attr);
+	attr.registrar = &registrar;
 	REQUIRE(!omh_cache_create(&attr, &result));
 	return result;
+}
+
+void reopen(struct omh_cache_attr attr, struct omh_registrar registrar)
+{
+	REQUIRE(!omh_cache_destroy(cache));
+	cache = open_cache(attr, registrar);
+}
+
+struct omh_cache *new_cache(size_t max_regions, size_t max_bytes)
+{
+	return open_cache(
+		(struct omh_cache_attr){ .max_regions = max_regions, .max_bytes = max_bytes },
+		mock_registrar);
 }
 
 void set_limits(size_t max_regions, size_t max_bytes)
@@ -89,6 +109,8 @@ char *map_pages(size_t count, int protection)
 void mock_setup(void)
 {
 	pool = map_pages(POOL_PAGES, PROT_READ | PROT_WRITE);
+	/* This registrar pins nothing, so the locked-memory limit is to play no part. */
+	setenv("OMH_MAX_BYTES", "1G", 0);
 	REQUIRE(!omh_init());
 	cache = new_cache(0, 0);
 }

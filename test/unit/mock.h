@@ -37,6 +37,11 @@ extern struct omh_cache *cache;
 /* The fixture: a pool, omh_init and a cache; then an end with nothing left registered. */
 void mock_setup(void);
 void mock_teardown(void);
+/* These fill in the size and the registrar. reopen replaces the fixture's cache. */
+struct omh_cache *open_cache(struct omh_cache_attr attr, struct omh_registrar registrar);
+void reopen(struct omh_cache_attr attr, struct omh_registrar registrar);
+/* mock_registrar, with OMH_REGISTRAR_DEREG_ANYWHERE. */
+struct omh_registrar consenting(void);
 struct omh_cache *new_cache(size_t max_regions, size_t max_bytes);
 void set_limits(size_t max_regions, size_t max_bytes);
 

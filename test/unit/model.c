@@ -225,6 +225,36 @@ START_TEST(a_walk_survives_the_freeing_of_its_node)
 	ck_assert(visited[1]);
 }
 
+static int visits;
+
+static bool count_visit(struct omh_region *region, const void *live)
+{
+	visits++;
+	return region != live;
+}
+
+static int visits_of_a_sweep(const struct omh_region *live)
+{
+	visits = 0;
+	omh_index_sweep(&changing, &epoch, 0, UINTPTR_MAX, count_visit, live);
+	return visits;
+}
+
+START_TEST(a_release_passes_by_what_earlier_ones_left_invalid)
+{
+	for (size_t i = 0; i < 64; i++) {
+		omh_region_place(&regions[i], i * 16 * 4096, 4096);
+		ck_assert(omh_index_insert(&changing, &regions[i], &changing_nodes));
+	}
+	ck_assert_int_eq(visits_of_a_sweep(&regions[7]), 64);
+	ck_assert_int_eq(visits_of_a_sweep(&regions[7]), 4);
+	ck_assert_int_eq(visits_of_a_sweep(NULL), 4);
+	ck_assert_int_eq(visits_of_a_sweep(NULL), 0);
+	/* During an insertion nothing is passed by, and nothing is remembered. */
+	epoch++;
+	ck_assert_int_eq(visits_of_a_sweep(NULL) + visits_of_a_sweep(NULL), 128);
+}
+
 /* No such memory can be mapped on most machines, so this goes under the cache's check for that. */
 START_TEST(releases_reach_regions_above_47_bits_tagged_or_not)
 {
@@ -246,6 +276,7 @@ void add_tests(Suite *suite)
 
 	tcase_add_loop_test(tests, the_cache_agrees_with_a_list, 0, 12);
 	tcase_add_loop_test(tests, the_index_agrees_with_a_list_over_the_whole_address_space, 0, 8);
+	tcase_add_test(tests, a_release_passes_by_what_earlier_ones_left_invalid);
 	tcase_add_test(tests, a_walk_survives_the_freeing_of_its_node);
 	tcase_add_loop_test(tests, releases_reach_regions_above_47_bits_tagged_or_not, 0, 9);
 }

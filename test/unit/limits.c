@@ -1,0 +1,397 @@
+/* The sixth promise: at any limit, the cache is no worse than none. */
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/os.h"
+#include "base/settings.h"
+#include "base/wait.h"
+#include "mock.h"
+
+/* What the registrar allows, over every cache. */
+static struct {
+	long bytes, keys;
+	size_t length;
+} allowed;
+static long refusals, calls;
+
+static int obey_limits(void *addr, size_t length)
+{
+	const int error = length > allowed.length		      ? -EINVAL
+			  : registered() >= allowed.keys	      ? -ENOSPC
+			  : mock.bytes + (long)length > allowed.bytes ? -ENOMEM
+								      : 0;
+
+	calls += addr != NULL;
+	refusals += error != 0;
+	return error;
+}
+
+static void allow(size_t pages, long keys, size_t longest)
+{
+	allowed.bytes = (long)(pages * PAGE);
+	allowed.keys = keys;
+	allowed.length = longest * PAGE;
+	mock.before_reg = obey_limits;
+}
+
+static int try(size_t first, size_t count, uint64_t flags)
+{
+	const struct omh_get_attr attr = { .size = sizeof(attr), .flags = flags };
+	struct omh_ref *ref;
+	const int error = omh_cache_get_with(cache, page(first), count * PAGE, 0, &attr, &ref);
+
+	if (!error)
+		put(ref);
+	return error;
+}
+
+#define HELD 8
+/* As docs/promises.md has it. */
+#define FACTOR 4
+#define FIXED_BYTES (256L << 10)
+
+struct use {
+	struct omh_cache *cache;
+	struct omh_ref *ref;
+	size_t length;
+};
+
+/* Whether a request fits beside those that are out: each as asked for, or each registration whole.
+ */
+static bool fits(const struct use *uses, size_t length, bool whole)
+{
+	long keys = 1, bytes = (long)length;
+
+	for (int i = 0; i < HELD; i++) {
+		bool repeat = false;
+
+		for (int j = 0; whole && j < i; j++)
+			repeat |= uses[j].ref == uses[i].ref;
+		if (uses[i].ref && !repeat) {
+			keys++;
+			bytes += (long)(whole ? omh_ref_length(uses[i].ref) : uses[i].length);
+		}
+	}
+	return length <= allowed.length && keys <= allowed.keys && bytes <= allowed.bytes;
+}
+
+START_TEST(random_work_at_random_limits_is_no_worse_than_uncached)
+{
+	unsigned seed = _i + 1;
+	const size_t span = 64 << next_random(&seed) % 6, widest = 4 << next_random(&seed) % 6;
+	struct omh_cache *const caches[] = {
+		open_cache((struct omh_cache_attr){ 0 }, consenting()),
+		open_cache((struct omh_cache_attr){ .max_regions = 20 }, consenting())
+	};
+	long uncached_regs = 0, uncached_bytes = 0, outgrown = 0;
+	struct use uses[HELD] = { 0 };
+
+	allow(widest * (4 + next_random(&seed) % 20), 6 + next_random(&seed) % 60,
+	      widest * 3 / 4 + next_random(&seed) % (2 * widest));
+	for (int step = 0; step < 3000; step++) {
+		const size_t count = 1 + next_random(&seed) % (step % 4 ? widest / 4 : widest);
+		const size_t first = next_random(&seed) % span;
+		struct use *const use = &uses[next_random(&seed) % HELD];
+		bool uncached, beside_whole;
+
+		omh_cache_put(use->cache, use->ref);
+		*use = (struct use){ caches[next_random(&seed) % 2], NULL, count * PAGE };
+		if (step % 16 == 0)
+			release(first, count);
+		uncached = fits(uses, use->length, false);
+		beside_whole = fits(uses, use->length, true);
+		uncached_regs++;
+		uncached_bytes += (long)use->length;
+		if (omh_cache_get(use->cache, page(first), use->length, 0, &use->ref)) {
+			REQUIRE(!beside_whole);
+			outgrown += uncached;
+		}
+	}
+	/* The one exception: a reference keeps all of its registration, which may be the larger. */
+	ck_assert_int_le(outgrown, uncached_regs / 20);
+	ck_assert_int_le(mock.regs, uncached_regs);
+	ck_assert_int_le(calls, FACTOR * uncached_regs);
+	ck_assert_int_le(mock.total_bytes + mock.regs * FIXED_BYTES,
+			 FACTOR * (uncached_bytes + uncached_regs * FIXED_BYTES));
+	for (int i = 0; i < HELD; i++)
+		omh_cache_put(uses[i].cache, uses[i].ref);
+	ck_assert(!omh_cache_destroy(caches[0]) && !omh_cache_destroy(caches[1]));
+}
+
+START_TEST(held_windows_pin_no_more_than_they_ask_for)
+{
+	struct omh_ref *refs[64];
+
+	for (size_t i = 0; i < 64; i++)
+		refs[i] = get(14 * i, 16, 0);
+	ck_assert_int_eq(mock.bytes, 64 * 16 * PAGE);
+	for (size_t i = 0; i < 64; i++)
+		put(refs[i]);
+	for (size_t i = 0; i < 64; i++)
+		ck_assert(hits(14 * i, 16, 0));
+}
+
+START_TEST(a_large_region_is_not_registered_again_for_a_small_neighbour)
+{
+	hits(0, 2000, 0);
+	hits(1990, 20, 0);
+	ck_assert_int_eq(mock.total_bytes, 2020 * PAGE);
+	ck_assert(hits(0, 2000, 0) && hits(1990, 20, 0));
+}
+
+START_TEST(overlapping_buffers_hit_when_their_union_is_refused)
+{
+	struct omh_registrar registrar = mock_registrar;
+
+	registrar.max_length = _i == 2 ? 40 * PAGE : 0;
+	reopen((struct omh_cache_attr){ 0 }, registrar);
+	allow(_i ? 1000 : 70, 1000, _i ? 40 : 1000);
+	for (int round = 0; round < 100; round++)
+		ck_assert(!try(0, 32, 0) && !try(28, 32, 0));
+	ck_assert_int_eq(mock.regs, 2);
+	ck_assert_int_eq(refusals, _i != 2);
+}
+
+START_TEST(a_request_that_cannot_fit_empties_the_cache_once_at_most)
+{
+	struct omh_registrar registrar = mock_registrar;
+
+	registrar.max_length = _i ? 100 * PAGE : 0;
+	reopen((struct omh_cache_attr){ 0 }, registrar);
+	allow(100, 1000, 1000);
+	for (int round = 0; round < 50; round++) {
+		for (size_t i = 0; i < 20; i++)
+			hits(2 * i, 1, 0);
+		assert_error(try(100, 200, 0), ENOMEM, "this cache has");
+	}
+	/* A refusal is remembered for a second, which a busy machine may take. */
+	ck_assert_uint_le(stats().evictions, _i ? 0 : 60);
+}
+
+static _Atomic uint64_t freed_at;
+
+static void free_later(void)
+{
+	freed_at = omh_now() + 10 * OMH_MILLISECOND;
+}
+
+static int refuse_until_freed(void *addr, size_t length)
+{
+	return omh_now() < freed_at ? -ENOMEM : obey_limits(addr, length);
+}
+
+START_TEST(a_dereg_that_frees_later_does_not_empty_the_cache)
+{
+	allow(100, 1000, 1000);
+	for (size_t i = 0; i < 100; i++)
+		hits(2 * i, 1, 0);
+	mock.on_dereg = free_later;
+	mock.before_reg = refuse_until_freed;
+	ck_assert_int_eq(try(500, 2, 0), 0);
+	ck_assert_uint_eq(stats().evictions, 2);
+}
+
+START_TEST(a_full_registrar_is_seldom_asked_in_vain)
+{
+	allow(_i ? 100 : 10000, _i ? 10000 : 100, 1000);
+	for (size_t i = 0; i < 2000; i++)
+		hits(2 * i, 1, 0);
+	ck_assert_int_le(refusals, 2000 / 10);
+	allow(10000, 10000, 1000);
+	for (size_t i = 0; i < 200; i++)
+		hits(2 * i + 1, 1, 0);
+	ck_assert_int_gt(registered(), 250);
+}
+
+START_TEST(another_cache_gives_way_if_its_registrar_consents)
+{
+	const bool consent = _i % 2, dead = _i / 2;
+	struct omh_cache *const second = cache;
+	struct omh_cache *const first =
+		open_cache((struct omh_cache_attr){ 0 }, consent ? consenting() : mock_registrar);
+
+	allow(100, 1000, 1000);
+	cache = first;
+	hits(0, 80, 0);
+	if (dead)
+		release(0, 80);
+	cache = second;
+	if (!consent) {
+		assert_error(try(200, 50, 0), ENOMEM, "other caches 320 KiB");
+		ck_assert_int_eq(mock.deregs, 0);
+		omh_cache_progress(first);
+	}
+	ck_assert_int_eq(try(200, 50, 0), 0);
+	ck_assert_int_eq(omh_cache_destroy(first), 0);
+}
+
+START_TEST(caches_share_one_budget_and_the_busy_one_gets_it)
+{
+	struct omh_cache *idle;
+
+	setenv("OMH_MAX_BYTES", "400K", 1);
+	mock_setup();
+	reopen((struct omh_cache_attr){ 0 }, consenting());
+	for (size_t i = 0; i < 400; i++)
+		hits(i / 2, 1, 0);
+	idle = cache;
+	cache = new_cache(0, 0);
+	for (size_t i = 0; i < 20 * 80; i++)
+		hits(1000 + i % 80, 1, 0);
+	ck_assert_int_le(mock.peak_bytes, (400 << 10) + PAGE);
+	for (size_t i = 0; i < 80; i++)
+		ck_assert(hits(1000 + i, 1, 0));
+	ck_assert_int_eq(omh_cache_destroy(idle), 0);
+	/* A program's own limit stands, as it did before there was a budget. */
+	set_limits(0, 1000 * PAGE);
+	ck_assert(!hits(0, 900, 0) && hits(0, 900, 0));
+	mock_teardown();
+}
+
+static size_t default_budget(void)
+{
+	size_t budget;
+
+	REQUIRE(!omh_init());
+	budget = omh_settings_budget();
+	REQUIRE(!omh_finalize());
+	return budget;
+}
+
+START_TEST(the_default_budget_follows_the_ranks_and_the_locked_memory_limit)
+{
+	const size_t alone = default_budget();
+
+	setenv(_i ? "SLURM_STEP_TASKS_PER_NODE" : "OMPI_COMM_WORLD_LOCAL_SIZE",
+	       _i ? "4096(x2),3" : "4096", 1);
+	ck_assert(default_budget() == alone / 4096 || omh_os_pin_limit() != SIZE_MAX);
+	REQUIRE(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 16384, 16384 }));
+	/* Root is not bound by it. A container may have no other user to become. */
+	if (!getuid() && setuid(65534))
+		return;
+	ck_assert_uint_eq(default_budget(), 12288);
+}
+
+static void write_file(const char *root, const char *name, const char *text)
+{
+	char path[256];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s", root, name);
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0700);
+	}
+	REQUIRE((file = fopen(path, "w")) && fputs(text, file) >= 0 && !fclose(file));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
+{
+	return status && where && type >= 0 ? remove(path) : -1;
+}
+
+START_TEST(a_control_groups_limit_is_the_least_on_its_path)
+{
+	char root[] = "/tmp/omh-groups-XXXXXX";
+
+	REQUIRE(mkdtemp(root));
+	ck_assert_uint_eq(omh_os_group_limit(root), SIZE_MAX);
+	write_file(root, "proc/self/cgroup",
+		   "5:cpu:/other\n4:memory:/slurm/job\n0::/job/step/task\n");
+	write_file(root, "sys/fs/cgroup/job/step/task/memory.max", "max\n");
+	write_file(root, "sys/fs/cgroup/other/memory.max", "1\n");
+	ck_assert_uint_eq(omh_os_group_limit(root), SIZE_MAX);
+	write_file(root, "sys/fs/cgroup/job/memory.max", "9000\n");
+	ck_assert_uint_eq(omh_os_group_limit(root), 9000);
+	write_file(root, "sys/fs/cgroup/memory.high", "8000\n");
+	ck_assert_uint_eq(omh_os_group_limit(root), 8000);
+	write_file(root, "sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "7000\n");
+	ck_assert_uint_eq(omh_os_group_limit(root), 7000);
+	nftw(root, remove_entry, 8, FTW_DEPTH);
+}
+
+START_TEST(an_exact_get_neither_merges_nor_evicts)
+{
+	set_limits(2, 0);
+	hits(0, 8, 0);
+	ck_assert(!try(4, 8, OMH_GET_EXACT) && !try(100, 8, OMH_GET_EXACT));
+	ck_assert_int_eq(mock.total_bytes, 24 * PAGE);
+	allow(16, 1000, 1000);
+	assert_error(try(100, 8, OMH_GET_EXACT), ENOMEM, "refused");
+	ck_assert(hits(0, 8, 0) && hits(4, 8, 0));
+	release(0, 1);
+	ck_assert_int_eq(try(100, 8, OMH_GET_EXACT), 0);
+}
+
+START_TEST(at_the_cap_on_internal_memory_a_miss_evicts)
+{
+	const size_t stride = 16 * PAGE, count = 20000;
+	char *const area = map_pages(count * 32, PROT_READ);
+	struct omh_cache *first, *second;
+
+	setenv("OMH_ARENA_MAX", _i ? "2M" : "256K", 1);
+	mock_setup();
+	first = cache;
+	second = new_cache(0, 0);
+	for (size_t i = 0; i < count; i++)
+		hits_at(area + i * stride, 1);
+	for (size_t i = 0; i < 10000; i++)
+		hits_at(area + (count + i % 10 * 100) * stride, 1);
+	ck_assert_uint_gt(stats().hits, 9000);
+	omh_cache_flush(first);
+	cache = second;
+	ck_assert(!hits(0, 1, 0) && hits(0, 1, 0));
+	ck_assert_int_eq(omh_cache_destroy(first), 0);
+	mock_teardown();
+}
+
+static void *hold_two(void *last)
+{
+	struct omh_ref *refs[2];
+
+	for (int i = 0; i < 2; i++)
+		REQUIRE(!omh_cache_get(cache, last, 1, 0, &refs[i]));
+	put(refs[0]);
+	put(refs[1]);
+	return NULL;
+}
+
+START_TEST(a_thread_takes_16_kib_at_most_in_a_full_cache)
+{
+	const size_t count = 131072;
+	char *const area = map_pages(count, PROT_READ);
+	uint64_t before;
+
+	set_limits(0, SIZE_MAX);
+	for (size_t i = 0; i < count; i++)
+		hits_at(area + i * PAGE, 1);
+	before = totals().arena_bytes;
+	in_thread(hold_two, area + (count - 1) * PAGE);
+	ck_assert_uint_le(totals().arena_bytes - before, 16 << 10);
+}
+
+void add_tests(Suite *suite)
+{
+	TCase *tests = add_case(suite, "limits", true);
+
+	tcase_add_loop_test(tests, random_work_at_random_limits_is_no_worse_than_uncached, 0, 24);
+	tcase_add_test(tests, held_windows_pin_no_more_than_they_ask_for);
+	tcase_add_test(tests, a_large_region_is_not_registered_again_for_a_small_neighbour);
+	tcase_add_loop_test(tests, overlapping_buffers_hit_when_their_union_is_refused, 0, 3);
+	tcase_add_loop_test(tests, a_request_that_cannot_fit_empties_the_cache_once_at_most, 0, 2);
+	tcase_add_test(tests, a_dereg_that_frees_later_does_not_empty_the_cache);
+	tcase_add_loop_test(tests, a_full_registrar_is_seldom_asked_in_vain, 0, 2);
+	tcase_add_loop_test(tests, another_cache_gives_way_if_its_registrar_consents, 0, 4);
+	tcase_add_test(tests, an_exact_get_neither_merges_nor_evicts);
+	tcase_add_test(tests, a_thread_takes_16_kib_at_most_in_a_full_cache);
+
+	tests = add_case(suite, "budget", false);
+	tcase_add_test(tests, caches_share_one_budget_and_the_busy_one_gets_it);
+	tcase_add_loop_test(tests, the_default_budget_follows_the_ranks_and_the_locked_memory_limit,
+			    0, 2);
+	tcase_add_test(tests, a_control_groups_limit_is_the_least_on_its_path);
+	tcase_add_loop_test(tests, at_the_cap_on_internal_memory_a_miss_evicts, 0, 2);
+}
