@@ -2,6 +2,8 @@
  * The verbs registrar, and a cache over it, on real verbs. verbs.sh runs it in the guest, where it
  * has an RDMA device, two huge pages and a control group of 128 MiB.
  */
+#include "config.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -40,6 +42,7 @@ START_TEST(every_set_of_rights_registers)
 {
 	char *pages = map_filled(LENGTH, 1);
 
+	open_cache();
 	for (unsigned access = 0; access < 16; access++) {
 		ck_ok(omh_cache_get(cache, pages + 1, LENGTH - 2, access, &ref));
 		ck_assert_ptr_eq(omh_verbs_mr(omh_ref_key(ref))->addr, pages);
@@ -54,6 +57,7 @@ START_TEST(bad_input_is_refused_with_its_cause)
 {
 	char *pages = map_filled(LENGTH, 1);
 
+	open_cache();
 	ck_refused(omh_verbs_open(NULL, &verbs), -EINVAL, "protection domain");
 	ck_assert(!mprotect(pages, LENGTH, PROT_READ));
 	ck_refused(omh_cache_get(cache, pages, LENGTH, OMH_ACCESS_REMOTE_WRITE, &ref), -EFAULT,
@@ -65,6 +69,7 @@ END_TEST
 
 START_TEST(at_the_locked_memory_limit_a_cache_evicts)
 {
+	open_cache();
 	limit_locked_memory(1 << 20);
 	for (int i = 0; i < 16; i++) {
 		ck_ok(omh_cache_get(cache, map_filled(LENGTH + 4096, 1), LENGTH, 0, &ref));
@@ -102,6 +107,7 @@ static uint64_t regions(void)
 /* Verbs refuses a bit that it does not know, which shows that the bits arrive. */
 START_TEST(extra_access_reaches_verbs)
 {
+	open_cache();
 	reopen_with((struct omh_cache_attr){ .extra_access = IBV_ACCESS_RELAXED_ORDERING });
 	use(map_filled(LENGTH, 1), LENGTH);
 	reopen_with((struct omh_cache_attr){ .extra_access = 1 << 19 });
@@ -132,6 +138,7 @@ static void send_and_free_twice(void (*send)(const void *buffer, size_t length))
 
 START_TEST(a_job_that_fits_its_control_group_lives)
 {
+	open_cache();
 	send_and_free_twice(use);
 }
 END_TEST
@@ -139,14 +146,17 @@ END_TEST
 /* The control: pinned pages do count against the group, and its limit does kill. */
 START_TEST(the_same_job_is_killed_if_its_pages_stay_pinned)
 {
+	open_cache();
 	send_and_free_twice(register_and_leak);
 }
 END_TEST
 
 START_TEST(freed_memory_is_deregistered_with_no_further_call)
 {
-	struct ibv_context *context = domain->context;
 	char *pages = map_filled(LENGTH, 1);
+
+	open_cache();
+	struct ibv_context *context = domain->context;
 
 	reopen_with((struct omh_cache_attr){ .flags = OMH_CACHE_BACKGROUND });
 	use(pages, LENGTH);
@@ -181,7 +191,6 @@ static void *use_again(void *buffer)
 	return NULL;
 }
 
-/* ibv_fork_init comes after the registrar has opened, which is as late as it can. */
 START_TEST(after_ibv_fork_init_a_child_reads_every_buffer_that_is_not_in_use)
 {
 	char *held = map_filled(LENGTH, 1),
@@ -190,6 +199,7 @@ START_TEST(after_ibv_fork_init_a_child_reads_every_buffer_that_is_not_in_use)
 
 	setenv("RDMAV_USE_MADVISE", "1", 1); /* later releases need it to hide pages at all */
 	ck_assert(!ibv_fork_init());
+	open_cache();
 	memset(idle[2], 1, LENGTH);
 	for (int read = 0; read < 3; read++) {
 		for (int i = 0; i < 3; i++)
@@ -209,6 +219,20 @@ START_TEST(after_ibv_fork_init_a_child_reads_every_buffer_that_is_not_in_use)
 }
 END_TEST
 
+#if HAVE_DECL_IBV_IS_FORK_INITIALIZED
+START_TEST(without_ibv_fork_init_a_fork_costs_no_registration)
+{
+	char *pages = map_filled(LENGTH, 1);
+
+	open_cache();
+	use(pages, LENGTH);
+	ck_assert_int_eq(child_reads(pages), 0);
+	/* A kernel that needs ibv_fork_init does not keep pinned pages with the parent. */
+	ck_assert_uint_eq(regions(), ibv_is_fork_initialized() == IBV_FORK_UNNEEDED);
+}
+END_TEST
+#endif
+
 START_TEST(a_refused_huge_page_names_the_setting_that_mends_it)
 {
 	char *huge = mmap(NULL, 2 << 20, PROT_READ | PROT_WRITE,
@@ -219,6 +243,7 @@ START_TEST(a_refused_huge_page_names_the_setting_that_mends_it)
 	if (_i)
 		setenv("RDMAV_HUGEPAGES_SAFE", "1", 1);
 	ck_assert(!ibv_fork_init());
+	open_cache();
 	if (_i)
 		use(huge + LENGTH, LENGTH);
 	else
@@ -231,7 +256,7 @@ int main(void)
 {
 	TCase *tests = tcase_create("verbs");
 
-	tcase_add_checked_fixture(tests, open_cache, close_cache);
+	tcase_add_checked_fixture(tests, NULL, close_cache);
 	tcase_add_test(tests, every_set_of_rights_registers);
 	tcase_add_test(tests, bad_input_is_refused_with_its_cause);
 	tcase_add_test(tests, at_the_locked_memory_limit_a_cache_evicts);
@@ -241,6 +266,9 @@ int main(void)
 				    SIGKILL);
 	tcase_add_test(tests, freed_memory_is_deregistered_with_no_further_call);
 	tcase_add_test(tests, after_ibv_fork_init_a_child_reads_every_buffer_that_is_not_in_use);
+#if HAVE_DECL_IBV_IS_FORK_INITIALIZED
+	tcase_add_test(tests, without_ibv_fork_init_a_fork_costs_no_registration);
+#endif
 	tcase_add_loop_test(tests, a_refused_huge_page_names_the_setting_that_mends_it, 0, 2);
 	return run_tests("verbs", tests);
 }

@@ -17,6 +17,7 @@ enum {
 static struct {
 	uint64_t offset, iova;
 	int access, dmabuf_fd;
+	bool hides, needs_hiding;
 	int open, error, dmabuf_error;
 } model;
 
@@ -42,6 +43,8 @@ static struct ibv_mr *model_region(uint64_t iova, size_t length, int fd, int acc
 struct ibv_mr *(ibv_reg_mr)(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	ck_assert_ptr_eq(pd, &domain);
+	if (model.hides)
+		ck_assert(!madvise(addr, length, MADV_DONTFORK));
 	return model_region((uintptr_t)addr, length, -1, access, model.error);
 }
 
@@ -78,12 +81,28 @@ static int reg(unsigned access, void **key)
 
 START_TEST(it_consents_and_states_the_largest_region)
 {
-	const uint64_t flags = OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK;
-
-	ck_assert_uint_eq(whole(registrar)->flags & flags, flags);
+	ck_assert(whole(registrar)->flags & OMH_REGISTRAR_DEREG_ANYWHERE);
 	ck_assert_uint_eq(whole(registrar)->max_length, MAX_REGION);
 }
 END_TEST
+
+#if HAVE_DECL_IBV_IS_FORK_INITIALIZED
+enum ibv_fork_status ibv_is_fork_initialized(void)
+{
+	return model.needs_hiding ? IBV_FORK_DISABLED : IBV_FORK_UNNEEDED;
+}
+
+START_TEST(it_says_dontfork_unless_pages_are_shown_to_be_inherited)
+{
+	close_model();
+	model.hides = _i == 1;
+	model.needs_hiding = _i == 2;
+	model.error = _i == 3 ? ENOMEM : 0;
+	open_model();
+	ck_assert_int_eq(!!(whole(registrar)->flags & OMH_REGISTRAR_DONTFORK), _i != 0);
+}
+END_TEST
+#endif
 
 START_TEST(further_flags_reach_verbs)
 {
@@ -214,6 +233,9 @@ int main(void)
 
 	tcase_add_checked_fixture(tests, open_model, close_model);
 	tcase_add_test(tests, it_consents_and_states_the_largest_region);
+#if HAVE_DECL_IBV_IS_FORK_INITIALIZED
+	tcase_add_loop_test(tests, it_says_dontfork_unless_pages_are_shown_to_be_inherited, 0, 4);
+#endif
 	tcase_add_test(tests, further_flags_reach_verbs);
 	tcase_add_loop_test(tests, a_copy_with_another_reg_never_reaches_reg_with, 0, 2);
 	tcase_add_test(tests, refusals_name_their_remedy);

@@ -5,6 +5,8 @@
 #include "config.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "component.h"
 #include "components/registrar/refusal.h"
@@ -68,6 +70,37 @@ static void verbs_dereg(void *domain, void *key)
 	ibv_dereg_mr(key);
 }
 
+/*
+ * Whether registered pages are MADV_DONTFORK, or may become so. Where the kernel needs that,
+ * ibv_fork_init may still come. Elsewhere rdma-core 44 says IBV_FORK_UNNEEDED even while it hides
+ * pages, so a trial registration decides, and like any other it ends the time for ibv_fork_init.
+ */
+static bool may_hide_pages(struct ibv_pd *domain)
+{
+	bool hidden = true;
+#if HAVE_DECL_IBV_IS_FORK_INITIALIZED
+	if (ibv_is_fork_initialized() != IBV_FORK_UNNEEDED)
+		return true;
+	const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	void *pages =
+		mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return true;
+	struct ibv_mr *mr = (ibv_reg_mr)(domain, pages, page, 0);
+
+	if (mr) {
+		/* Hiding splits the mapping. This fails for want of room only if it is whole. */
+		hidden = mremap(pages, 2 * page, 3 * page, 0) != MAP_FAILED || errno != ENOMEM;
+		ibv_dereg_mr(mr);
+	}
+	munmap(pages, 3 * page);
+#else
+	(void)domain;
+#endif
+	return hidden;
+}
+
 int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
 {
 	if (!domain || !result)
@@ -79,17 +112,13 @@ int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
 		return omh_set_error(-ENOMEM, "there is no memory for a verbs registrar");
 	struct ibv_device_attr device;
 
-	/*
-	 * Always DONTFORK. ibv_fork_init may come as late as the first registration, and
-	 * ibv_is_fork_initialized cannot rule it out: rdma-core 44 says IBV_FORK_UNNEEDED on a
-	 * recent kernel, and hides the pages all the same.
-	 */
 	verbs->bundled.registrar = (struct omh_registrar){
 		.reg = verbs_reg,
 		.dereg = verbs_dereg,
 		.context = domain,
 		.reg_with = verbs_reg_with,
-		.flags = OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK,
+		.flags = OMH_REGISTRAR_DEREG_ANYWHERE |
+			 (may_hide_pages(domain) ? OMH_REGISTRAR_DONTFORK : 0),
 		.max_length = ibv_query_device(domain->context, &device) ? 0 : device.max_mr_size,
 	};
 #if HAVE_DECL_IBV_REG_DMABUF_MR
