@@ -14,6 +14,9 @@ core_sources = \
 	opal_memhooks/base/sized.c \
 	opal_memhooks/base/text.c opal_memhooks/base/text.h \
 	opal_memhooks/base/trace.c opal_memhooks/base/trace.h \
+	opal_memhooks/base/trace_file.c opal_memhooks/base/trace_file.h \
+	opal_memhooks/base/trace_name.c opal_memhooks/base/trace_name.h \
+	opal_memhooks/base/trace_text.c opal_memhooks/base/trace_text.h \
 	opal_memhooks/base/wait.c opal_memhooks/base/wait.h \
 	opal_memhooks/base/warn.c \
 	opal_memhooks/regions/region.h \

@@ -24,7 +24,7 @@ enum omh_trace_kind {
 #define OMH_TRACE_MAGIC "opal_memhooks trace "
 
 /* Under the life-cycle lock. open gives 0, or a negative errno through omh_set_error. */
-int omh_trace_open(const char *pattern);
+int omh_trace_open(const char *setting);
 void omh_trace_close(void);
 /* In the child of a fork. Async-signal-safe. */
 void omh_trace_forked(void);
@@ -33,5 +33,26 @@ void omh_trace_forked(void);
 bool omh_trace_is_on(void);
 /* Hook context; keeps errno. Does nothing while the trace is off, and may race with close. */
 void omh_trace(enum omh_trace_kind kind, uintptr_t start, size_t length, unsigned detail);
+
+/* ---- For omh run, which says where in the program an event came from ---- */
+
+/* A site is a number that a note explains; 0 is none. Hook context. */
+void omh_trace_at(enum omh_trace_kind kind, uintptr_t start, size_t length, unsigned detail,
+		  uint16_t site);
+/* Gives the site of each release. It runs in the hook, and must stay loaded. */
+typedef uint16_t omh_trace_locator(uintptr_t start, size_t length, unsigned flags);
+void omh_trace_locate_with(omh_trace_locator *function);
+
+/* Buffers that MPI copies and never registers. They are counted, with no line each. */
+enum omh_trace_tally {
+	OMH_TRACE_SMALL,
+	OMH_TRACE_PACKED, /* their datatype has gaps */
+	OMH_TRACE_TALLIES,
+};
+void omh_trace_tally(enum omh_trace_tally which, size_t bytes);
+
+/* A line that is no event: head as it is, of under 1,000 bytes, and then name, encoded. Waits for
+ * the writer, so not from a hook. */
+void omh_trace_note(const char *head, const char *name);
 
 #endif

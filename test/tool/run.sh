@@ -36,11 +36,19 @@ exits 2 'no option --bad' --bad true
 exits 127 'cannot run ./absent' ./absent
 exits 126 'Permission denied' ./errors
 exits 125 'missing/t: No such file' -o missing/t touch ran
-exits 125 'Is a directory' -o . touch ran
+exits 125 'Not a directory' -o errors/ touch ran
+exits 125 'cannot write the trace' -o errors/%h/t touch ran
+exits 2 'not a size' --min-size few touch ran
 exits 125 'unknown placeholder' -o 't%d' touch ran
 OMH_MAX_BYTES=lots exits 125 'OMH_MAX_BYTES=lots' touch ran
 OMH_MEMORY=pacher exits 125 'pacher' touch ran
 [ ! -e ran ] || fail "the program ran although it could not be traced"
+
+echo "A folder is made, and OMH_TRACE=off runs the program untraced, but not in silence."
+SLURM_JOB_ID=42 run -o 'traces/%j/' sort /dev/null
+[ -s traces/42/omh-sort.0.trace ] || fail "files: $(find traces)"
+OMH_TRACE=off exits 3 'runs untraced' sh -c '[ -z "${LD_PRELOAD:-}" ] && exit 3'
+[ ! -e off ] || fail "off was taken for a name"
 
 echo "A launcher gives up its file to the program that it becomes."
 run -o one env A=1 sh -c 'cd / && exec sort /dev/null'

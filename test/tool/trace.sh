@@ -52,6 +52,29 @@ PMI_RANK=../x trace 'b.%r' successor
 holds b.0 1 22
 trace 'c.%q' successor 2>errors || true
 grep -q 'unknown placeholder' errors || fail "%q was accepted"
+SLURM_JOB_ID=7/8 trace 'job%j/%h/t' successor
+holds "job7%2f8/$(uname -n)/t" 1 22
+
+echo "A folder gets the default name, and is made if its name ends in a slash."
+trace new/deep/ successor
+holds new/deep/omh-writer.0.trace 1 22
+trace new successor
+holds new/omh-writer.0.trace 1 22
+
+echo "A switch is no file's name."
+mkdir switches
+for value in off OFF 0 no false none $'off\r'; do
+	(cd switches && trace "$value" successor)
+done
+[ -z "$(ls switches)" ] || fail "off made a file: $(ls switches)"
+(cd switches && trace on successor)
+holds switches/omh-writer.0.trace 1 22
+
+echo "Tallies are counted exactly, in a few lines."
+trace tallies tallies
+[ "$(awk -F '[:,]' '/^small/ { n += $2; bytes += $4 } END { print n, bytes }' tallies)" = \
+	"200000 1600000" ] || fail "$(cat tallies)"
+[ "$(grep -c '^small' tallies)" -lt 100 ] || fail "too many lines"
 
 echo "A new run replaces a finished trace."
 trace b.0 flood
@@ -118,7 +141,7 @@ holds killed 2 11
 
 echo "A file that fails gives one warning, and the host goes on."
 survives missing/file flood 'No such file'
-survives . flood 'directory'
+survives twice/ flood 'directory'
 survives /dev/full flood 'No space'
 mkfifo fifo
 survives fifo flood 'nothing is reading'

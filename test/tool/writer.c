@@ -214,6 +214,12 @@ static void killed(void)
 	raise(SIGKILL);
 }
 
+static void tallies(void)
+{
+	for (int i = 0; i < 4 * MANY; i++)
+		omh_trace_tally(OMH_TRACE_SMALL, 8);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -224,7 +230,7 @@ int main(int argc, char **argv)
 		{ "cancel", cancel },	  { "flood", flood },	  { "held_signal", held_signal },
 		{ "closed", closed },	  { "forks", forks },	  { "successor", successor },
 		{ "execs", execs },	  { "orphans", orphans }, { "twice", twice },
-		{ "killed", killed },
+		{ "killed", killed },	  { "tallies", tallies },
 	};
 
 	if (omh_init()) {
