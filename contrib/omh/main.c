@@ -16,7 +16,7 @@ static const struct {
 	{ "doctor", "check that this machine can cache registrations safely", omh_doctor_main },
 	{ "check", "find the lines that make a program send stale bytes", omh_check_main },
 	{ "run", "trace an unmodified program, also under mpirun", omh_run_main },
-	{ "report", "tell from traces what a cache would save, and its size", omh_report_main },
+	{ "report", "tell from traces where registration costs time", omh_report_main },
 };
 #define COMMANDS (sizeof(commands) / sizeof(*commands))
 
@@ -29,7 +29,7 @@ static void usage(FILE *stream)
 		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
 	fputs("\nEach command has its own --help. For example:\n"
 	      "  mpirun -np 2 omh run -- ./program\n"
-	      "  omh report --html omh-program.*.trace\n",
+	      "  omh report --html\n",
 	      stream);
 }
 

@@ -2,6 +2,7 @@
 #include "symbols.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -88,7 +89,7 @@ static const char *member(const json_t *place, const char *key)
 	return json_string_value(json_object_get(place, key));
 }
 
-json_t *symbols_place(const char *module, uint64_t offset)
+static json_t *describe(const char *module, uint64_t offset, bool read_file)
 {
 	json_t *place =
 		json_pack("{so so}", "module", tool_string(module), "offset", tool_integer(offset));
@@ -96,7 +97,8 @@ json_t *symbols_place(const char *module, uint64_t offset)
 	json_t *text;
 
 	/* A return address may belong to the next line already. */
-	look_up(place, module, offset - 1);
+	if (read_file)
+		look_up(place, module, offset - 1);
 	function = member(place, "function");
 	file = member(place, "file");
 	if (file)
@@ -108,4 +110,14 @@ json_t *symbols_place(const char *module, uint64_t offset)
 		text = json_sprintf("%s+%#" PRIx64, name, offset);
 	json_object_set_new(place, "text", text);
 	return place;
+}
+
+json_t *symbols_place(const char *module, uint64_t offset)
+{
+	return describe(module, offset, true);
+}
+
+json_t *symbols_bare_place(const char *module, uint64_t offset)
+{
+	return describe(module, offset, false);
 }

@@ -11,5 +11,7 @@
  * "send_halo at halo.c:12", or "send_halo (app+0x11a9)", or for a stripped program "app+0x11a9".
  */
 json_t *symbols_place(const char *module, uint64_t offset);
+/* The same without reading the file, for one that has changed since it ran. */
+json_t *symbols_bare_place(const char *module, uint64_t offset);
 
 #endif

@@ -1,3 +1,4 @@
+/* Messages, JSON and quantities, as every command of omh spells them. */
 #include "tool.h"
 
 #include <getopt.h>
@@ -61,6 +62,44 @@ json_t *tool_integer(uint64_t value)
 double tool_number(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
+}
+
+const char *tool_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+struct keyed {
+	double key;
+	size_t index;
+	json_t *item;
+};
+
+static int by_key(const void *left, const void *right)
+{
+	const struct keyed *a = left, *b = right;
+
+	if (a->key < b->key || a->key > b->key)
+		return a->key < b->key ? -1 : 1;
+	return a->index < b->index ? -1 : 1;
+}
+
+void tool_sort(json_t *list, double (*key)(const json_t *item))
+{
+	const size_t count = json_array_size(list);
+	struct keyed *items = tool_allocate(count, sizeof(*items));
+
+	for (size_t i = 0; i < count; i++) {
+		json_t *item = json_incref(json_array_get(list, i));
+
+		items[i] = (struct keyed){ key(item), i, item };
+	}
+	qsort(items, count, sizeof(*items), by_key);
+	for (size_t i = 0; i < count; i++)
+		json_array_set_new(list, i, items[i].item);
+	free(items);
 }
 
 /* Three digits or so, and the first unit that keeps the value under step. */

@@ -28,6 +28,10 @@ void tool_print(FILE *stream, const char *text);
 json_t *tool_integer(uint64_t value);
 /* A member of an object, or 0. */
 double tool_number(const json_t *object, const char *key);
+/* A member of an object, or "". */
+const char *tool_text(const json_t *object, const char *key);
+/* Puts the least key first. Equal ones keep their order. */
+void tool_sort(json_t *list, double (*key)(const json_t *item));
 /* Prints the document and drops it. */
 void tool_print_json(json_t *document);
 

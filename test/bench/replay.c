@@ -104,7 +104,7 @@ static void for_each_event(void (*visit)(const struct reader_event *event))
 		visit(&event);
 	if (status < 0)
 		errx(EXIT_FAILURE, "%s", reader.error);
-	if (reader.dropped || !reader.complete)
+	if (reader.counts[READER_DROPPED] || !reader.complete)
 		errx(EXIT_FAILURE, "%s lacks some of its events", parameters.trace);
 	reader_close(&reader);
 }

@@ -2,7 +2,7 @@ EXTRA_DIST += \
 	test/tool/extremes.trace test/tool/fuzz.sh test/tool/fuzz_trace.c test/tool/late_host.c \
 	test/tool/mpi_calls.c test/tool/packages.txt test/tool/page.sh test/tool/report.py \
 	test/tool/report.sh test/tool/run.sh test/tool/run_mpi.sh test/tool/trace.sh \
-	test/tool/version1.trace
+	test/tool/lines.trace test/tool/lines.sh test/tool/halo.c test/tool/version1.trace
 
 if OS_LINUX
 check_PROGRAMS += test/tool/writer
@@ -17,5 +17,5 @@ if BUILD_TOOL
 TESTS += test/tool/fuzz.sh test/tool/page.sh test/tool/report.sh
 endif
 if BUILD_TOOL_PRELOAD
-TESTS += test/tool/run.sh test/tool/run_mpi.sh
+TESTS += test/tool/lines.sh test/tool/run.sh test/tool/run_mpi.sh
 endif

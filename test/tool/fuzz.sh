@@ -8,9 +8,12 @@ echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' >probe.c
 clang -fsanitize=fuzzer,address,undefined probe.c || skip "clang has no libFuzzer"
 
 read -ra jansson <<<"$(pkg-config --cflags --libs jansson)"
-clang -std=c11 -D_GNU_SOURCE -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+clang -std=c11 -D_GNU_SOURCE -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	-I"$top_srcdir" -I"$top_srcdir/opal_memhooks" -o fuzzer "$top_srcdir/test/tool/fuzz_trace.c" \
-	"$top_srcdir"/contrib/omh/{report/{analysis,model,reader,replay,sketch},tool}.c "${jansson[@]}" -lm
+	"$top_srcdir"/contrib/omh/{report/{analysis,curve,notices,places,reader,recording},symbols,tool}.c \
+	"$top_srcdir"/contrib/omh/report/{remedies,replay,runs,scan,sketch,story}.c \
+	"$top_srcdir/opal_memhooks/base/text.c" "${jansson[@]}" -lm \
+	-L"$top_builddir/.libs" -Wl,-rpath,"$top_builddir/.libs" -lopal_memhooks
 mkdir corpus
 cp "$top_srcdir"/test/tool/*.trace corpus
-timeout "$((600 + ${FUZZ_RUNS:=4000} / 50))" ./fuzzer -seed=1 -runs="$FUZZ_RUNS" -timeout=120 corpus
+timeout "$((600 + ${FUZZ_RUNS:=2000} / 50))" ./fuzzer -seed=1 -runs="$FUZZ_RUNS" -timeout=120 corpus

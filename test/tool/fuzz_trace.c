@@ -2,30 +2,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "contrib/omh/report/analysis.h"
+#include "contrib/omh/report/runs.h"
 #include "contrib/omh/tool.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	(void)argc;
+	(void)argv;
+	return replay_prepare();
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct analysis analysis = {
-		.min_size = 4096, .base_us = 16, .byte_ns = 0.06, .with_charts = true
-	};
-	struct reader reader;
+	struct runs runs = { .options = { 4096, { 16, 0.06 }, true } };
+	struct recording *recording = tool_allocate(1, sizeof(*recording));
 	const json_t *job;
 	json_t *report;
-	int error;
 
-	reader_attach(&reader, fmemopen((void *)data, size, "r"), "input");
-	analysis_begin(&analysis);
-	error = analysis_add(&analysis, &reader);
-	reader_close(&reader);
-	report = analysis_finish(&analysis);
+	if (reader_attach(&recording->reader, fmemopen((void *)data, size, "r"), "input"))
+		abort();
+	if (!recording_read(recording, runs.options.min_size, NULL))
+		runs_add(&runs, recording);
+	report = runs_finish(&runs);
 	job = json_object_get(report, "job");
-	if (!job || json_array_size(json_object_get(report, "processes")) != !error ||
-	    (error && strncmp(reader.error, "input:", 6) != 0) ||
-	    tool_number(job, "hits") > tool_number(job, "requests") ||
+	if (report ? !job || json_array_size(json_object_get(report, "processes")) != 1
+		   : strncmp(recording->reader.error, "input:", 6) != 0)
+		abort();
+	if (tool_number(job, "hits") > tool_number(job, "requests") ||
 	    tool_number(job, "saved_seconds") < 0)
 		abort();
+	recording_free(recording);
 	json_decref(report);
 	return 0;
 }

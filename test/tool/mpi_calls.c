@@ -98,14 +98,17 @@ static void point_to_point(void)
 	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
+/* With no start, the type has gaps, and the bytes that are sent are only counted. */
 static void broadcast(void *buffer, int count, MPI_Datatype type, const int *start, int length)
 {
 	MPI_Type_commit(&type);
 	MPI_Bcast(buffer, count, type, 0, WORLD);
-	expect(start, length, rank ? WRITE : READ);
+	if (start)
+		expect(start, length, rank ? WRITE : READ);
+	else
+		fprintf(expected, "packed %d\n", 4 * length);
 }
 
-/* A type with gaps counts as the bytes that are sent, from its first on. */
 static void datatypes(void)
 {
 	MPI_Datatype type;
@@ -113,13 +116,13 @@ static void datatypes(void)
 	const int length = 6, lengths[] = { 3, 5 }, starts[] = { 100, 10 };
 
 	MPI_Type_vector(3, 2, 10, MPI_INT, &type);
-	broadcast(in, 2, type, in, 12);
+	broadcast(in, 2, type, NULL, 12);
 	MPI_Type_indexed(2, lengths, starts, MPI_INT, &type);
-	broadcast(in, 1, type, in + 10, 8);
+	broadcast(in, 1, type, NULL, 8);
 	MPI_Type_create_resized(MPI_INT, -400, 40, &type);
-	broadcast(in, 3, type, in, 3);
+	broadcast(in, 3, type, NULL, 3);
 	MPI_Type_create_resized(MPI_INT, 0, -40, &type);
-	broadcast(in + 100, 3, type, in + 80, 3);
+	broadcast(in + 100, 3, type, NULL, 3);
 	MPI_Get_address(extra, &address);
 	MPI_Type_create_hindexed(1, &length, &address, MPI_INT, &type);
 	broadcast(MPI_BOTTOM, 1, type, extra, 6);

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# The report's page, in a real browser.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need python3 chromium

@@ -1,5 +1,6 @@
 """omh info and omh report, as a user runs them. Run from a scratch folder."""
 import gzip
+import html
 import json
 import os
 import pty
@@ -12,6 +13,7 @@ from typing import Any, Iterable
 
 OMH = os.environ["top_builddir"] + "/omh"
 SAMPLE = (Path(__file__).parent / "version1.trace").read_bytes()
+LINES = (Path(__file__).parent / "lines.trace").read_bytes()
 HEAD = b"opal_memhooks trace 1\n"
 Event = tuple[str, int, int]  # kind, first page, last page
 
@@ -49,6 +51,7 @@ class Info(unittest.TestCase):
         for bad in ([], ["inf"], ["--jsno"], ["info", "x"], ["info", "-x"], ["report"],
                     ["report", "--min-size"], ["report", "--min-size", "-1", "-"],
                     ["report", "--min-size", "8Q", "-"], ["report", "--base-us", "nan", "-"],
+                    ["report", "--run", "0", "-"], ["report", "--run", "last", "-"],
                     ["report", "--byte-ns", "0,06", "-"], ["report", "--json", "--html=-", "-"]):
             result = omh(*bad)
             self.assertEqual((result.returncode, result.stdout), (2, b""), bad)
@@ -83,8 +86,12 @@ class Report(unittest.TestCase):
         self.assertAlmostEqual(job["uncached_seconds"], 7 * 16e-6 + 653 * 4096 * 0.06e-9, 12)
         self.assertAlmostEqual(job["saved_seconds"], 3 * 16e-6 + 134 * 4096 * 0.06e-9, 12)
         self.assertEqual((job["peak_bytes"], job["cache_bytes"]), (263 * 4096, 2 << 20))
-        self.assertEqual(document["answer"], "A cache of 2 MiB would save 80.9 us in this "
+        self.assertEqual(document["sizing"], "A cache of 2 MiB would save 80.9 us in this "
                          "process, which is 8.1% of the traced time.")
+        self.assertEqual(job["registrations"], 4)
+        self.assertAlmostEqual(job["lost_seconds"], 4 * 16e-6 + 519 * 4096 * 0.06e-9, 12)
+        self.assertEqual(document["answer"], "Despite a cache, registering takes 192 us in this "
+                         "process, which is 19.2% of the traced time.")
         wanted = {"program": "my solver", "host": "node7", "rank": 3, "pid": 4242, "events": 16,
                   "dropped": 2, "small_buffers": 1, "complete": True, "seconds": 0.001,
                   "recorded": {"hits": 1, "misses": 1, "invalidations": 1, "evictions": 1,
@@ -107,7 +114,7 @@ class Report(unittest.TestCase):
                             (trace([("buffer", 1, 1)]), "under 8 KiB"),
                             (trace([("buffer", 1, 9), ("release", 9, 9)] * 3), "seldom used twice"),
                             (trace([("buffer", 1, 9)] * 3).replace(HEAD, HEAD + blind), "not seen")):
-            self.assertIn(words, report(data)["answer"])
+            self.assertIn(words, report(data)["sizing"])
 
     def test_many_ranks_are_found_averaged_and_the_busiest_charted(self) -> None:
         os.mkdir("ranks")
@@ -121,6 +128,16 @@ class Report(unittest.TestCase):
         charted = [p["requests"] for p in embedded(Path("omh-report.html").read_text())["processes"]
                    if "charts" in p]
         self.assertEqual(sorted(charted), list(range(5, 21)))
+
+    def test_the_users_settings_change_nothing(self) -> None:
+        result = omh("report", "--json", "-", data=SAMPLE, OMH_TRACE="stray", OMH_MAX_BYTES="4K",
+                     OMH_MAX_REGIONS="lots", OMH_MEMORY="none")
+        self.assertEqual(json.loads(result.stdout), report(SAMPLE))
+        self.assertFalse(os.path.exists("stray"))
+
+    def test_a_span_from_heap_to_stack_is_no_buffer(self) -> None:
+        document = report(trace([("buffer", 1 << 20, 1 << 34)] * 3))
+        self.assertEqual((document["job"]["peak_bytes"], document["processes"][0]["packed_buffers"]), (0, 3))
 
     def test_names_stay_text(self) -> None:
         name = os.fsdecode(b"<!--<script>\x1b[2J\xff\"\\.trace")
@@ -185,7 +202,7 @@ class BadInput(unittest.TestCase):
         good = b"buffer => [0x1000, 0x1fff], # size:4096, ns:5\n"
         for data, line, cause in (
                 (b"", 1, "empty"), (b"\x7fELF\0\0\0", 1, "not a trace"), (b"a,b\n", 1, "not a trace"),
-                (b"x" * 9000, 1, "not a trace"), (gzip.compress(SAMPLE), 1, "compressed"),
+                (b"x" * 9000, 1, "not a trace"), (b"\x28\xb5\x2f\xfd\0", 1, "compressed"),
                 (SAMPLE.decode().encode("utf-16"), 1, "UTF-16"),
                 (b"\r\nopal_memhooks trace 2\n", 2, "newer"), (b"opal_memhooks trace 10", 1, "newer"),
                 (HEAD + good + b"x" * 4097, 3, "longer than"), (SAMPLE + SAMPLE, 21, "second trace"),
@@ -207,49 +224,132 @@ class BadInput(unittest.TestCase):
         self.assertFalse(os.path.exists("never.html"))
 
     def test_what_is_not_a_file_of_text_is_refused_at_once(self) -> None:
-        for path, cause in ("/dev/zero", b"not a trace"), (".", b"directory"), ("absent", b"No such"):
+        for path, cause in ("/dev/zero", b"not a trace"), ("absent", b"No such"):
             self.assertIn(cause, omh("report", path).stderr)
 
 
-def replay(events: list[Event], limit: int) -> tuple[int, int]:
-    """Hits and pages registered, by the rules in docs/tool.md: a list, oldest first."""
-    regions: list[list[int]] = []  # first, last, credit
-    hits = registered = 0
-    for kind, first, last in events:
-        touched = sorted(r for r in regions if r[0] <= last and r[1] >= first)
-        others, size = [r for r in regions if r not in touched], last - first + 1
-        if kind == "release":
-            regions = others
-            continue
-        if touched and touched[0][0] <= first and touched[0][1] >= last:
-            regions, hits = others + touched, hits + 1
-            continue
-        earned, ends = 4 * (size + 64), [r for r in touched if r[0] <= first or r[1] >= last]
-        low, high = min([first] + [r[0] for r in ends]), max([last] + [r[1] for r in ends])
-        new = [low, high, earned + sum(r[2] for r in ends) - (high - low + 1)]
-        if not ends or high - low >= limit:
-            new = [first, last, earned]
-        if size > limit or new[2] < 0:
-            registered += size
-            if size <= limit:
-                ends[0][2] += earned
-            continue
-        registered += new[1] - new[0] + 1
-        regions = others + [new]
-        while sum(r[1] - r[0] + 1 for r in regions) > limit:
-            regions.pop(0)
-    return hits, registered
+def rank_trace(rank: int, ranks: int, began: int, uses: int = 3, more: str = "") -> bytes:
+    process = f"process => # pid:{began + rank}, rank:{rank}, ranks:{ranks}, began:{began}, program:a{more}\n"
+    return trace([("buffer", 0, 3)] * uses).replace(HEAD, HEAD + process.encode())
 
 
-class Model(unittest.TestCase):
-    def test_every_size_agrees_with_a_plain_simulation(self) -> None:
-        window = [("buffer", i, i + 1) for i in range(3000)]
-        for events in [window] + [list(churn(seed, 600, 40 << seed % 6, 2 << seed % 5)) for seed in range(20)]:
-            sizes = report(trace(events), "--min-size=0", "--base-us=0", "--byte-ns=1")["job"]["sizes"]
-            self.assertGreater(len(sizes), 4)
-            for size in sizes:
-                self.assertEqual((size["hits"], round(size["registering_seconds"] * 1e9 / 4096)),
-                                 replay(events, size["cache_bytes"] >> 12), size)
+class Folders(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.id())
+        self.folder.mkdir()
+
+    def read(self, files: dict[str, bytes], *options: str) -> Any:
+        for name, data in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_bytes(data)
+        result = omh("report", "--json", *options, str(self.folder))
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads(result.stdout)
+
+    def test_traces_are_found_by_content_and_the_rest_is_left(self) -> None:
+        self.assertIn(b"holds no trace", omh("report", str(self.folder)).stderr)
+        os.mkfifo(self.folder / "pipe.trace")
+        document = self.read({"node1/t.0": rank_trace(0, 2, 9), "node2/a.trace": rank_trace(1, 2, 9),
+                              "slurm.out": b"hello\n", "lock": b"", "._a.trace": b"\0\5"})
+        self.assertEqual((document["job"]["requests"], document["notices"]), (6, []))
+
+    def test_gzip_is_read_whole_or_up_to_its_cut(self) -> None:
+        packed = gzip.compress(SAMPLE)
+        if b"cannot read" in omh("report", "-", data=packed).stderr:
+            self.skipTest("this omh was built without zlib")
+        self.assertEqual(report(packed), report(SAMPLE))
+        self.assertEqual(self.read({"a.trace.gz": packed})["job"], report(SAMPLE)["job"])
+        self.assertIn("cut short", report(packed[:-60])["notices"][0])
+        result = omh("report", "-", data=packed[:-8] + b"\0\0\0\0" + packed[-4:])
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(b"damaged", result.stderr)
+
+    def test_an_empty_rank_is_named_and_the_others_count(self) -> None:
+        for empty in range(3):
+            document = self.read({f"{r}.trace": b"" if r == empty else rank_trace(r, 3, 9) for r in range(3)})
+            self.assertEqual(document["job"]["requests"], 6)
+            self.assertRegex(" ".join(document["notices"]), f"rank {empty}, .* 2 of the 3 .*/{empty}.trace is empty")
+
+    def test_two_runs_are_told_apart(self) -> None:
+        launch, old = ", launch:x", b"process => # rank:0, program:%s\n"
+        for name, first, second in (
+                ("size", [rank_trace(2, 3, 9)], [rank_trace(r, 2, 10, 5) for r in (0, 1)]),
+                ("time", [rank_trace(0, 2, 9)], [rank_trace(1, 2, 99999, 10)]),
+                ("ranks", [rank_trace(r, 2, 9 + r) for r in (0, 1)], [rank_trace(r, 2, 500, 5) for r in (0, 1)]),
+                ("job", [rank_trace(0, 2, 9, 3, ", job:1")], [rank_trace(1, 2, 9, 10, ", job:2")]),
+                ("launch", [rank_trace(0, 2, 9, 3, launch)], [rank_trace(1, 2, 9, 10, launch + "y")]),
+                ("old", [trace([("buffer", 0, 3)] * 3).replace(HEAD, HEAD + old % b"a")],
+                 [trace([("buffer", 0, 3)] * 10).replace(HEAD, HEAD + old.replace(b":0", b":1") % b"b")])):
+            self.folder = Path(self.id(), name)
+            self.folder.mkdir()
+            document = self.read({f"{i}.trace": data for i, data in enumerate(first + second)})
+            self.assertEqual((document["job"]["requests"], len(document["runs"])), (10, 2), name)
+            self.assertIn("2 runs", document["notices"][0])
+            self.assertEqual(self.read({}, "--run", "1")["job"]["requests"], 3 * len(first))
+            self.assertEqual(self.read({}, "--run", "all")["job"]["requests"], 3 * len(first) + 10)
+        self.assertIn(b"no run 3", omh("report", "--run=3", str(self.folder)).stderr)
+
+    def test_one_run_may_have_two_programs_and_a_script_round_a_rank(self) -> None:
+        document = self.read({"a": rank_trace(0, 2, 9, 0, "sh"), "b": rank_trace(0, 2, 20),
+                              "c": rank_trace(1, 2, 30, 3, "b")})
+        self.assertEqual((len(document["processes"]), document["notices"]), (3, []))
+
+    def test_a_thousand_ranks_fit_one_screen_in_order(self) -> None:
+        names = random.Random(1).sample(range(1000), 1000)
+        document = self.read({f"{name}.trace": LINES.replace(b"rank:0, ranks:1", b"rank:%d, ranks:1000" % rank)[:-20]
+                              for rank, name in enumerate(names)})
+        self.assertEqual([p["rank"] for p in document["processes"]], list(range(1000)))
+        self.assertRegex(document["notices"][0], "cut short.* 999 more")
+        result = omh("report", str(self.folder))
+        self.assertLessEqual((result.stdout + result.stderr).count(b"\n"), 42)
+        self.assertEqual(re.findall(rb"(?m)^ *(\d+)-\d+ ", result.stdout), [b"%d" % r for r in range(0, 1000, 125)])
+
+
+class Advice(unittest.TestCase):
+    def test_time_is_grouped_by_line_and_each_remedy_is_replayed(self) -> None:
+        document, each = report(LINES), 16e-6 + (1 << 20) * 0.06e-9
+        worst = document["places"][0]
+        self.assertEqual((worst["sent"]["text"], worst["freed"]["text"], worst["registrations"]),
+                         ("script>\x1b\ufffd.so+0x10", "app+0x30", 2))
+        self.assertEqual(worst["sent"]["module"], "/absent/lib</script>\x1b\ufffd.so")
+        self.assertAlmostEqual(worst["seconds"], 2 * each, 12)
+        self.assertAlmostEqual(sum(p["seconds"] for p in document["places"]), document["job"]["lost_seconds"], 12)
+        # The last release is not malloc's, and the second use is the one hit.
+        self.assertEqual([(r["for"], r["registrations_before"], r["registrations"]) for r in document["remedies"]],
+                         [("malloc", 4, 2), ("UCX", 5, 4)])
+        self.assertAlmostEqual(document["remedies"][0]["saved_seconds"], 2 * each, 12)
+        self.assertEqual([document["processes"][0][key] for key in ("small_buffers", "packed_buffers")], [200000, 3])
+        self.assertIn("every MPI call: some went by.", document["notices"][0])
+        self.assertIn("only counts", report(LINES, "--min-size=1K")["notices"][1])
+        self.assertNotIn(b"\x1b", omh("report", "-", data=LINES).stdout)
+
+    def test_each_runtime_is_offered_what_would_help_it(self) -> None:
+        many = trace([("buffer", 200 * i, 200 * i + 99) for i in range(1500)] * 3)
+        once = trace(event for _ in range(9) for event in (("buffer", 0, 4), ("release", 0, 4)))
+        reused = trace([("buffer", 0, 99)] * 9)
+        for data, setting, lines in (
+                (reused, "", []),
+                (many, "", ["export FI_MR_CACHE_MAX_COUNT=4096 FI_MR_CACHE_MAX_SIZE=2147483648"]),
+                (many, "FI_MR_CACHE_MAX_COUNT=4096", []),
+                (once, "", ["export UCX_RNDV_THRESH=32768 UCX_ZCOPY_THRESH=32768"]),
+                (reused, "OMPI_MCA_mpi_leave_pinned=0", ["export OMPI_MCA_mpi_leave_pinned=1"]),
+                (reused, "UCX_RCACHE_MAX_SIZE=inf", []),
+                (reused, "UCX_RCACHE_MAX_SIZE=64kb",
+                 ["unset UCX_RCACHE_ENABLE UCX_RCACHE_MAX_REGIONS UCX_RCACHE_MAX_SIZE"])):
+            document = report(data.replace(HEAD, HEAD + f"setting => # text:{setting}\n".encode()))
+            self.assertEqual([remedy["line"] for remedy in document["remedies"]], lines, setting)
+
+    def test_the_prediction_is_what_a_real_cache_did(self) -> None:
+        for limit in 256 << 10, 1 << 20, 1 << 30:
+            status = subprocess.run([os.environ["top_builddir"] + "/test/tool/writer", "workload"],
+                                    env={**os.environ, "OMH_TRACE": "real", "OMH_MAX_BYTES": str(limit)}).returncode
+            if status == 77:
+                self.skipTest("no component sees releases here")
+            (process,) = report(Path("real").read_bytes())["processes"]
+            hits = [size["hits"] for size in process["sizes"] if size["cache_bytes"] <= limit][-1]
+            self.assertGreater(min(hits, process["recorded"]["misses"]), 100)
+            self.assertAlmostEqual(hits, process["recorded"]["hits"], delta=0.02 * process["requests"])
+        self.assertEqual(process["registrations"], process["recorded"]["misses"])
 
 
 def embedded(page: str) -> Any:
@@ -259,7 +359,8 @@ def embedded(page: str) -> Any:
 class Page(unittest.TestCase):
     def test_a_browser_draws_every_chart_and_runs_no_name(self) -> None:
         data = trace(churn(1, 30000, 5000, 8))
-        Path("<img src=x>").write_bytes(data.replace(HEAD, HEAD + b"process => # program:<%2fscript><img>\n"))
+        Path("<img src=x>").write_bytes(data.replace(HEAD, LINES[:LINES.index(b"small")].replace(
+            b"program:app", b"program:<%2fscript><img>").replace(b"%1b%ff", b"<img>")))
         document = json.loads(omh("report", "--json", "--html", "<img src=x>").stdout)
         result = subprocess.run(
             ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
@@ -269,8 +370,10 @@ class Page(unittest.TestCase):
             capture_output=True, text=True, timeout=600, check=True)
         drawn = result.stdout.split('<script id="report"')[0]
         self.assertNotIn("CONSOLE", result.stderr)
-        self.assertIn(f'<h1 id="answer">{document["answer"]}</h1>', drawn)
+        self.assertIn(f'<h1 id="answer">{html.escape(document["answer"], False)}</h1>', drawn)
         self.assertIn("<td>&lt;/script&gt;&lt;img&gt;, ", drawn)
+        self.assertIn("<td>script&gt;&lt;img&gt;.so+0x10</td>", drawn)
+        self.assertIn(f"<code>{document['remedies'][0]['line']}</code>", drawn)
         self.assertNotRegex(drawn, "<img|NaN|undefined")
         for chart in "size-hits", "size-time", "pinned", "rate", "picture":
             self.assertIn("data-tip", drawn.split(f'<svg id="{chart}"')[1].split("</svg>")[0], chart)

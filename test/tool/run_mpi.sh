@@ -11,8 +11,12 @@ cd "$scratch"
 check() {
 	local rank
 	for rank in 0 1; do
-		awk -F '[][, :]+' '$1 == "buffer" { print $3, $7, $13 ? $13 : 0 }' "omh-$1.$rank.trace" |
-			diff -i "expected.$rank" - || fail "rank $rank of $1 recorded other buffers"
+		awk -F '[][, :]+' '$1 == "buffer" { print $3, $7, $12 == "access" ? $13 : 0 }
+			$1 == "packed" { count += $5; bytes += $7 }
+			END { print count + 0, bytes + 0 }' "omh-$1.$rank.trace" |
+			diff -i <(awk '$1 == "packed" { count++; bytes += $2; next } 1
+				END { print count + 0, bytes + 0 }' "expected.$rank") - ||
+			fail "rank $rank of $1 recorded other buffers"
 		[ -s "expected.$rank" ] || fail "$1 expected nothing"
 		tail -n 1 "omh-$1.$rank.trace" | grep -q '^end' || fail "the trace has no end"
 		rm "expected.$rank" "omh-$1.$rank.trace"
@@ -21,17 +25,17 @@ check() {
 }
 
 "$MPICC" -std=c11 -o calls "$source/mpi_calls.c"
-mpi -np 2 "$omh" run -- env A=1 ./calls
+mpi -np 2 "$omh" run --min-size 0 -- env A=1 ./calls
 check calls
 [ -z "$(find . -name 'omh-*')" ] || fail "more than one file a rank: $(ls)"
 
 echo "The launcher may be inside, and a script between."
-"$omh" run -o 'omh-%n.%r.trace' -- bash -c "$(declare -f mpi); mpi -np 2 sh -c './calls; true'"
+"$omh" run --min-size 0 -o 'omh-%n.%r.trace' -- bash -c "$(declare -f mpi); mpi -np 2 sh -c './calls; true'"
 check calls
 
 "$MPICC" -std=c11 -shared -fPIC -o calls.so "$source/mpi_calls.c"
 $CC -o late_host "$source/late_host.c" -ldl
-mpi -np 2 "$omh" run ./late_host ./calls.so
+mpi -np 2 "$omh" run --min-size 0 ./late_host ./calls.so
 check late_host
 
 echo "Another profiling library gets its calls, and they are recorded once."
@@ -46,7 +50,7 @@ int MPI_Bcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm com
 EOF
 "$MPICC" -shared -fPIC -o profiler.so profiler.c
 "$MPICC" -std=c11 -o profiled_calls "$source/mpi_calls.c" ./profiler.so
-mpi -np 2 "$omh" run ./profiled_calls
+mpi -np 2 "$omh" run --min-size 0 ./profiled_calls
 check profiled_calls
 [ -e profiled ] || fail "the other library was bypassed"
 
@@ -65,7 +69,7 @@ program fortran
 end program
 EOF
 if "${MPIFC:-mpif90}" -o fortran fortran.f90; then
-	mpi -np 2 "$omh" run ./fortran
+	mpi -np 2 "$omh" run --min-size 0 ./fortran
 	check fortran
 else
 	echo "SKIP: Fortran, since this MPI's compiler for it does not work"
@@ -73,14 +77,14 @@ fi
 
 if command -v "${MPICXX:=mpicxx}" >/dev/null; then
 	"$MPICXX" -x c++ -DOMPI_SKIP_MPICXX -o calls++ "$source/mpi_calls.c"
-	mpi -np 2 "$omh" run ./calls++
+	mpi -np 2 "$omh" run --min-size 0 ./calls++
 	check calls++
 else
 	echo "SKIP: C++, since $MPICXX is not installed"
 fi
 
 if [ "$MPICC" = mpicc ] && /usr/bin/python3 -c 'import mpi4py' 2>/dev/null; then
-	mpi -np 2 "$omh" run /usr/bin/python3 -c '
+	mpi -np 2 "$omh" run --min-size 0 /usr/bin/python3 -c '
 from mpi4py import MPI
 rank, data = MPI.COMM_WORLD.rank, bytearray(100000)
 MPI.COMM_WORLD.Bcast(data)
@@ -98,7 +102,7 @@ if [ "$MPICC" = mpicc ] && [ -d "$peer" ]; then
 		for counts in SMALL LARGE; do
 			$CC -std=c11 -D$counts "-D${library^^}" -I"$peer/include" -o $library-$counts \
 				"$source/mpi_calls.c" -L"$peer/lib" -Wl,-rpath,"$peer/lib" -l$library
-			MPIRUN=$peer/bin/mpiexec.gforker mpi -np 2 "$omh" run ./$library-$counts
+			MPIRUN=$peer/bin/mpiexec.gforker mpi -np 2 "$omh" run --min-size 0 ./$library-$counts
 			check $library-$counts
 		done
 	done

@@ -81,6 +81,32 @@ static void cache(void)
 	REQUIRE(!omh_cache_destroy(cache));
 }
 
+/* Overlapping uses and releases, for report.py to hold a prediction against. */
+static void workload(void)
+{
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = omh_null_registrar() };
+	char *memory = mmap(NULL, 8 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	unsigned seed = 1;
+	struct omh_cache *cache;
+	struct omh_ref *ref;
+
+	if (!(omh_support() & OMH_SUPPORT_RELEASE))
+		_exit(77);
+	REQUIRE(!omh_cache_create(&attr, &cache));
+	for (int i = 0; i < 3000; i++) {
+		char *start = memory + ((size_t)(rand_r(&seed) % 100 * (rand_r(&seed) % 2)) << 16);
+
+		if (rand_r(&seed) % 10 == 0) {
+			REQUIRE(!madvise(start, 4096, MADV_DONTNEED));
+			continue;
+		}
+		REQUIRE(!omh_cache_get(cache, start, 1 + (size_t)rand_r(&seed) % 70000, 0, &ref));
+		omh_cache_put(cache, ref);
+	}
+	REQUIRE(!omh_cache_destroy(cache));
+}
+
 static void on_alarm(int signal)
 {
 	(void)signal;
@@ -230,7 +256,7 @@ int main(int argc, char **argv)
 		{ "cancel", cancel },	  { "flood", flood },	  { "held_signal", held_signal },
 		{ "closed", closed },	  { "forks", forks },	  { "successor", successor },
 		{ "execs", execs },	  { "orphans", orphans }, { "twice", twice },
-		{ "killed", killed },	  { "tallies", tallies },
+		{ "killed", killed },	  { "tallies", tallies }, { "workload", workload },
 	};
 
 	if (omh_init()) {

@@ -1,38 +1,32 @@
-/* Prices the replay of each trace, and gathers the findings in one document. */
+/* Gathers the findings of one run's processes in one document. */
 #ifndef OMH_ANALYSIS_H
 #define OMH_ANALYSIS_H
 
-#include <jansson.h>
+#include "curve.h"
+#include "remedies.h"
 
-#include "replay.h"
-
-struct curve {
-	uint64_t requests, peak_bytes;
-	uint64_t hits[SIZES];
-	double seconds[SIZES]; /* spent registering */
+struct analysis_options {
+	uint64_t min_size;
+	struct prices prices;
+	bool with_charts;
 };
 
 struct analysis {
-	/* Set by the caller; the rest starts as zeros. */
-	uint64_t min_size;
-	double base_us, byte_ns;
-	bool with_charts;
-	void (*progress)(const struct reader *reader); /* optional */
+	struct analysis_options options;
 
 	/* Over the processes that made a request. */
 	struct curve curve;
-	unsigned active;
-	double seconds;
+	struct remedies remedies;
 	bool blind;
 
-	uint64_t small;
-	json_t *processes, *notices, *charted;
+	bool has_small, has_packed, has_unseen;
+	json_t *processes, *notices, *places, *charted;
 };
 
-void analysis_begin(struct analysis *analysis);
-/* 0, or -1 with the reader's error set. */
-int analysis_add(struct analysis *analysis, struct reader *reader);
-/* The report that docs/tool.md describes. Call it once, also after a failure. */
+/* The analysis must be zeros. */
+void analysis_begin(struct analysis *analysis, struct analysis_options options);
+void analysis_add(struct analysis *analysis, const struct recording *recording);
+/* The report that docs/tool.md describes. Call it once; it ends the analysis. */
 json_t *analysis_finish(struct analysis *analysis);
 
 #endif

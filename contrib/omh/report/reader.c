@@ -1,3 +1,4 @@
+/* Parses a trace, and refuses a bad one with its file and line. It needs libc alone. */
 #include "reader.h"
 
 #include <ctype.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #include "opal_memhooks.h"
+#include "scan.h"
 
 #define BLANKS " \t"
 
@@ -36,8 +38,9 @@ static int refuse_foreign(struct reader *reader)
 	const char *text = reader->text;
 
 	if (!strncmp(text, "\x1f\x8b", 2) || !strncmp(text, "\x28\xb5\x2f\xfd", 4))
-		return refuse(reader,
-			      "this file is compressed: unpack it, or pipe it to \"omh report -\"");
+		return refuse(
+			reader,
+			"this file is compressed in a way that this omh cannot read: unpack it");
 	if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
 		return refuse(reader,
 			      "this file is UTF-16, and a trace is ASCII: convert it with iconv");
@@ -79,62 +82,10 @@ static int read_line(struct reader *reader)
 	if (c != EOF)
 		return refuse(reader, "the line holds a zero byte: the file is damaged");
 	if (ferror(reader->stream))
-		return refuse(reader, "%s", strerror(errno));
+		return refuse(reader, "%s",
+			      errno == EBADMSG ? "the compressed data is damaged"
+					       : strerror(errno));
 	return length ? CUT_LINE : NO_LINE;
-}
-
-/* Steps over blanks and the token, if that is next. */
-static bool take(const char **at, const char *token)
-{
-	const char *c = *at;
-
-	while (*c == ' ' || *c == '\t')
-		c++;
-	for (; *token; token++, c++)
-		if (*c != *token)
-			return false;
-	*at = c;
-	return true;
-}
-
-static unsigned digit_value(char c)
-{
-	if (c >= '0' && c <= '9')
-		return (unsigned)(c - '0');
-	c |= 'a' ^ 'A';
-	return c >= 'a' && c <= 'f' ? (unsigned)(c - 'a' + 10) : 16;
-}
-
-/* Decimal, or hexadecimal after 0x. Unlike strtoull it takes no sign and no octal. */
-static bool take_number(const char **at, uint64_t limit, uint64_t *value)
-{
-	unsigned base = take(at, "0x") || take(at, "0X") ? 16 : 10, digit;
-	const char *first;
-
-	if (base == 10)
-		take(at, "");
-	for (first = *at, *value = 0; (digit = digit_value(**at)) < base; ++*at)
-		if (__builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit, value))
-			return false;
-	return *at != first && *value <= limit;
-}
-
-static void take_name(const char **at, char name[static 256])
-{
-	size_t length = 0;
-
-	for (const char *c = *at; *c && *c != ','; *at = ++c) {
-		char byte = *c;
-
-		if (byte == '%' && digit_value(c[1]) < 16 && digit_value(c[2]) < 16) {
-			byte = (char)(digit_value(c[1]) << 4 | digit_value(c[2]));
-			c += 2;
-		}
-		if (length < 255 && byte)
-			name[length++] = byte;
-	}
-	name[length] = '\0';
 }
 
 enum field {
@@ -146,21 +97,47 @@ enum field {
 	PID,
 	RANK,
 	PAGE,
+	RANKS,
+	BEGAN,
+	SITE,
+	OFFSET,
+	MODIFIED,
 	FIELDS
 };
 #define ABSENT UINT64_MAX
 
-/* The part after "#". Unknown fields are skipped, as are names outside the process line. */
-static int parse_fields(struct reader *reader, const char *at, bool names, uint64_t values[FIELDS])
+#define TAKE_NAME(key, field) (take(at, key) && (take_name(at, field, sizeof(field)), true))
+
+static bool take_known_name(struct reader *reader, const char **at, bool is_process)
+{
+	struct reader_process *process = &reader->process;
+
+	if (!is_process)
+		return TAKE_NAME("text:", reader->note.text);
+	return TAKE_NAME("program:", process->program) || TAKE_NAME("host:", process->host) ||
+	       TAKE_NAME("job:", process->job) || TAKE_NAME("launch:", process->launch);
+}
+
+static uint64_t or_zero(uint64_t value)
+{
+	return value == ABSENT ? 0 : value;
+}
+
+/* The part after "#". Unknown fields are skipped. */
+static int parse_fields(struct reader *reader, const char *at, bool is_process,
+			uint64_t values[FIELDS])
 {
 	static const struct {
 		const char *key;
 		uint64_t limit;
 	} fields[FIELDS] = {
-		[SIZE] = { "size:", UINT64_MAX },   [NS] = { "ns:", INT64_MAX },
-		[FLAGS] = { "flags:", UINT32_MAX }, [ACCESS] = { "access:", UINT32_MAX },
-		[COUNT] = { "count:", INT64_MAX },  [PID] = { "pid:", INT32_MAX },
-		[RANK] = { "rank:", INT32_MAX },    [PAGE] = { "page:", 1u << 30 },
+		[SIZE] = { "size:", UINT64_MAX },	 [NS] = { "ns:", INT64_MAX },
+		[FLAGS] = { "flags:", UINT32_MAX },	 [ACCESS] = { "access:", UINT32_MAX },
+		[COUNT] = { "count:", INT64_MAX },	 [PID] = { "pid:", INT32_MAX },
+		[RANK] = { "rank:", INT32_MAX },	 [PAGE] = { "page:", 1u << 30 },
+		[RANKS] = { "ranks:", INT32_MAX },	 [BEGAN] = { "began:", INT64_MAX >> 8 },
+		[SITE] = { "site:", UINT16_MAX },	 [OFFSET] = { "offset:", INT64_MAX },
+		[MODIFIED] = { "modified:", INT64_MAX },
 	};
 
 	for (int i = 0; i < FIELDS; i++)
@@ -178,11 +155,7 @@ static int parse_fields(struct reader *reader, const char *at, bool names, uint6
 			    (take(&at, "") && *at && *at != ','))
 				return refuse(reader, "\"%s\" needs a whole number up to %" PRIu64,
 					      fields[i].key, fields[i].limit);
-		} else if (names && take(&at, "program:")) {
-			take_name(&at, reader->program);
-		} else if (names && take(&at, "host:")) {
-			take_name(&at, reader->host);
-		} else {
+		} else if (!take_known_name(reader, &at, is_process)) {
 			key_length = strcspn(at, ":,");
 			if (at[key_length] != ':')
 				return refuse(reader, "expected a field, as in \"size:4096\"");
@@ -210,7 +183,8 @@ static int parse_event(struct reader *reader, const char *at, struct reader_even
 		return refuse(reader, "the range holds %" PRIu64 " bytes, but size does not say so",
 			      event->length);
 	detail = values[FLAGS] != ABSENT ? values[FLAGS] : values[ACCESS];
-	event->detail |= detail == ABSENT ? 0 : (unsigned)detail;
+	event->detail |= (unsigned)or_zero(detail);
+	event->site = (uint16_t)or_zero(values[SITE]);
 	event->ns = reader->ns;
 	reader->has_events = true;
 	return 1;
@@ -224,13 +198,39 @@ static int parse_process(struct reader *reader, const char *at)
 		return refuse(reader, "the process line must come before the events");
 	if (parse_fields(reader, at, true, values))
 		return -1;
-	reader->pid = (int64_t)values[PID];
-	reader->rank = (int64_t)values[RANK];
+	reader->process.pid = (int64_t)values[PID];
+	reader->process.rank = (int64_t)values[RANK];
+	reader->process.ranks = (int64_t)values[RANKS];
+	reader->process.began_ms = (int64_t)values[BEGAN];
 	if (values[PAGE] == ABSENT)
 		return 0;
 	if (values[PAGE] < 512 || values[PAGE] & (values[PAGE] - 1))
 		return refuse(reader, "the page size is not a power of two from 512 up");
-	reader->page_size = values[PAGE];
+	reader->process.page_size = values[PAGE];
+	return 0;
+}
+
+static int parse_note(struct reader *reader, const char *at, enum reader_note_kind kind)
+{
+	struct reader_note *note = &reader->note;
+	uint64_t values[FIELDS];
+
+	*note->text = '\0';
+	if (parse_fields(reader, at, false, values))
+		return -1;
+	if (kind <= READER_PACKED) {
+		if (values[COUNT] > INT64_MAX - reader->counts[kind])
+			return refuse(reader, "the count is missing or too large");
+		reader->counts[kind] += values[COUNT];
+	} else if (reader->noted) {
+		note->kind = kind;
+		note->site = (uint16_t)or_zero(values[SITE]);
+		note->flags = (unsigned)or_zero(values[FLAGS]);
+		note->size = or_zero(values[SIZE]);
+		note->offset = or_zero(values[OFFSET]);
+		note->modified = or_zero(values[MODIFIED]);
+		reader->noted(reader->context, note);
+	}
 	return 0;
 }
 
@@ -259,6 +259,7 @@ static bool is_word(const char *text, size_t length, const char *word)
 static int parse_line(struct reader *reader, const char *word, struct reader_event *event)
 {
 	static const char *const kinds[] = { OMH_TRACE_NAMES };
+	static const char *const notes[] = { READER_NOTE_NAMES };
 	size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789_-");
 	const char *at = word + length;
 	uint64_t values[FIELDS];
@@ -285,15 +286,10 @@ static int parse_line(struct reader *reader, const char *word, struct reader_eve
 		return parse_process(reader, at);
 	if (reader->complete)
 		return parse_fields(reader, at, false, values);
-	if (!is_word(word, length, "dropped")) {
-		reader->unknown++;
-		return 0;
-	}
-	if (parse_fields(reader, at, false, values))
-		return -1;
-	if (values[COUNT] > INT64_MAX - reader->dropped)
-		return refuse(reader, "the count of dropped records is missing or too large");
-	reader->dropped += values[COUNT];
+	for (size_t kind = 0; kind < sizeof(notes) / sizeof(*notes); kind++)
+		if (is_word(word, length, notes[kind]))
+			return parse_note(reader, at, (enum reader_note_kind)kind);
+	reader->unknown++;
 	return 0;
 }
 
@@ -322,25 +318,32 @@ int reader_next(struct reader *reader, struct reader_event *event)
 		else if ((reader->complete = take(&at, "end =>")))
 			parse_fields(reader, at, false, (uint64_t[FIELDS]){ 0 });
 	}
-	if (!result && !reader->has_magic)
+	reader->is_empty = !result && !reader->has_magic;
+	if (reader->is_empty)
 		return refuse(reader, "not a trace: the file is empty");
 	return result;
 }
 
-void reader_attach(struct reader *reader, FILE *stream, const char *name)
+int reader_attach(struct reader *reader, FILE *stream, const char *name)
 {
 	*reader = (struct reader){
-		.pid = -1, .rank = -1, .page_size = 4096, .stream = stream, .name = name
+		.process = { .pid = -1,
+			     .rank = -1,
+			     .ranks = -1,
+			     .began_ms = -1,
+			     .page_size = 4096 },
+		.stream = stream,
+		.name = name,
 	};
+	if (stream)
+		return 0;
+	snprintf(reader->error, sizeof(reader->error), "%s: %s", name, strerror(errno));
+	return -1;
 }
 
 int reader_open(struct reader *reader, const char *path)
 {
-	reader_attach(reader, strcmp(path, "-") ? fopen(path, "r") : stdin, path);
-	if (reader->stream)
-		return 0;
-	snprintf(reader->error, sizeof(reader->error), "%s: %s", path, strerror(errno));
-	return -1;
+	return reader_attach(reader, strcmp(path, "-") ? fopen(path, "r") : stdin, path);
 }
 
 void reader_close(struct reader *reader)

@@ -12,21 +12,58 @@
 struct reader_event {
 	enum omh_trace_kind kind;
 	unsigned detail;
+	uint16_t site;		/* or 0 */
 	uint64_t start, length; /* length > 0, and start + length - 1 does not wrap */
 	uint64_t ns;		/* never decreases */
 };
 
-struct reader {
-	/* Of the traced process; set before the first event. Numbers are -1 where unknown. */
-	char program[256], host[256];
-	int64_t pid, rank;
+/* Numbers are -1 where unknown, and names are empty. */
+struct reader_process {
+	char program[256], host[256], job[64], launch[128];
+	int64_t pid, rank, ranks, began_ms;
 	uint64_t page_size;
+};
+
+/* Lines that are no events. The first three hold counts, which the reader adds up. */
+enum reader_note_kind {
+	READER_DROPPED,
+	READER_SMALL,
+	READER_PACKED,
+	READER_THRESHOLD,
+	READER_FRAME,
+	READER_SETTING,
+	READER_UNSEEN,
+};
+#define READER_NOTE_NAMES "dropped", "small", "packed", "threshold", "frame", "setting", "unseen"
+
+/* The flags of a frame. */
+enum {
+	READER_IN_PROGRAM = 1u << 0, /* and not in a shared library */
+	READER_BY_MALLOC = 1u << 1,  /* glibc's malloc chose to release the pages */
+};
+
+/* A field that the line lacks is 0. */
+struct reader_note {
+	enum reader_note_kind kind;
+	uint16_t site;
+	unsigned flags;
+	uint64_t size, offset, modified;
+	char text[1025];
+};
+
+struct reader {
+	struct reader_process process; /* set before the first event */
+
+	/* Optional; set them after opening. */
+	void (*noted)(void *context, const struct reader_note *note);
+	void *context;
 
 	/* So far. */
 	uint64_t line, bytes, ns;
-	uint64_t dropped; /* records that the writer lost */
+	uint64_t counts[READER_PACKED + 1];
 	uint64_t unknown; /* lines of a kind that a later version added */
 	bool complete;	  /* false at the end of a trace that was cut short */
+	bool is_empty;	  /* and that is the error */
 	char error[4608]; /* "FILE:LINE: why" */
 
 	FILE *stream;
@@ -34,13 +71,14 @@ struct reader {
 
 	/* Private. */
 	bool has_magic, has_events, after_cr;
+	struct reader_note note;
 	char text[READER_MAX_LINE + 1];
 };
 
 /* "-" is standard input. path must last. 0, or -1 with error set and nothing to close. */
 int reader_open(struct reader *reader, const char *path);
-/* As open, and takes over the stream. */
-void reader_attach(struct reader *reader, FILE *stream, const char *name);
+/* As open, and takes over the stream. If that is NULL, errno says why. */
+int reader_attach(struct reader *reader, FILE *stream, const char *name);
 /* 1 with an event, 0 at the end, or -1 with error set. */
 int reader_next(struct reader *reader, struct reader_event *event);
 void reader_close(struct reader *reader);

@@ -1,23 +1,28 @@
+/* The report as text. Each table has a limit, so any number of ranks fits one screen. */
 #include "render.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdbool.h>
 
 #include "contrib/omh/tool.h"
 
-#define PAGE_MARK "/*REPORT*/"
-#define REPEATS_SHOWN 5
+#define PLACES_SHOWN 3
+#define SIZES_SHOWN 4
+#define BANDS_SHOWN 8
+#define REPEATS_SHOWN 3
 
-extern const char page[];
-__asm__(".pushsection .rodata\n"
-	".globl page\n"
-	"page: .incbin \"" PAGE_FILE "\"\n"
-	".byte 0\n"
-	".popsection");
-
-static const char *string_of(const json_t *object, const char *key)
+/* One line, in which names from traces stay printable. */
+__attribute__((format(printf, 2, 3))) static void line(FILE *stream, const char *format, ...)
 {
-	return json_string_value(json_object_get(object, key));
+	char text[8192];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	tool_print(stream, text);
+	fputc('\n', stream);
 }
 
 static struct words bytes_of(const json_t *object, const char *key)
@@ -30,73 +35,130 @@ static struct words seconds_of(const json_t *object, const char *key)
 	return tool_seconds(tool_number(object, key));
 }
 
-static void end_with_file(FILE *stream, const json_t *process)
+static const char *text_of(const json_t *place, const char *key)
 {
-	fputs("  ", stream);
-	tool_print(stream, string_of(process, "file"));
-	fputc('\n', stream);
+	return tool_text(json_object_get(place, key), "text");
 }
 
-static void print_sizes(FILE *stream, const json_t *job)
+/* Whether the traces name any line. */
+static bool print_places(FILE *stream, const json_t *places)
 {
-	const json_t *sizes = json_object_get(job, "sizes"), *size;
-	double requests = tool_number(job, "requests");
+	const json_t *p, *worst = json_array_get(places, 0);
+
+	if (!*text_of(worst, "sent"))
+		return false;
+	fprintf(stream, "\n%9s %13s %9s  %s\n", "Lost", "Registrations", "Largest", "Buffers");
+	for (size_t i = 0; i < PLACES_SHOWN && (p = json_array_get(places, i)); i++) {
+		const char *sent_from = text_of(p, "sent_from"), *freed = text_of(p, "freed");
+		const char *freed_from = text_of(p, "freed_from");
+
+		line(stream, "%9s %13.0f %9s  of %s%s%s", seconds_of(p, "seconds").text,
+		     tool_number(p, "registrations"), bytes_of(p, "largest_bytes").text,
+		     *text_of(p, "sent") ? text_of(p, "sent") : "an unknown line",
+		     *sent_from ? ", from " : "", sent_from);
+		line(stream, "%35s%s%s%s%s%s", "", tool_text(p, "cause"), *freed ? " in " : "",
+		     freed, *freed_from ? ", from " : "", freed_from);
+	}
+	if (*tool_text(worst, "cure"))
+		fprintf(stream, "The cure in the code: %s\n", tool_text(worst, "cure"));
+	return true;
+}
+
+/* All of it can be pasted into a shell. */
+static void print_remedies(FILE *stream, const json_t *remedies)
+{
+	const json_t *r;
 	size_t i;
 
-	fprintf(stream, "\n%10s %9s %12s\n", "Cache size", "Hit rate", "Registering");
-	json_array_foreach(sizes, i, size)
+	if (json_array_size(remedies))
+		fputs("\nTo paste before mpirun (each gain is for that line alone):\n", stream);
+	json_array_foreach(remedies, i, r) fprintf(
+		stream, "  # %s\n  # Saves %s a process: %.0f registrations become %.0f.\n  %s\n",
+		tool_text(r, "summary"), seconds_of(r, "saved_seconds").text,
+		tool_number(r, "registrations_before"), tool_number(r, "registrations"),
+		tool_text(r, "line"));
+}
+
+/* No cache, and the sizes up to the one that is enough. */
+static void print_sizes(FILE *stream, const json_t *job)
+{
+	const double enough = tool_number(job, "cache_bytes");
+	const json_t *size;
+	size_t i;
+
+	fprintf(stream, "%10s %9s %12s\n", "Cache size", "Hit rate", "Registering");
+	json_array_foreach(json_object_get(job, "sizes"), i, size)
 	{
-		if (i && tool_number(size, "hits") == 0 && i + 1 < json_array_size(sizes))
+		const double bytes = tool_number(size, "cache_bytes"),
+			     hits = tool_number(size, "hits");
+
+		if (i && (hits == 0 || bytes > enough || ldexp(bytes, SIZES_SHOWN) <= enough))
 			continue;
-		fprintf(stream, "%10s %9s %12s%s\n",
-			i ? bytes_of(size, "cache_bytes").text : "none",
-			tool_percent(tool_number(size, "hits"), requests).text,
+		fprintf(stream, "%10s %9s %12s%s\n", i ? tool_bytes(bytes).text : "none",
+			tool_percent(hits, tool_number(job, "requests")).text,
 			seconds_of(size, "registering_seconds").text,
-			i && tool_number(size, "cache_bytes") == tool_number(job, "cache_bytes")
-				? "  <- enough"
-				: "");
+			bytes == enough ? "  <- enough" : "");
 	}
+}
+
+static struct words rank_of(const json_t *process)
+{
+	struct words words = { "-" };
+
+	if (json_is_integer(json_object_get(process, "rank")))
+		snprintf(words.text, sizeof(words.text), "%.0f", tool_number(process, "rank"));
+	return words;
+}
+
+/* Neighbouring ranks share a row, which shows the one that loses most. */
+static void print_band(FILE *stream, const json_t *processes, size_t first, size_t end)
+{
+	const json_t *p = json_array_get(processes, first);
+	char ranks[2 * sizeof(struct words)];
+
+	snprintf(ranks, sizeof(ranks), end - first > 1 ? "%s-%s" : "%s", rank_of(p).text,
+		 rank_of(json_array_get(processes, end - 1)).text);
+	for (size_t i = first; i < end; i++)
+		if (tool_number(json_array_get(processes, i), "lost_seconds") >
+		    tool_number(p, "lost_seconds"))
+			p = json_array_get(processes, i);
+	line(stream, "%11s %9s %9.0f %9s %9s %9s %11s  %s", ranks, seconds_of(p, "seconds").text,
+	     tool_number(p, "requests"),
+	     tool_percent(tool_number(p, "hits"), tool_number(p, "requests")).text,
+	     seconds_of(p, "lost_seconds").text, bytes_of(p, "cache_bytes").text,
+	     bytes_of(p, "peak_bytes").text, tool_text(p, "file"));
 }
 
 static void print_processes(FILE *stream, const json_t *processes)
 {
-	const json_t *p;
+	const size_t count = json_array_size(processes);
+	const size_t width = (count + BANDS_SHOWN - 1) / BANDS_SHOWN;
+
+	fprintf(stream, "\n%11s %9s %9s %9s %9s %9s %11s  %s\n", width > 1 ? "Worst of" : "Rank",
+		"Traced", "Requests", "Hit rate", "Lost", "Cache", "Peak pinned", "Trace");
+	for (size_t first = 0; first < count; first += width)
+		print_band(stream, processes, first, first + width < count ? first + width : count);
+}
+
+static double recorded_sum(const json_t *processes, const char *key)
+{
+	const json_t *process;
+	double sum = 0;
 	size_t i;
 
-	fprintf(stream, "\n%9s %9s %9s %9s %9s %9s %11s  %s\n", "Traced", "Events", "Requests",
-		"Hit rate", "Saved", "Cache", "Peak pinned", "Trace");
-	json_array_foreach(processes, i, p)
-	{
-		fprintf(stream, "%9s %9.0f %9.0f %9s %9s %9s %11s", seconds_of(p, "seconds").text,
-			tool_number(p, "events"), tool_number(p, "requests"),
-			tool_percent(tool_number(p, "hits"), tool_number(p, "requests")).text,
-			seconds_of(p, "saved_seconds").text, bytes_of(p, "cache_bytes").text,
-			bytes_of(p, "peak_bytes").text);
-		end_with_file(stream, p);
-	}
+	json_array_foreach(processes, i, process) sum +=
+		tool_number(json_object_get(process, "recorded"), key);
+	return sum;
 }
 
 static void print_recorded(FILE *stream, const json_t *processes)
 {
-	const json_t *process;
-	size_t i, printed = 0;
-
-	json_array_foreach(processes, i, process)
-	{
-		const json_t *r = json_object_get(process, "recorded");
-
-		if (json_is_null(r))
-			continue;
-		if (!printed++)
-			fprintf(stream,
-				"\nWhat the program's own caches did:\n%9s %9s %13s %9s %11s  %s\n",
-				"Hits", "Misses", "Invalidations", "Evictions", "Peak pinned",
-				"Trace");
-		fprintf(stream, "%9.0f %9.0f %13.0f %9.0f %11s", tool_number(r, "hits"),
-			tool_number(r, "misses"), tool_number(r, "invalidations"),
-			tool_number(r, "evictions"), bytes_of(r, "peak_bytes").text);
-		end_with_file(stream, process);
-	}
+	if (recorded_sum(processes, "hits") + recorded_sum(processes, "misses") > 0)
+		fprintf(stream,
+			"The program's own caches, in all: hits %.0f, misses %.0f, invalidations %.0f, evictions %.0f.\n",
+			recorded_sum(processes, "hits"), recorded_sum(processes, "misses"),
+			recorded_sum(processes, "invalidations"),
+			recorded_sum(processes, "evictions"));
 }
 
 static double worst_repeat(const json_t *process)
@@ -104,22 +166,26 @@ static double worst_repeat(const json_t *process)
 	return tool_number(json_array_get(json_object_get(process, "repeats"), 0), "registrations");
 }
 
+/* For traces that name no lines, addresses are the next best thing. */
 static void print_repeats(FILE *stream, const json_t *processes)
 {
 	const json_t *process, *worst = NULL, *r;
 	size_t i;
 
-	json_array_foreach(processes, i, process) if (worst_repeat(process) > worst_repeat(worst))
-		worst = process;
+	json_array_foreach(processes, i, process)
+	{
+		if (worst_repeat(process) > worst_repeat(worst))
+			worst = process;
+	}
 	if (!worst)
 		return;
-	fputs("\nRegistered again most often, in ", stream);
-	tool_print(stream, string_of(worst, "file"));
-	fprintf(stream, ":\n%16s %9s %13s %13s %12s\n", "Buffer", "Size", "Registrations",
+	fputc('\n', stream);
+	line(stream, "Registered again most often, in %s:", tool_text(worst, "file"));
+	fprintf(stream, "%16s %9s %13s %13s %12s\n", "Buffer", "Size", "Registrations",
 		"After release", "After growth");
 	for (i = 0; i < REPEATS_SHOWN && (r = json_array_get(json_object_get(worst, "repeats"), i));
 	     i++)
-		fprintf(stream, "%16s %9s %13.0f %13.0f %12.0f\n", string_of(r, "address"),
+		fprintf(stream, "%16s %9s %13.0f %13.0f %12.0f\n", tool_text(r, "address"),
 			bytes_of(r, "bytes").text, tool_number(r, "registrations"),
 			tool_number(r, "after_release"), tool_number(r, "after_growth"));
 }
@@ -130,35 +196,18 @@ void render_text(FILE *stream, const json_t *report)
 		     *model = json_object_get(report, "model");
 	const json_t *processes = json_object_get(report, "processes");
 
-	fprintf(stream, "%s\n", string_of(report, "answer"));
-	if (tool_number(job, "requests") > 0)
+	line(stream, "%s", tool_text(report, "answer"));
+	if (!print_places(stream, json_object_get(report, "places")))
+		print_repeats(stream, processes);
+	print_remedies(stream, json_object_get(report, "remedies"));
+	if (tool_number(job, "cache_bytes") > 0) {
+		fprintf(stream, "\n%s\n", tool_text(report, "sizing"));
 		print_sizes(stream, job);
+	}
 	print_processes(stream, processes);
 	print_recorded(stream, processes);
-	print_repeats(stream, processes);
 	fprintf(stream,
 		"\nModel: a registration takes %g us + %g ns a byte; MPI copies buffers under %s.\n",
 		tool_number(model, "base_us"), tool_number(model, "byte_ns"),
 		bytes_of(model, "min_size").text);
-}
-
-/* In a script element only "<" can start markup, and JSON has it only inside strings. */
-static int put_script_safe(const char *json, size_t length, void *stream)
-{
-	for (size_t i = 0; i < length; i++)
-		if (json[i] == '<')
-			fputs("\\u003c", stream);
-		else
-			fputc(json[i], stream);
-	return 0;
-}
-
-void render_page(FILE *stream, const json_t *report)
-{
-	const char *mark = strstr(page, PAGE_MARK);
-
-	fwrite(page, 1, (size_t)(mark - page), stream);
-	json_dump_callback(report, put_script_safe, stream,
-			   JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-	fputs(mark + strlen(PAGE_MARK), stream);
 }

@@ -1,121 +1,222 @@
+/* Drives a simulated cache with another process's addresses. Its registrar only counts. */
 #include "replay.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "component.h"
 #include "contrib/omh/tool.h"
-#include "opal_memhooks.h"
 
-static const struct pages everything = { 0, UINT64_MAX - 1 };
+#define COPY_BYTE_NS 0.17 /* near UCX's estimates, which run from 5 to 7 GB/s */
 
-static void region_ended(void *context, const struct region *region, enum ending why,
-			 struct pages by)
+/* Addresses lose their tag, and move up by the largest page, since a cache refuses NULL. */
+#define ADDRESS_MASK ((UINT64_C(1) << 56) - 1)
+#define ORIGIN (UINT64_C(1) << 30)
+
+struct player {
+	struct omh_cache *cache; /* NULL while nothing is cached */
+	struct witness *witness;
+	struct tally tally;
+	uint64_t page_size; /* the trace's */
+	uint64_t unit;	    /* the bytes of ours that stand for such a page */
+
+	struct reader_event event; /* being played */
+	struct pages pages;	   /* of that event */
+	enum ending why;	   /* of what ends now */
+	const struct region *born; /* in this event */
+};
+
+int replay_prepare(void)
 {
-	struct replay *replay = context;
+	static char off[] = "OMH_MEMORY=off";
+	char **const users = environ, *ours[] = { off, NULL };
+	int error;
 
-	replay->endings[why]++;
-	picture_add(&replay->picture, region, replay->ns, why, by);
+	environ = ours;
+	error = omh_init();
+	environ = users;
+	return error ? tool_fail(EXIT_FAILURE, "%s", omh_last_error()) : 0;
 }
 
-struct replay *replay_begin(uint64_t min_size, uint64_t page_size)
-{
-	struct replay *replay = tool_allocate(1, sizeof(*replay));
+/* ---- The registrar ---- */
 
-	replay->min_size = min_size;
-	replay->page_size = page_size;
-	model_init(&replay->unlimited, UINT64_MAX / page_size, NULL);
-	replay->unlimited.ended = region_ended;
-	replay->unlimited.context = replay;
-	return replay;
+static struct region *begin_region(struct player *player, struct pages pages)
+{
+	struct region *region;
+
+	player->tally.registrations++;
+	player->tally.bytes += (double)(pages_count(pages) * player->page_size);
+	if (!player->witness)
+		return NULL;
+	region = tool_allocate(1, sizeof(*region));
+	region->pages = pages;
+	region->born_ns = player->event.ns;
+	region->born_site = player->event.site;
+	region->asked_bytes = player->event.length;
+	player->born = region;
+	player->witness->regions++;
+	player->witness->pinned_bytes += pages_count(pages) * player->page_size;
+	return region;
 }
 
-static void request(struct replay *replay, const struct reader_event *event, struct pages pages)
+static int reg(void *context, void *addr, size_t length, unsigned access, void **key)
 {
-	struct bin *bin = timeline_at(&replay->timeline, event->ns);
-	enum outcome outcome;
+	struct player *player = context;
+	const uint64_t first = ((uintptr_t)addr - ORIGIN) / player->unit;
 
-	for (; replay->split < SIZES; replay->split++) {
-		uint64_t limit = size_at(replay->split) / replay->page_size;
+	(void)access;
+	*key = begin_region(player, (struct pages){ first, first + length / player->unit - 1 });
+	return 0;
+}
 
-		if (replay->blind || replay->unlimited.pinned + pages_count(pages) <= limit)
-			break;
-		model_init(&replay->sized[replay->split], limit, &replay->unlimited);
-	}
-	for (int i = 0; i < replay->split; i++)
-		model_request(&replay->sized[i], pages, event->ns);
-	outcome = model_request(&replay->unlimited, pages, event->ns);
-	if (outcome == OUTCOME_HIT) {
-		bin->hits++;
+static void dereg(void *context, void *key)
+{
+	struct player *player = context;
+	struct region *region = key;
+	const struct pages new = player->born ? player->born->pages : player->pages;
+
+	if (!region)
 		return;
+	region->ended_ns = player->event.ns;
+	region->by = player->pages;
+	region->why = player->why;
+	if (region == player->born) {
+		region->why = ENDING_UNCACHED;
+		player->born = NULL;
+	} else if (player->why == ENDING_RELEASED || player->why == ENDING_PRECAUTION) {
+		region->ended_site = player->event.site;
+	} else if (player->why == ENDING_MERGED &&
+		   (region->pages.last < new.first || region->pages.first > new.last)) {
+		region->why = ENDING_EVICTED;
 	}
-	bin->misses++;
-	if (!replay->blind)
-		repeats_add(&replay->repeats, event->start, event->length, outcome == OUTCOME_GREW);
+	player->witness->regions--;
+	player->witness->pinned_bytes -= pages_count(region->pages) * player->page_size;
+	player->witness->ended(player->witness, region);
+	free(region);
 }
 
-static void release(struct replay *replay, struct pages pages, enum ending why)
+/* ---- The events ---- */
+
+static void *address_of(const struct player *player)
 {
-	for (int i = 0; i < replay->split; i++)
-		model_release(&replay->sized[i], pages, why);
-	model_release(&replay->unlimited, pages, why);
+	return (void *)(ORIGIN + player->pages.first * player->unit);
 }
 
-/* As in the library: where releases cannot be seen, nothing is cached. */
-static void go_blind(struct replay *replay)
+static size_t length_of(const struct player *player)
 {
-	release(replay, everything, ENDING_PRECAUTION);
-	replay->blind = true;
-	replay->unlimited.limit = 0;
-	for (int i = 0; i < replay->split; i++)
-		replay->sized[i].limit = 0;
+	return pages_count(player->pages) * player->unit;
 }
 
-void replay_event(struct replay *replay, const struct reader_event *event)
+/* Whether it missed. */
+static bool request(struct player *player)
 {
-	struct pages pages = { event->start / replay->page_size,
-			       (event->start + event->length - 1) / replay->page_size };
-	uint64_t pinned;
+	const uint64_t before = player->tally.registrations;
+	struct omh_ref *ref;
 
-	replay->ns = event->ns;
-	replay->events++;
-	replay->kinds[event->kind]++;
-	switch (event->kind) {
-	case OMH_TRACE_BUFFER:
-	case OMH_TRACE_HIT:
-	case OMH_TRACE_MISS:
-		if (event->kind == OMH_TRACE_BUFFER && event->length < replay->min_size)
-			replay->small++;
-		else
-			request(replay, event, pages);
-		break;
-	case OMH_TRACE_RELEASE:
-		if (event->detail & OMH_EVENT_SUPPORT_LOST)
-			go_blind(replay);
-		else if (!(event->detail & OMH_EVENT_MALLOC))
-			release(replay, pages,
-				event->detail & OMH_EVENT_PRECAUTION ? ENDING_PRECAUTION
-								     : ENDING_RELEASED);
-		break;
-	case OMH_TRACE_REGISTER:
-		replay->recorded_bytes += MIN(event->length, UINT64_MAX - replay->recorded_bytes);
-		break;
-	case OMH_TRACE_DEREGISTER: /* its register record may have been dropped */
-		replay->recorded_bytes -= MIN(event->length, replay->recorded_bytes);
-		break;
-	default:
-		return;
+	player->why = ENDING_MERGED;
+	if (!player->cache ||
+	    omh_cache_get(player->cache, address_of(player), length_of(player), 0, &ref)) {
+		dereg(player, begin_region(player, player->pages));
+		return true;
 	}
-	pinned = replay->unlimited.pinned * replay->page_size;
-	replay->peak_bytes = MAX(replay->peak_bytes, pinned);
-	replay->peak_regions = MAX(replay->peak_regions, replay->unlimited.regions);
-	replay->recorded_peak = MAX(replay->recorded_peak, replay->recorded_bytes);
-	timeline_set(&replay->timeline, event->ns, pinned, replay->recorded_bytes);
+	if (player->tally.registrations == before) {
+		player->tally.hits++;
+		if (player->witness)
+			((struct region *)omh_ref_key(ref))->hits++;
+	}
+	omh_cache_put(player->cache, ref);
+	return player->tally.registrations != before;
 }
 
-void replay_end(struct replay *replay, uint64_t ns)
+static void close_cache(struct player *player, enum ending why)
 {
-	replay->ns = ns;
-	timeline_at(&replay->timeline, ns);
-	release(replay, everything, ENDING_KEPT);
-	for (int i = replay->split; i < SIZES; i++)
-		replay->sized[i].tally = replay->unlimited.tally;
+	player->why = why;
+	if (player->cache)
+		omh_cache_destroy(player->cache);
+	player->cache = NULL;
+}
+
+static void release(struct player *player)
+{
+	player->why =
+		player->event.detail & OMH_EVENT_PRECAUTION ? ENDING_PRECAUTION : ENDING_RELEASED;
+	/* As in the library: where releases cannot be seen, nothing is cached. */
+	if (player->event.detail & OMH_EVENT_SUPPORT_LOST)
+		close_cache(player, ENDING_PRECAUTION);
+	else if (player->cache)
+		omh_cache_invalidate(player->cache, address_of(player), length_of(player));
+}
+
+static void play(struct player *player, const struct recording *recording, struct scenario scenario)
+{
+	const struct reader_event *event = &player->event;
+	const uint64_t start = event->start & ADDRESS_MASK;
+	const uint64_t last = start + MIN(event->length - 1, ADDRESS_MASK - start);
+	bool missed = false;
+
+	player->pages = (struct pages){ start / player->page_size, last / player->page_size };
+	if (event->kind == OMH_TRACE_RELEASE) {
+		if (!scenario.malloc_keeps || !recording->by_malloc[event->site])
+			release(player);
+	} else if (event->kind == OMH_TRACE_BUFFER && event->length < scenario.copy_under) {
+		player->tally.copied_bytes += (double)event->length;
+	} else if (event->kind != OMH_TRACE_REGISTER && event->kind != OMH_TRACE_DEREGISTER) {
+		missed = request(player);
+	}
+	/* The cache may put deregistration off, and each ending belongs to its event. */
+	if (player->cache && (missed || event->kind == OMH_TRACE_RELEASE))
+		omh_cache_progress(player->cache);
+	player->born = NULL;
+	if (player->witness)
+		player->witness->stepped(player->witness, event, missed);
+}
+
+static void open_cache(struct player *player, struct scenario scenario)
+{
+	const uint64_t scale = player->unit / player->page_size;
+	const struct omh_registrar registrar = { .size = sizeof(registrar),
+						 .reg = reg,
+						 .dereg = dereg,
+						 .context = player,
+						 .alignment = player->unit };
+	const struct omh_cache_attr attr = {
+		.size = sizeof(attr),
+		.registrar = &registrar,
+		.max_regions = scenario.max_regions,
+		.max_bytes = scenario.max_bytes && scenario.max_bytes < SIZE_MAX / scale
+				     ? scenario.max_bytes * scale
+				     : SIZE_MAX,
+		.flags = OMH_CACHE_SIMULATED,
+	};
+
+	if (omh_cache_create(&attr, &player->cache))
+		exit(tool_fail(EXIT_FAILURE, "%s", omh_last_error()));
+}
+
+struct tally replay(const struct recording *recording, struct scenario scenario,
+		    struct witness *witness)
+{
+	const uint64_t page_size = recording->reader.process.page_size;
+	struct player player = { .witness = witness,
+				 .page_size = page_size,
+				 .unit = MAX(page_size, (uint64_t)sysconf(_SC_PAGESIZE)) };
+
+	if (!scenario.has_no_cache)
+		open_cache(&player, scenario);
+	if (fseek(recording->steps, 0, SEEK_SET))
+		exit(tool_fail(EXIT_FAILURE, "cannot rewind a temporary file"));
+	while (fread_unlocked(&player.event, sizeof(player.event), 1, recording->steps))
+		play(&player, recording, scenario);
+	if (ferror(recording->steps))
+		exit(tool_fail(EXIT_FAILURE, "cannot read a temporary file"));
+	player.event.ns = recording->reader.ns;
+	close_cache(&player, ENDING_KEPT);
+	return player.tally;
+}
+
+double replay_seconds(struct tally tally, struct prices prices)
+{
+	return (double)tally.registrations * prices.base_us * 1e-6 +
+	       (tally.bytes * prices.byte_ns + tally.copied_bytes * COPY_BYTE_NS) * 1e-9;
 }

@@ -1,39 +1,66 @@
-/* One process's events, played through an unlimited cache and one of each size. */
+/* Plays a recording through one of the library's own caches, so the policy is the real one. */
 #ifndef OMH_REPLAY_H
 #define OMH_REPLAY_H
 
-#include "reader.h"
-#include "sketch.h"
+#include "recording.h"
 
-/* Sizes of cache: none, then each power of two from 4 KiB to 64 TiB. */
-#define SIZES 36
-
-static inline uint64_t size_at(int index)
-{
-	return index > 0 ? UINT64_C(2048) << index : 0;
-}
-
-struct replay {
-	uint64_t min_size, page_size, ns;
-	uint64_t events, kinds[OMH_TRACE_BUFFER + 1];
-	uint64_t small; /* buffers under min_size */
-	bool blind;	/* releases were not seen, for some or all of the time */
-
-	/* A sized cache is the unlimited one until that outgrows it, and is only then split off. */
-	struct model unlimited, sized[SIZES];
-	int split;
-	uint64_t peak_bytes, peak_regions, endings[ENDINGS];
-	uint64_t recorded_bytes, recorded_peak; /* pinned by the program's own caches */
-
-	struct timeline timeline;
-	struct picture picture;
-	struct repeats repeats;
+/* How the world is to differ from the trace. All zeros is a cache with no limit on bytes. */
+struct scenario {
+	bool has_no_cache;
+	uint64_t max_bytes, max_regions;
+	uint64_t copy_under; /* smaller requests are copied, and not registered */
+	bool malloc_keeps;   /* malloc gives no pages back */
 };
 
-/* Release with free(), after replay_end. */
-struct replay *replay_begin(uint64_t min_size, uint64_t page_size);
-void replay_event(struct replay *replay, const struct reader_event *event);
-/* Afterwards every sized cache has its tally. */
-void replay_end(struct replay *replay, uint64_t ns);
+struct tally {
+	uint64_t hits, registrations;
+	double bytes, copied_bytes;
+};
+
+/* What a registration is taken to cost. */
+struct prices {
+	double base_us, byte_ns;
+};
+
+struct pages {
+	uint64_t first, last;
+};
+
+static inline uint64_t pages_count(struct pages pages)
+{
+	return pages.last - pages.first + 1;
+}
+
+enum ending {
+	ENDING_RELEASED,
+	ENDING_PRECAUTION,
+	ENDING_MERGED,
+	ENDING_EVICTED,
+	ENDING_KEPT,	 /* still there when the trace ends */
+	ENDING_UNCACHED, /* it served one request, and the cache did not keep it */
+	ENDINGS,
+};
+
+struct region {
+	struct pages pages, by; /* by is the release or the request that ended it */
+	uint64_t born_ns, ended_ns, hits;
+	uint64_t asked_bytes;
+	uint16_t born_site, ended_site;
+	enum ending why;
+};
+
+/* Told what the cache does. It is optional. */
+struct witness {
+	void (*ended)(struct witness *witness, const struct region *region);
+	/* After each event. missed is for a request that was registered. */
+	void (*stepped)(struct witness *witness, const struct reader_event *event, bool missed);
+	uint64_t pinned_bytes, regions; /* now; the replay keeps these up to date */
+};
+
+/* Starts the library, whatever the user's settings. 0, or an exit status after a message. */
+int replay_prepare(void);
+struct tally replay(const struct recording *recording, struct scenario scenario,
+		    struct witness *witness);
+double replay_seconds(struct tally tally, struct prices prices);
 
 #endif

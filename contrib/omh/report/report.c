@@ -1,72 +1,68 @@
 /* omh report: its options, its files and its progress. */
 #include <errno.h>
 #include <getopt.h>
-#include <glob.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis.h"
 #include "base/text.h"
+#include "contrib/omh/run/preload.h"
 #include "contrib/omh/tool.h"
+#include "notices.h"
 #include "render.h"
+#include "runs.h"
+#include "sources.h"
 
-#define DEFAULT_TRACES "omh-*.trace"
 #define DEFAULT_PAGE "omh-report.html"
 
 static const char usage[] =
 	"Usage: omh report [OPTION...] [TRACE...]\n\n"
-	"Tells how much a registration cache would save, and how large it must be.\n"
-	"TRACE is " DEFAULT_TRACES " by default, and - is standard input.\n\n"
+	"Tells which lines lose time to registration despite a cache, which settings would\n"
+	"help, and how large a cache must be. TRACE is a file, perhaps gzipped, or a folder.\n"
+	"It is " DEFAULT_TRACES " by default, and - is standard input.\n\n"
 	"  --html[=FILE]    also write a page of charts (default: " DEFAULT_PAGE "; - for stdout)\n"
 	"  --json           print JSON in place of the summary\n"
+	"  --run NUMBER     which run, if the traces are of several (default: the latest), or all\n"
 	"  --min-size SIZE  MPI copies smaller buffers, and does not register them (default: 8K)\n"
 	"  --base-us US     microseconds that each registration takes (default: 16)\n"
 	"  --byte-ns NS     and nanoseconds for each byte (default: 0.06)\n";
 
 static void show_progress(const struct reader *reader)
 {
-	struct stat status;
-
-	fprintf(stderr, "\r\033[Komh: read %s", tool_bytes((double)reader->bytes).text);
-	if (!fstat(fileno(reader->stream), &status) && S_ISREG(status.st_mode))
-		fprintf(stderr, " (%s)",
-			tool_percent((double)reader->bytes, (double)status.st_size).text);
-	fputs(" of ", stderr);
+	fprintf(stderr, "\r\033[Komh: read %s of ", tool_bytes((double)reader->bytes).text);
 	tool_print(stderr, basename(reader->name));
 	fflush(stderr);
 }
 
-static int read_traces(struct analysis *analysis, char **paths)
+/* A rank that dies early leaves an empty file, which must not cost the user the others. */
+static int read_traces(struct runs *runs, const struct sources *sources, json_t *empty)
 {
-	struct reader reader;
-	int error = 0;
+	const bool at_terminal = isatty(STDERR_FILENO);
+	int status = EXIT_SUCCESS;
 
-	for (; *paths && !error; paths++) {
-		if ((error = reader_open(&reader, *paths)))
-			break;
-		error = analysis_add(analysis, &reader);
-		reader_close(&reader);
+	for (size_t i = 0; i < sources->count && !status; i++) {
+		struct recording *recording = tool_allocate(1, sizeof(*recording));
+		const struct reader *reader = &recording->reader;
+		const bool failed = sources_open(&recording->reader, sources->paths[i]) ||
+				    recording_read(recording, runs->options.min_size,
+						   at_terminal ? show_progress : NULL);
+
+		if (!failed && at_terminal)
+			show_progress(reader);
+		if (!failed)
+			runs_add(runs, recording);
+		if (at_terminal)
+			fputs("\r\033[K", stderr);
+		fflush(stderr);
+		if (reader->is_empty && (runs->list || i + 1 < sources->count))
+			notices_add(
+				empty, reader->name,
+				"is empty (did the process die, or the disk fill?), and was left out.");
+		else if (failed)
+			status = tool_fail(EXIT_FAILURE, "%s", reader->error);
+		recording_free(recording);
 	}
-	if (analysis->progress)
-		fputs("\r\033[K", stderr);
-	fflush(stderr);
-	return error ? tool_fail(EXIT_FAILURE, "%s", reader.error) : EXIT_SUCCESS;
-}
-
-static bool is_trace(const char *path)
-{
-	struct reader reader;
-	struct reader_event event;
-	struct stat status;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || reader_open(&reader, path))
-		return false;
-	reader_next(&reader, &event);
-	reader_close(&reader);
-	return reader.has_magic;
+	return status;
 }
 
 static int write_page(const char *path, const json_t *report)
@@ -108,24 +104,56 @@ static int present(json_t *report, const char *page, bool json)
 	return status;
 }
 
-static int report_on(struct analysis *analysis, char **paths, const char *page, bool json)
+static int report_on(struct runs *runs, const struct sources *sources, const char *page, bool json)
 {
-	json_t *report;
+	json_t *report, *empty;
 	int status;
 
-	if (page && is_trace(page))
+	if (page && sources_is_trace(page))
 		return tool_fail(EXIT_USAGE, "the page would replace the trace %s", page);
 	if (page && json && !strcmp(page, "-"))
 		return tool_fail(EXIT_USAGE, "--json and --html=- both need standard output");
-	analysis->with_charts = page;
-	analysis->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-	analysis_begin(analysis);
-	status = read_traces(analysis, paths);
-	report = analysis_finish(analysis);
-	if (!status)
+	if ((status = replay_prepare()))
+		return status;
+	runs->options.with_charts = page;
+	empty = json_object();
+	status = read_traces(runs, sources, empty);
+	report = runs_finish(runs);
+	if (!status && !report)
+		status = tool_fail(EXIT_FAILURE,
+				   "these traces have no run %ld: leave out --run to list them",
+				   runs->wanted);
+	if (!status) {
+		notices_list(empty, json_object_get(report, "notices"));
 		status = present(report, page, json);
+	}
+	json_decref(empty);
 	json_decref(report);
 	return status;
+}
+
+static int report_on_paths(struct runs *runs, char **paths, const char *page, bool json)
+{
+	struct sources sources = { 0 };
+	int status = *paths ? 0 : sources_add_default(&sources);
+
+	for (; *paths && !status; paths++)
+		status = sources_add(&sources, *paths);
+	if (!status) {
+		sources_sort(&sources);
+		status = report_on(runs, &sources, page, json);
+	}
+	sources_free(&sources);
+	return status;
+}
+
+static bool parse_run(const char *text, long *run)
+{
+	char *end;
+
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): getopt saw to it */
+	*run = strcasecmp(text, "all") ? strtol(text, &end, 10) : RUN_ALL;
+	return !strcasecmp(text, "all") || (*run > 0 && !*end);
 }
 
 static bool parse_cost(const char *text, double *value)
@@ -150,17 +178,18 @@ int omh_report_main(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ "html", optional_argument, NULL, 'H' },
 		{ "json", no_argument, NULL, 'j' },
+		{ "run", required_argument, NULL, 'r' },
 		{ "min-size", required_argument, NULL, 'm' },
 		{ "base-us", required_argument, NULL, 'u' },
 		{ "byte-ns", required_argument, NULL, 'n' },
 		{ 0 },
 	};
-	struct analysis analysis = { .base_us = 16, .byte_ns = 0.06 }; /* UCX's estimate */
+	struct runs runs = { .options.prices = { .base_us = 16, .byte_ns = 0.06 } }; /* UCX's */
+	struct prices *prices = &runs.options.prices;
 	const char *page = NULL;
-	size_t min_size = 8192;
+	size_t min_size = PRELOAD_MIN_SIZE;
 	bool json = false;
-	int option, status;
-	glob_t found;
+	int option;
 
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		switch (option) {
@@ -174,6 +203,12 @@ int omh_report_main(int argc, char **argv)
 		case 'j':
 			json = true;
 			break;
+		case 'r':
+			if (!parse_run(optarg, &runs.wanted))
+				return tool_fail(EXIT_USAGE,
+						 "\"%s\" is not a run: give its number, or all",
+						 optarg);
+			break;
 		case 'm':
 			if (omh_parse_size(optarg, &min_size))
 				return tool_fail(EXIT_USAGE,
@@ -183,7 +218,7 @@ int omh_report_main(int argc, char **argv)
 		case 'u':
 		case 'n':
 			if (!parse_cost(optarg,
-					option == 'u' ? &analysis.base_us : &analysis.byte_ns))
+					option == 'u' ? &prices->base_us : &prices->byte_ns))
 				return tool_fail(EXIT_USAGE,
 						 "\"%s\" is not a cost, such as 16 or 0.06",
 						 optarg);
@@ -192,13 +227,6 @@ int omh_report_main(int argc, char **argv)
 			return tool_bad_option(option, argv);
 		}
 	}
-	analysis.min_size = min_size;
-	if (optind < argc)
-		return report_on(&analysis, argv + optind, page, json);
-	if (glob(DEFAULT_TRACES, 0, NULL, &found))
-		return tool_fail(EXIT_USAGE, "no trace was named, and there is no " DEFAULT_TRACES
-					     " here: make one with omh run");
-	status = report_on(&analysis, found.gl_pathv, page, json);
-	globfree(&found);
-	return status;
+	runs.options.min_size = min_size;
+	return report_on_paths(&runs, argv + optind, page, json);
 }

@@ -1,3 +1,4 @@
+/* The data behind the page's charts, and the table of repeats, each kept small as it grows. */
 #include "sketch.h"
 
 #include <inttypes.h>
@@ -80,17 +81,15 @@ static void thin(struct picture *picture)
 	picture->threshold = picture->shapes[PICTURE_REGIONS].priority;
 }
 
-void picture_add(struct picture *picture, const struct region *region, uint64_t ns, enum ending why,
-		 struct pages by)
+void picture_add(struct picture *picture, const struct region *region)
 {
-	double area = (double)pages_count(region->pages) * (double)(ns - region->born_ns + 1000);
+	double area = (double)pages_count(region->pages) *
+		      (double)(region->ended_ns - region->born_ns + 1000);
 	double priority = sqrt(area) / (double)(scramble(++picture->seen) | 1);
 
 	if (priority <= picture->threshold)
 		return;
-	picture->shapes[picture->count++] = (struct shape){
-		priority, region->pages, by, region->born_ns, ns, region->hits, why
-	};
+	picture->shapes[picture->count++] = (struct shape){ priority, *region };
 	if (picture->count == 2 * PICTURE_REGIONS)
 		thin(picture);
 }
@@ -100,13 +99,16 @@ json_t *picture_json(struct picture *picture)
 	json_t *shapes = json_array();
 
 	thin(picture);
-	for (const struct shape *s = picture->shapes; s < picture->shapes + picture->count; s++)
+	for (size_t i = 0; i < picture->count; i++) {
+		const struct region *r = &picture->shapes[i].region;
+
 		json_array_append_new(
 			shapes,
-			json_pack("[ooffoioo]", tool_integer(s->pages.first),
-				  tool_integer(pages_count(s->pages)), (double)s->born_ns / 1e9,
-				  (double)s->ended_ns / 1e9, tool_integer(s->hits), s->why,
-				  tool_integer(s->by.first), tool_integer(pages_count(s->by))));
+			json_pack("[ooffoioo]", tool_integer(r->pages.first),
+				  tool_integer(pages_count(r->pages)), (double)r->born_ns / 1e9,
+				  (double)r->ended_ns / 1e9, tool_integer(r->hits), r->why,
+				  tool_integer(r->by.first), tool_integer(pages_count(r->by))));
+	}
 	return shapes;
 }
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "model.h"
+#include "replay.h"
 
 /* Time in bins, whose width doubles whenever the trace outgrows them. */
 #define TIMELINE_BINS 1024
@@ -29,13 +29,10 @@ struct picture {
 	double threshold;
 	struct shape {
 		double priority;
-		struct pages pages, by;
-		uint64_t born_ns, ended_ns, hits;
-		enum ending why;
+		struct region region;
 	} shapes[2 * PICTURE_REGIONS];
 };
-void picture_add(struct picture *picture, const struct region *region, uint64_t ns, enum ending why,
-		 struct pages by);
+void picture_add(struct picture *picture, const struct region *region);
 json_t *picture_json(struct picture *picture);
 
 /* Registrations by the buffer's address. In a crowd the rarest is forgotten. */

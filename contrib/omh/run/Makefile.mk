@@ -8,6 +8,7 @@ noinst_LTLIBRARIES += libwrappers.la
 endif
 libopal_memhooks_run_la_SOURCES = \
 	contrib/omh/run/record.c \
+	contrib/omh/run/stacks.c contrib/omh/run/stacks.h \
 	contrib/omh/run/preload.c contrib/omh/run/preload.h
 libopal_memhooks_run_la_LIBADD = libwrappers.la libreader.la $(CORE) $(DL_LIBS)
 libopal_memhooks_run_la_LDFLAGS = -shared -avoid-version -export-symbols-regex '^P?MPIX?_'

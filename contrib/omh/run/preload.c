@@ -46,9 +46,9 @@ static bool is_launcher_trace(const char *path)
 		return false;
 	do
 		result = reader_next(&reader, &event);
-	while (result > 0 && reader.pid == getpid() && event.kind <= OMH_TRACE_RELEASE);
+	while (result > 0 && reader.process.pid == getpid() && event.kind <= OMH_TRACE_RELEASE);
 	reader_close(&reader);
-	return !result && reader.pid == getpid();
+	return !result && reader.process.pid == getpid();
 }
 
 /* env, numactl and scripts exec the real program, which takes their place: one file a rank. */

@@ -1,0 +1,83 @@
+/* The MPI program of lines.sh: halo WAY. Each way gives the report something else to say. */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define STEPS 10
+#define HALO (40 << 20) /* past malloc's largest threshold, so that each block is a mapping */
+#define SENT (1 << 20)
+
+static void exchange_halo(char *halo)
+{
+	MPI_Bcast(halo, SENT, MPI_BYTE, 0, MPI_COMM_WORLD); /* line: sent */
+}
+
+static void with_malloc(void)
+{
+	char *halo = malloc(HALO);
+
+	exchange_halo(halo);
+	free(halo); /* line: freed */
+}
+
+static void with_mmap(void)
+{
+	char *halo = mmap(NULL, HALO, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	exchange_halo(halo);
+	munmap(halo, HALO); /* line: unmapped */
+}
+
+/* 16 KiB, half on the heap and half on the stack. */
+static void with_gaps(void)
+{
+	char on_stack[8192] = { 0 }, *on_heap = calloc(1, sizeof(on_stack));
+	const int lengths[] = { sizeof(on_stack), sizeof(on_stack) };
+	MPI_Aint places[2];
+	MPI_Datatype type;
+
+	MPI_Get_address(on_heap, &places[0]);
+	MPI_Get_address(on_stack, &places[1]);
+	MPI_Type_create_hindexed(2, lengths, places, MPI_BYTE, &type);
+	MPI_Type_commit(&type);
+	MPI_Bcast(MPI_BOTTOM, 1, type, 0, MPI_COMM_WORLD);
+	free(on_heap);
+}
+
+static void with_tiny_reductions(void)
+{
+	for (int i = 0, sum; i < 200000 / STEPS; i++)
+		MPI_Allreduce(&i, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF);
+}
+
+/* Starts MPI as a binding does that opens the library by itself. */
+static int init_unseen(void)
+{
+	int (*init)(int *, char ***);
+	Dl_info library;
+
+	dladdr(dlsym(RTLD_DEFAULT, "MPI_Get_version"), &library);
+	init = dlsym(dlopen(library.dli_fname, RTLD_NOW), "PMPI_Init");
+	return init(NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	const char *way = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(way, "unseen") ? init_unseen() : MPI_Init(NULL, NULL))
+		return 1;
+	for (int step = 0; step < STEPS; step++) {
+		if (!strcmp(way, "malloc"))
+			with_malloc();
+		else if (!strcmp(way, "mmap"))
+			with_mmap();
+		else if (!strcmp(way, "gaps"))
+			with_gaps();
+		else if (!strcmp(way, "tiny"))
+			with_tiny_reductions();
+	}
+	return MPI_Finalize();
+}

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# From an MPI program to its report: the lines that it names, and the gain that it predicts.
+# shellcheck source=test/common.sh
+. "${top_srcdir:?}/test/common.sh"
+need mpicc mpirun python3
+omh=$top_builddir/omh source=$top_srcdir/test/tool/halo.c
+cd "$scratch"
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+
+# record WAY [OPTION...]: leaves the report in the files text and json.
+record() {
+	mpi -np 2 "$omh" run -o traces/ "${@:2}" ./halo "$1"
+	report
+}
+report() {
+	"$omh" report traces >text 2>notices
+	"$omh" report --json traces >json 2>/dev/null
+}
+# value EXPRESSION: of the report r, in Python.
+value() { python3 -c "import json; r = json.load(open('json')); print($1)"; }
+holds() { [ "$(value "$1")" = True ] || fail "not so: $1"$'\n'"$(cat notices text)"; }
+line() { grep -n "line: $1" "$source" | cut -d : -f 1; }
+# is_at KEY FUNCTION MARK: of the dearest place. Without libdw there are only offsets.
+is_at() {
+	if pkg-config --exists libdw; then
+		holds "r['places'][0]['$1']['text'] == '$2 at halo.c:$(line "$3")'"
+	else
+		holds "r['places'][0]['$1']['text'].startswith('halo+0x')"
+	fi
+}
+
+mpicc -g -D_GNU_SOURCE -o halo "$source" -ldl
+
+echo "The report leads with the line that sends, and names the line that frees."
+record malloc
+! grep -q 'every release' notices || skip "no component sees releases here"
+is_at sent exchange_halo sent
+is_at freed with_malloc freed
+holds "open('text').read().startswith(r['places'][0]['sent']['text'] + ' has ')"
+holds "r['job']['registrations'] == 20 and not r['notices']"
+
+echo "What it offers can be pasted, and gives what it predicts."
+predicted=$(value "r['remedies'][0]['registrations']")
+sed -n '/^To paste/,/^$/p' text | tail -n +2 >pasted
+(
+	# shellcheck source=/dev/null
+	. ./pasted
+	record malloc
+)
+holds "r['job']['registrations'] == $predicted == 2 and not r['remedies']"
+
+echo "malloc's settings are not offered for pages that the program unmaps by itself."
+record mmap
+is_at freed with_mmap unmapped
+holds "r['job']['registrations'] == 20 and not r['remedies']"
+
+echo "A program that has changed since, or is stripped, gives module and offset."
+touch -d 2001-01-01 halo
+report
+holds "r['answer'].startswith('halo+0x') and 'has changed' in r['notices'][0]"
+strip halo
+record malloc
+holds "r['answer'].startswith('halo+0x') and not r['notices']"
+record malloc --no-lines
+holds "r['answer'].startswith('Despite a cache') and r['places'][0]['sent'] is None"
+
+echo "A datatype with gaps is copied, and needs no cache."
+record gaps
+holds "r['job']['peak_bytes'] == 0 and r['processes'][0]['packed_buffers'] == 10"
+
+echo "Small messages are counted, and not written."
+record tiny
+holds "r['processes'][0]['small_buffers'] == 400000"
+[ "$(wc -c <traces/omh-halo.0.trace)" -lt 500000 ] || fail "the trace is large"
+
+echo "A report says when calls went unseen."
+record unseen
+holds "'went unseen' in r['answer'] and 'past the wrappers' in r['notices'][0]"
+
+echo "A smaller run in the same folder is not merged with what is left of the last."
+mpi -np 1 "$omh" run -o traces/ ./halo gaps
+report
+holds "len(r['processes']) == 1 and len(r['runs']) == 2 and r['job']['requests'] == 0"
