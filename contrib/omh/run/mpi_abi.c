@@ -22,14 +22,17 @@ bool mpi_abi_is_ours(const void *address)
 	return (word)address >= (word)__ehdr_start && (word)address < (word)_etext;
 }
 
-/* Python and other hosts load MPI with RTLD_LOCAL, where only a handle finds it. */
-static void *find_local(const char *name)
+/* Python and other hosts load MPI with RTLD_LOCAL, where only a handle finds it. Only files
+ * whose names begin with prefix are opened. */
+static void *find_local(const char *name, const char *prefix)
 {
 	struct link_map *map = NULL;
 
 	dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &map);
 	for (; map; map = map->l_next) {
-		void *object = *map->l_name ? dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+		const bool is_wanted =
+			*map->l_name && !strncmp(basename(map->l_name), prefix, strlen(prefix));
+		void *object = is_wanted ? dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 		void *symbol = object ? dlsym(object, name) : NULL;
 
 		/* The object is left open, since the symbol is kept. */
@@ -46,7 +49,7 @@ void *mpi_abi_find(const char *name)
 {
 	void *symbol = dlsym(RTLD_NEXT, name);
 
-	return symbol ? symbol : find_local(name);
+	return symbol ? symbol : find_local(name, "");
 }
 
 /* The program may hold the copy of Open MPI's objects that everyone uses. */
@@ -153,7 +156,10 @@ const char *mpi_unseen(void)
 
 	if (unseen || saw_init)
 		return unseen;
-	ask = mpi_abi_find("PMPI_Initialized");
+	/* At exit, opening a library whose destructors have run would run its constructors again.
+	 */
+	ask = dlsym(RTLD_NEXT, "PMPI_Initialized");
+	ask = ask ? ask : find_local("PMPI_Initialized", "libmpi");
 	if (ask && !ask(&has_started) && has_started)
 		return "the program reaches MPI past the wrappers, as by dlsym";
 	return NULL;
