@@ -166,6 +166,8 @@ bool omh_os_is_mapped(uintptr_t start, size_t length);
 
 /* A full memory barrier in every thread. 0 or a negative errno. */
 int omh_os_barrier(void);
+/* The same on Linux, and each core fetches its code anew. */
+int omh_os_sync_cores(void);
 
 /* Whether Linux has this version number or a later one. Vendors backport, so a no proves nothing:
  * try the feature then, where that is possible. */

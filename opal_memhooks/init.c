@@ -63,7 +63,7 @@ static int atfork_error;
 
 static void call_atfork(void)
 {
-	atfork_error = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	atfork_error = omh_os_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 /* At load, so that the host's own fork handlers run outside ours, and may use the library. */

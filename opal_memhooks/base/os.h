@@ -2,6 +2,8 @@
 #ifndef OMH_OS_H
 #define OMH_OS_H
 
+#include <pthread.h>
+
 #include "component.h"
 
 /* Per-thread integers that a hook may touch. On macOS _Thread_local calls malloc. */
@@ -15,6 +17,11 @@ void omh_os_set_word(enum omh_thread_word word, unsigned value);
 
 /* Whether omh_os_barrier() will work: 0, a negative errno, or -ENOSYS where there is none. */
 int omh_os_barrier_open(void);
+
+/* As pthread_key_create and pthread_atfork, for every libc that the library must answer to. These
+ * two may call malloc. */
+int omh_os_key_create(pthread_key_t *key, void (*destructor)(void *));
+int omh_os_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
 
 /* Whether the parent of a fork keeps the pages that it had pinned. */
 bool omh_os_fork_keeps_pins(void);

@@ -124,3 +124,13 @@ void omh_os_await(_Atomic uint32_t *bell)
 	while (!atomic_load(bell))
 		usleep(40000);
 }
+
+int omh_os_key_create(pthread_key_t *key, void (*destructor)(void *))
+{
+	return pthread_key_create(key, destructor);
+}
+
+int omh_os_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void))
+{
+	return pthread_atfork(prepare, parent, child);
+}

@@ -25,7 +25,7 @@
 #endif
 #define BARRIER_QUERY 0
 #define BARRIER_PRIVATE_EXPEDITED 8
-#define BARRIER_REGISTER_PRIVATE_EXPEDITED 16
+#define BARRIER_SYNC_CORE 32
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
@@ -92,13 +92,24 @@ int omh_os_barrier_open(void)
 }
 
 /* Registering takes milliseconds once there are threads, and many processes never need to. */
+static int expedite(uintptr_t command)
+{
+	const uintptr_t registration = command << 1;
+	int error = call_membarrier(command);
+
+	if (error == -EPERM && !(error = call_membarrier(registration)))
+		error = call_membarrier(command);
+	return error;
+}
+
 int omh_os_barrier(void)
 {
-	int error = call_membarrier(BARRIER_PRIVATE_EXPEDITED);
+	return expedite(BARRIER_PRIVATE_EXPEDITED);
+}
 
-	if (error == -EPERM && !(error = call_membarrier(BARRIER_REGISTER_PRIVATE_EXPEDITED)))
-		error = call_membarrier(BARRIER_PRIVATE_EXPEDITED);
-	return error;
+int omh_os_sync_cores(void)
+{
+	return expedite(BARRIER_SYNC_CORE);
 }
 
 bool omh_os_is_at_least(unsigned major, unsigned minor)

@@ -6,6 +6,7 @@
  */
 #include "cache/counts.h"
 
+#include "base/os.h"
 #include "regions/mark.h"
 
 /* Threads past this many at once use the regions' shared counts. */
@@ -38,7 +39,7 @@ static void detach(void *record)
 
 void omh_thread_records_open(void)
 {
-	has_exit_key = !pthread_key_create(&exit_key, detach);
+	has_exit_key = !omh_os_key_create(&exit_key, detach);
 }
 
 void omh_thread_records_forked(void)

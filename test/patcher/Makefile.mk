@@ -1,6 +1,7 @@
 PATCHER_STORIES = test/patcher/aarch64.sh test/patcher/allocators.sh test/patcher/checkers.sh \
 	test/patcher/fallback.sh test/patcher/fuzz.sh test/patcher/glibcs.sh test/patcher/guest.sh \
-	test/patcher/neighbours.sh test/patcher/python.sh
+	test/patcher/meddlers.sh test/patcher/neighbours.sh test/patcher/python.sh \
+	test/patcher/uprobes.sh
 EXTRA_DIST += $(PATCHER_STORIES) test/patcher/common.sh test/patcher/fuzz.c test/patcher/late.py \
 	test/patcher/objdump.sh test/patcher/packages.txt
 
@@ -16,8 +17,9 @@ TESTS += test/patcher/starts
 test_patcher_starts_LDADD = $(CORE)
 
 if PATCHER_TEST_MODULES
-check_PROGRAMS += test/patcher/steps test/patcher/stubs
+check_PROGRAMS += test/patcher/apart test/patcher/steps test/patcher/stubs
 TESTS += test/patcher/stubs $(PATCHER_STORIES)
+test_patcher_apart_LDADD = $(DL_LIBS)
 test_patcher_steps_SOURCES = test/patcher/steps.c test/patcher/harness.h
 test_patcher_steps_LDADD = $(CORE) $(DL_LIBS)
 # No wrapper script, which would run under the allocators that the tests preload.
@@ -26,6 +28,7 @@ test_patcher_stubs_CFLAGS = $(AM_CFLAGS) -fexceptions
 test_patcher_stubs_LDADD = test/patcher/libregisters.la $(CORE) $(DL_LIBS)
 
 check_LTLIBRARIES += test/patcher/allocator.la test/patcher/libregisters.la \
+	test/patcher/go_note.la test/patcher/go_symbol.la test/patcher/meddler.la \
 	test/patcher/opaque.la test/patcher/rogue.la
 PATCHER_MODULE = -avoid-version -shared -rpath /nowhere
 test_patcher_allocator_la_SOURCES = test/patcher/allocator.c test/patcher/raw.h
@@ -35,6 +38,13 @@ test_patcher_allocator_la_LDFLAGS = -module $(PATCHER_MODULE)
 test_patcher_opaque_la_SOURCES = test/patcher/allocator.c
 test_patcher_opaque_la_CFLAGS = $(test_patcher_allocator_la_CFLAGS)
 test_patcher_opaque_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,--no-eh-frame-hdr
+test_patcher_go_note_la_SOURCES = test/patcher/go_model.c
+test_patcher_go_note_la_CPPFLAGS = $(AM_CPPFLAGS) -DMARK_BY_NOTE
+test_patcher_go_note_la_LDFLAGS = -module $(PATCHER_MODULE)
+test_patcher_go_symbol_la_SOURCES = test/patcher/go_model.c
+test_patcher_go_symbol_la_LDFLAGS = -module $(PATCHER_MODULE)
+test_patcher_meddler_la_LIBADD = $(DL_LIBS)
+test_patcher_meddler_la_LDFLAGS = -module $(PATCHER_MODULE)
 test_patcher_rogue_la_LIBADD = $(DL_LIBS)
 test_patcher_rogue_la_LDFLAGS = -module $(PATCHER_MODULE) -Wl,-z,noseparate-code
 test_patcher_libregisters_la_LDFLAGS = $(PATCHER_MODULE)

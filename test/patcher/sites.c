@@ -42,10 +42,49 @@ static const struct row {
 	  63 },
 };
 
+/* A function, and what follows it up to the next boundary. */
+static const struct padded {
+	const char *name, *code;
+	size_t length;
+	const char *padding;
+	bool has_landing;
+} padded[] = {
+	{ "long nops", CODE(MUNMAP SYSCALL "\xc3"), "\x66\x0f\x1f\x44\0\0\x66\x90", true },
+	{ "int3", CODE(MUNMAP SYSCALL "\xc3"), "\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc", true },
+	{ "code", CODE(MUNMAP SYSCALL "\xc3"), "\x90\x90\x90\x90\x90\x90\x90\xc3", false },
+	{ "padding that is run through", CODE(MUNMAP SYSCALL "\x90"), NOPS, false },
+	{ "a last byte that only looks like ret", CODE(MUNMAP SYSCALL "\x89\xc3"), NOPS, false },
+	{ "too little padding", CODE(MUNMAP SYSCALL "\x90\x90\x90\x90\xc3"), NOPS, false },
+	{ "a site that is not first", CODE("\x90" MUNMAP SYSCALL "\xc3"), NOPS, false },
+	{ "a call that is not hooked", CODE("\xb8\x27\0\0\0" SYSCALL "\xc3"), NOPS, false },
+};
+
+static int check_landings(void)
+{
+	static _Alignas(64) uint8_t line[64];
+	const struct omh_span text = { line, line + sizeof(line) };
+	int failures = 0;
+
+	for (const struct padded *row = padded; row < padded + COUNT(padded); row++) {
+		const struct omh_span function = { line, line + row->length };
+		struct omh_site site = { 0 };
+
+		memcpy(line, row->code, row->length);
+		memcpy(function.end, row->padding, 16 - row->length);
+		site.call = omh_code_find_call(function);
+		if (omh_code_examine(text, function, &site) == 1 &&
+		    site.landing == (row->has_landing ? function.end : NULL))
+			continue;
+		printf("FAIL: the landing, with %s\n", row->name);
+		failures++;
+	}
+	return failures;
+}
+
 int main(void)
 {
 	static _Alignas(64) uint8_t line[256];
-	int failures = 0;
+	int failures = check_landings();
 
 	for (const struct row *row = rows; row < rows + COUNT(rows); row++) {
 		struct omh_span code = { line + row->offset, line + row->offset + row->length };

@@ -206,6 +206,12 @@ static void dropped(const char *unused)
 	REQUIRE(!is_cached(cache, held));
 }
 
+static void kept(const char *unused)
+{
+	(void)unused;
+	REQUIRE(is_cached(cache, held));
+}
+
 static void keeps_nothing(const char *unused)
 {
 	(void)unused;
@@ -237,6 +243,12 @@ static void load(const char *path)
 	if (!library)
 		fprintf(stderr, "%s\n", dlerror());
 	REQUIRE(library);
+}
+
+static void unload(const char *unused)
+{
+	(void)unused;
+	REQUIRE(!dlclose(library));
 }
 
 static void load_apart(const char *path)
@@ -310,11 +322,13 @@ static const struct {
 	{ "unmap-by", sees_unmap_by },
 	{ "threads", run_threads },
 	{ "hold", hold },
+	{ "kept", kept },
 	{ "dropped", dropped },
 	{ "keeps-nothing", keeps_nothing },
 	{ "declines", declines },
 	{ "lost", lost },
 	{ "load", load },
+	{ "unload", unload },
 	{ "load-apart", load_apart },
 	{ "call", call },
 	{ "neighbour", start_neighbour },

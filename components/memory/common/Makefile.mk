@@ -1,5 +1,8 @@
 if OS_LINUX
-libopal_memhooks_la_SOURCES += components/memory/common/pinning.c
+libopal_memhooks_la_SOURCES += \
+	components/memory/common/object.c components/memory/common/object.h \
+	components/memory/common/pinning.c \
+	components/memory/common/runtimes.c components/memory/common/runtimes.h
 libgpr_only_la_SOURCES += \
 	components/memory/common/calls.c components/memory/common/calls.h \
 	components/memory/common/maps.c components/memory/common/maps.h \

@@ -1,3 +1,4 @@
+/* Reads the tables of a loaded ELF object in place. The caller keeps the object loaded. */
 #include "object.h"
 
 #include <string.h>
@@ -41,6 +42,45 @@ struct omh_span omh_object_text(const struct omh_object *object, size_t index)
 	const Elf64_Phdr *segment = find_segment(object, PT_LOAD, PF_R | PF_X, index);
 
 	return segment ? span_at(object->base + segment->p_vaddr, segment->p_filesz) : none;
+}
+
+/* Each part of a note is padded to the segment's alignment. */
+static bool lists_owner(const uint8_t *notes, const Elf64_Phdr *segment, const char *owner)
+{
+	const size_t unit = segment->p_align == 8 ? 8 : 4, size = strlen(owner) + 1;
+
+	for (size_t at = 0; at + sizeof(Elf64_Nhdr) + size <= segment->p_filesz;) {
+		const Elf64_Nhdr *note = (const void *)(notes + at);
+
+		if (note->n_namesz >= size && !memcmp(note + 1, owner, size))
+			return true;
+		at = (at + sizeof(*note) + note->n_namesz + unit - 1) & -unit;
+		at = (at + note->n_descsz + unit - 1) & -unit;
+	}
+	return false;
+}
+
+/* Tools that add notes to a finished file can leave them outside what is loaded. */
+static bool is_loaded(const struct omh_object *object, const Elf64_Phdr *part)
+{
+	const Elf64_Phdr *load;
+
+	for (size_t i = 0; (load = find_segment(object, PT_LOAD, PF_R, i)); i++)
+		if (part->p_vaddr >= load->p_vaddr &&
+		    part->p_vaddr + part->p_filesz <= load->p_vaddr + load->p_filesz)
+			return true;
+	return false;
+}
+
+bool omh_object_has_note(const struct omh_object *object, const char *owner)
+{
+	const Elf64_Phdr *segment;
+
+	for (size_t i = 0; (segment = find_segment(object, PT_NOTE, 0, i)); i++)
+		if (is_loaded(object, segment) &&
+		    lists_owner((const uint8_t *)(object->base + segment->p_vaddr), segment, owner))
+			return true;
+	return false;
 }
 
 static const void *find_table(const struct omh_object *object, Elf64_Sxword tag)

@@ -27,6 +27,9 @@ struct omh_object {
 /* From its ELF header in memory. False if that is not one. */
 bool omh_object_read(struct omh_object *object, const char *name, const void *header);
 
+/* Whether it has a note of this owner. */
+bool omh_object_has_note(const struct omh_object *object, const char *owner);
+
 /* Each of these gives an empty span where there is none. */
 struct omh_span omh_object_text(const struct omh_object *object, size_t index);
 struct omh_span omh_object_symbol(const struct omh_object *object, const char *name);

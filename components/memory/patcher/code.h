@@ -12,6 +12,9 @@ struct omh_site {
 	uint8_t *at;	/* the instruction that a jump can replace, or NULL */
 	long number;	/* OMH_ANY_NUMBER if it is not a constant */
 	int protection; /* omh_code_protection() of its object */
+	/* NULL, or padding nearby: then at becomes a short jump to it, and it a jump to the stub.
+	 */
+	uint8_t *landing;
 };
 
 /* How far a jump from a site reaches. */
@@ -32,6 +35,9 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 
 /* Where the code leads if it begins with a jump of a kind that hook libraries write, or NULL. */
 uint8_t *omh_code_jump_target(struct omh_span code);
+
+/* The length of the breakpoint that a debugger or a uprobe has put here, or 0. */
+size_t omh_code_breakpoint(const uint8_t *at);
 
 void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *site);
 /* Safe while other threads run the site, which must be writable. Between the steps of a patch

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "component.h"
+#include "patches.h"
 #include "sanitizer.h"
 
 #define STACK_KEPT ((size_t)256 << 10)
@@ -89,6 +90,50 @@ static handler *mprotect_handler(const struct omh_call *call, const uint8_t *sit
 	return NULL;
 }
 
+OMH_UNINSTRUMENTED bool omh_patcher_overlaps_patches(uintptr_t start, size_t length)
+{
+	for (size_t i = atomic_load_explicit(&omh_patched_texts_used, memory_order_relaxed); i--;) {
+		const struct omh_patched_text *text = &omh_patched_texts[i];
+
+		if (start < atomic_load_explicit(&text->end, memory_order_relaxed) &&
+		    start + length > atomic_load_explicit(&text->start, memory_order_relaxed))
+			return true;
+	}
+	return false;
+}
+
+/* A quick look at the arguments; the handler takes a closer one. */
+static bool may_take_patches(const struct omh_call *call)
+{
+	const uintptr_t *args = call->args;
+
+	switch (call->number) {
+	case SYS_mmap:
+		return args[3] & MAP_FIXED && omh_patcher_overlaps_patches(args[0], args[1]);
+	case SYS_mremap:
+		return omh_patcher_overlaps_patches(args[0], args[1]) ||
+		       (args[3] & MREMAP_FIXED && omh_patcher_overlaps_patches(args[4], args[2]));
+	case SYS_madvise:
+	case SYS_munmap:
+		return omh_patcher_overlaps_patches(args[0], args[1]);
+	default:
+		return call->number == SYS_process_madvise || call->number == SYS_shmat;
+	}
+}
+
+/* NULL for a call that needs only its brackets. */
+static handler *choose_handler(const struct omh_call *call, const uint8_t *site)
+{
+	handler *chosen = call->number == SYS_mprotect ? mprotect_handler(call, site) : NULL;
+
+	if (chosen)
+		return chosen;
+	if (may_take_patches(call))
+		return omh_patcher_touch_code;
+	return atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) ? omh_patcher_make
+									      : NULL;
+}
+
 /* The first that glibc releases in an exiting thread is the stack just below its own frame. */
 OMH_UNINSTRUMENTED static bool is_exiting(const struct omh_call *call)
 {
@@ -107,18 +152,18 @@ OMH_UNINSTRUMENTED __attribute__((noinline)) static bool begin_any(struct omh_pa
 	handler *slow = NULL;
 
 	frame->ticket_count = 0;
-	/* Pairs with the store in patcher_open(). */
-	if (!atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire))
-		return true;
-	if (omh_patcher_has_tsan && is_exiting(call)) {
-		/* ThreadSanitizer has let go of this thread: instrumented code would crash in it.
-		 */
+	if (call->number == SYS_munmap &&
+	    omh_patcher_overlaps_patches(call->args[0], call->args[1]) &&
+	    omh_span_has(omh_patcher_loader, site)) {
+		slow = omh_patcher_unload;
+	} else if (!atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire)) {
+		return true; /* the load pairs with the store in patcher_open() */
+	} else if (omh_patcher_has_tsan && is_exiting(call)) {
+		/* ThreadSanitizer has let go of this thread: instrumented code would crash. */
 		if (OMH_IS_INSTRUMENTED)
 			return true;
 	} else {
-		slow = call->number == SYS_mprotect ? mprotect_handler(call, site) : NULL;
-		if (!slow && atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))
-			slow = omh_patcher_make;
+		slow = choose_handler(call, site);
 	}
 	if (slow)
 		frame->result = omh_patcher_keeping_vectors(call, slow);
@@ -135,7 +180,9 @@ OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const
 	if ((call->number != SYS_munmap &&
 	     (call->number != SYS_madvise || call->args[2] != MADV_DONTNEED)) ||
 	    !atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire) ||
-	    omh_patcher_has_tsan || atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))
+	    omh_patcher_has_tsan ||
+	    atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) ||
+	    omh_patcher_overlaps_patches(call->args[0], call->args[1]))
 		return begin_any(frame, site);
 	frame->ticket_count = 1;
 	frame->tickets[0] = omh_hook_release_begin_lean(

@@ -42,6 +42,10 @@ long omh_patcher_make(const struct omh_call *call);
 /* In patcher.c: an mprotect of libc's code, and the loader's of an object that it has relocated. */
 long omh_patcher_protect_libc(const struct omh_call *call);
 long omh_patcher_protect_loaded(const struct omh_call *call);
+/* There too: the loader's munmap of a patched object, and any other call that may take patches. */
+long omh_patcher_unload(const struct omh_call *call);
+long omh_patcher_touch_code(const struct omh_call *call);
+bool omh_patcher_overlaps_patches(uintptr_t start, size_t length);
 
 #pragma GCC visibility pop
 

@@ -1,3 +1,4 @@
+/* Finds the memory system calls of one object and redirects them. Under the loader's lock. */
 #include "rewrite.h"
 
 #include <signal.h>
@@ -6,21 +7,7 @@
 
 #include "component.h"
 #include "hook.h"
-
-#define BATCH 64
-#define STUBS_SIZE ((size_t)BATCH * OMH_STUB_SIZE)
-#define MAX_PATCHES 1024
-#define SYNC_CORE (1 << 5)
-#define REGISTER_SYNC_CORE (1 << 6)
-#ifndef SYS_membarrier
-#define SYS_membarrier 324 /* x86-64 headers from before Linux 4.3 */
-#endif
-
-static struct patch {
-	uint8_t *at, *stub;
-	long number;
-} patches[MAX_PATCHES];
-static size_t patch_count;
+#include "patches.h"
 
 static bool protect(const uint8_t *first, const uint8_t *last, int more)
 {
@@ -30,14 +17,10 @@ static bool protect(const uint8_t *first, const uint8_t *last, int more)
 			    (uintptr_t)(PROT_READ | PROT_EXEC | more), 0, 0, 0);
 }
 
-static long barrier(unsigned command)
-{
-	return omh_syscall(SYS_membarrier, command, 0, 0, 0, 0, 0);
-}
-
 static void sync_cores(const struct omh_site *site)
 {
-	if (!barrier(SYNC_CORE) || (!barrier(REGISTER_SYNC_CORE) && !barrier(SYNC_CORE)))
+	/* No core has run a landing, so any interrupt will do, as at the end of a batch. */
+	if ((site->landing && !omh_os_barrier()) || !omh_os_sync_cores())
 		return;
 	/* Without membarrier, taking a right away interrupts the other cores to flush their TLBs.
 	 */
@@ -49,12 +32,12 @@ static bool is_in_reach(uintptr_t stubs, const uint8_t *site)
 {
 	uintptr_t at = (uintptr_t)site;
 
-	return (stubs > at ? stubs - at : at - stubs) < omh_code_reach - 2 * STUBS_SIZE;
+	return (stubs > at ? stubs - at : at - stubs) < omh_code_reach - 2 * OMH_STUBS_SIZE;
 }
 
 static void unmap_stubs(uintptr_t stubs)
 {
-	omh_syscall(SYS_munmap, stubs, STUBS_SIZE, 0, 0, 0, 0);
+	omh_syscall(SYS_munmap, stubs, OMH_STUBS_SIZE, 0, 0, 0, 0);
 }
 
 /* The kernel's own choice is mostly near enough. Otherwise hint, ever further below and above. */
@@ -63,7 +46,7 @@ static uint8_t *map_stubs(const uint8_t *first, const uint8_t *last)
 	uintptr_t hint = 0;
 
 	for (size_t distance = 1 << 20, i = 0; distance < omh_code_reach; i++) {
-		long stubs = omh_syscall(SYS_mmap, hint, STUBS_SIZE, PROT_READ | PROT_WRITE,
+		long stubs = omh_syscall(SYS_mmap, hint, OMH_STUBS_SIZE, PROT_READ | PROT_WRITE,
 					 MAP_PRIVATE | MAP_ANONYMOUS, (uintptr_t)-1, 0);
 
 		if (stubs < 0)
@@ -77,38 +60,45 @@ static uint8_t *map_stubs(const uint8_t *first, const uint8_t *last)
 	return NULL;
 }
 
-static void record(const struct omh_site *site, uint8_t *stub)
+/* A site that was patched before has a stub still. The others get theirs in one new mapping. */
+static const char *make_stubs(const struct omh_site *sites, size_t count, uint8_t *stubs[],
+			      struct omh_span *made)
 {
-	size_t i = 0;
-
-	/* A library that is loaded again mostly gets its old address. */
-	while (i < patch_count && patches[i].at != site->at)
-		i++;
-	patches[i] = (struct patch){ site->at, stub, site->number };
-	patch_count += i == patch_count;
+	for (size_t i = 0; i < count; i++) {
+		if ((stubs[i] = omh_patches_old_stub(&sites[i])))
+			continue;
+		if (!made->start)
+			made->start = made->end = map_stubs(sites->at, sites[count - 1].at);
+		if (!made->start)
+			return "has no free page near its code";
+		stubs[i] = made->end;
+		made->end += OMH_STUB_SIZE;
+		omh_code_write_stub(stubs[i], &sites[i]);
+	}
+	__builtin___clear_cache((char *)made->start, (char *)made->end);
+	return NULL;
 }
 
 const char *omh_rewrite_sites(const struct omh_site *sites, size_t count)
 {
 	uint64_t all = UINT64_MAX, signals;
+	struct omh_span made = { NULL, NULL };
+	uint8_t *stubs[OMH_BATCH];
 
 	if (!count)
 		return NULL;
-	if (count > BATCH || patch_count + count > MAX_PATCHES)
+	if (!omh_patches_reserve(sites, count))
 		return "has more system calls than can be patched";
 
 	const struct omh_site *last = &sites[count - 1];
-	uint8_t *stubs = map_stubs(sites->at, last->at), *end;
+	const char *why = make_stubs(sites, count, stubs, &made);
 
-	if (!stubs)
-		return "has no free page near its code";
-	for (size_t i = 0; i < count; i++)
-		omh_code_write_stub(stubs + i * OMH_STUB_SIZE, &sites[i]);
-	end = stubs + count * OMH_STUB_SIZE;
-	__builtin___clear_cache((char *)stubs, (char *)end);
-	if (!protect(stubs, end - 1, last->protection) ||
+	if (why)
+		return why;
+	if ((made.start && !protect(made.start, made.end - 1, last->protection)) ||
 	    !protect(sites->at, last->call + 1, last->protection | PROT_WRITE)) {
-		unmap_stubs((uintptr_t)stubs);
+		if (made.start)
+			unmap_stubs((uintptr_t)made.start);
 		return "cannot be patched: the system denies writable or new executable memory";
 	}
 
@@ -116,8 +106,8 @@ const char *omh_rewrite_sites(const struct omh_site *sites, size_t count)
 	omh_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (uintptr_t)&all, (uintptr_t)&signals,
 		    sizeof(all), 0, 0);
 	for (size_t i = 0; i < count; i++) {
-		omh_code_redirect(&sites[i], stubs + i * OMH_STUB_SIZE, sync_cores);
-		record(&sites[i], stubs + i * OMH_STUB_SIZE);
+		omh_patches_add(&sites[i], stubs[i]);
+		omh_code_redirect(&sites[i], stubs[i], sync_cores);
 	}
 	/* Any interrupt will do here, and registering for the stronger kind takes milliseconds. */
 	if (omh_os_barrier())
@@ -139,7 +129,7 @@ static int examine(const struct omh_object *object, struct omh_span text, struct
 		return 0;
 	/* Behind another hook library's jump lie the ends of the instructions that it overwrote. */
 	target = omh_code_jump_target(function);
-	if (target && !omh_span_has(text, target) && !omh_rewrite_is_stub(target))
+	if (target && !omh_span_has(text, target) && !omh_patches_is_stub(target))
 		return 0;
 	return omh_code_examine(text, function, site);
 }
@@ -148,7 +138,7 @@ static const char *rewrite_text(const struct omh_object *object, struct omh_span
 				const struct omh_span *suspects, size_t suspect_count)
 {
 	const struct omh_span code = omh_object_code(object);
-	struct omh_site sites[BATCH], site = { .protection = omh_code_protection(object) };
+	struct omh_site sites[OMH_BATCH], site = { .protection = omh_code_protection(object) };
 	size_t count = 0;
 
 	for (struct omh_span rest = text; (site.call = omh_code_find_call(rest));
@@ -168,9 +158,11 @@ static const char *rewrite_text(const struct omh_object *object, struct omh_span
 		if (!found ||
 		    !(site.number == OMH_ANY_NUMBER ? is_suspect : omh_patcher_hooks(site.number)))
 			continue;
+		if (!site.at && omh_code_breakpoint(omh_object_function(object, site.call).start))
+			return "has a breakpoint or a uprobe on a memory function";
 		if (!site.at)
 			return "makes system calls of its own that cannot be patched";
-		if (count == BATCH)
+		if (count == OMH_BATCH)
 			return "has more system calls than can be patched";
 		sites[count++] = site;
 	}
@@ -186,22 +178,4 @@ const char *omh_rewrite(const struct omh_object *object, const struct omh_span *
 	for (size_t i = 0; !why && (text = omh_object_text(object, i)).start; i++)
 		why = rewrite_text(object, text, suspects, suspect_count);
 	return why;
-}
-
-bool omh_rewrite_holds(struct omh_span code, long number)
-{
-	for (const struct patch *patch = patches; patch < patches + patch_count; patch++)
-		if (omh_span_has(code, patch->at) &&
-		    (number == OMH_ANY_NUMBER || number == patch->number) &&
-		    omh_code_jump_target((struct omh_span){ patch->at, code.end }) == patch->stub)
-			return true;
-	return false;
-}
-
-bool omh_rewrite_is_stub(const uint8_t *address)
-{
-	for (size_t i = 0; i < patch_count; i++)
-		if (patches[i].stub == address)
-			return true;
-	return false;
 }

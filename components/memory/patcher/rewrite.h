@@ -11,8 +11,4 @@ const char *omh_rewrite(const struct omh_object *object, const struct omh_span *
 /* For sites that lie in one stretch of text, in order. */
 const char *omh_rewrite_sites(const struct omh_site *sites, size_t count);
 
-/* Whether this code holds a site, for this number or any, that still leads to its stub. */
-bool omh_rewrite_holds(struct omh_span code, long number);
-bool omh_rewrite_is_stub(const uint8_t *address);
-
 #endif

@@ -1,3 +1,5 @@
+/* Hears of each free from a sanitizer's allocator, in that free. The rest runs in omh_init and in a
+ * miss. */
 #include "sanitizer.h"
 
 #include <pthread.h>

@@ -1,3 +1,7 @@
+/*
+ * Decides which objects need patching, and checks that libc's functions still lead to a patch.
+ * Runs at omh_init, and in hooks that have saved the vectors. It takes the loader's lock.
+ */
 #include "survey.h"
 
 #include <dlfcn.h>
@@ -5,33 +9,14 @@
 #include <string.h>
 
 #include "component.h"
+#include "components/memory/common/runtimes.h"
+#include "entries.h"
 #include "hook.h"
+#include "patches.h"
 #include "rewrite.h"
-
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-
-/* libc's functions that matter. All but the first make a system call themselves. */
-static const char *const names[] = {
-	"sbrk",
-	"brk",
-	"madvise",
-	"mmap",
-	"mprotect",
-	"mremap",
-	"munmap",
-	"pkey_mprotect",
-	"posix_madvise",
-	"process_madvise",
-	"remap_file_pages",
-	"shmat",
-	"shmdt",
-	"syscall",
-};
 
 static const struct omh_span everywhere = { NULL, (uint8_t *)UINTPTR_MAX };
 static struct omh_object libc, loader;
-static struct omh_span functions[COUNT(names)];
-static _Atomic uint64_t fingerprint;
 
 /* Under the loader's lock, as is everything else that is written here. */
 static const char *blame(const char *name, const char *fault)
@@ -54,10 +39,10 @@ static bool defines(const struct omh_object *object, const char *name)
 	return omh_object_symbol(object, name).start;
 }
 
-static void find_functions(const struct omh_object *object, struct omh_span spans[COUNT(names)])
+static void find_functions(const struct omh_object *object, struct omh_span spans[OMH_ENTRIES])
 {
-	for (size_t i = 0; i < COUNT(names); i++)
-		spans[i] = omh_object_symbol(object, names[i]);
+	for (size_t i = 0; i < OMH_ENTRIES; i++)
+		spans[i] = omh_object_symbol(object, omh_entry_names[i]);
 }
 
 /* An allocator or an interposer. UCX moves the break by itself however it is hooked in. */
@@ -66,20 +51,20 @@ static bool replaces_libc(const struct omh_object *object)
 	/* A sanitizer makes its calls where no hook may run; sanitizer.c hears of its frees. */
 	if (defines(object, "__sanitizer_get_allocated_size"))
 		return false;
-	for (size_t i = 0; i < COUNT(names); i++)
-		if (defines(object, names[i]))
+	for (size_t i = 0; i < OMH_ENTRIES; i++)
+		if (defines(object, omh_entry_names[i]))
 			return true;
 	return defines(object, "free") || defines(object, "ucm_brk_syscall");
 }
 
 static const char *cover(const struct omh_object *object)
 {
-	struct omh_span spans[COUNT(names)];
+	struct omh_span spans[OMH_ENTRIES];
 	const char *fault = NULL;
 
 	if (defines(object, "gnu_get_libc_version")) {
 		find_functions(object, spans);
-		fault = omh_rewrite(object, spans, COUNT(spans));
+		fault = omh_rewrite(object, spans, OMH_ENTRIES);
 	} else if (defines(object, "_rtld_global")) {
 		fault = omh_rewrite(object, NULL, 0);
 	} else if (replaces_libc(object)) {
@@ -122,7 +107,7 @@ static bool find_glibc(const struct omh_object *object, struct visit *visit)
 	if (!libc.segments && defines(object, "gnu_get_libc_version")) {
 		libc = *object;
 		omh_patcher_libc = omh_object_text(object, 0);
-		find_functions(object, functions);
+		find_functions(object, omh_entries);
 	}
 	if (!loader.segments && defines(object, "_rtld_global")) {
 		loader = *object;
@@ -133,7 +118,7 @@ static bool find_glibc(const struct omh_object *object, struct visit *visit)
 
 static bool cover_each(const struct omh_object *object, struct visit *visit)
 {
-	return (visit->why = cover(object));
+	return object->segments != loader.segments && (visit->why = cover(object));
 }
 
 static bool cover_argument(const struct omh_object *first, struct visit *visit)
@@ -143,7 +128,8 @@ static bool cover_argument(const struct omh_object *first, struct visit *visit)
 	return true;
 }
 
-/* What dlmopen has loaded, which glibc lists from 2.35 on. */
+/* The program's objects if dlmopen loaded this library, and from glibc 2.35 on all other
+ * namespaces. */
 static bool cover_namespaces(const struct omh_object *first, struct visit *visit)
 {
 	const struct namespace
@@ -154,10 +140,11 @@ static bool cover_namespaces(const struct omh_object *first, struct visit *visit
 	*space = (const void *)omh_object_symbol(&loader, "_r_debug").start;
 	struct omh_object object;
 
-	(void)first;
-	for (; space && space->debug.r_version >= 2; space = space->next)
-		for (const struct link_map *map = space->debug.r_map; map && !visit->why;
-		     map = map->l_next)
+	/* The program has no name, and its namespace is the first. */
+	for (bool is_ours = !*first->name; space;
+	     is_ours = false, space = space->debug.r_version >= 2 ? space->next : NULL)
+		for (const struct link_map *map = space->debug.r_map;
+		     map && !is_ours && !visit->why; map = map->l_next)
 			if (omh_os_is_mapped(map->l_addr, sizeof(Elf64_Ehdr)) &&
 			    omh_object_read(&object, map->l_name, (const void *)map->l_addr))
 				visit->why = cover(&object);
@@ -180,53 +167,51 @@ static bool cover_neighbour(const struct omh_object *object, struct visit *visit
 	return false;
 }
 
-/* Another library's jump may be longer than the function that it is written over. */
-static const uint8_t *entry_target(struct omh_span function)
-{
-	return function.start ? omh_code_jump_target(
-					(struct omh_span){ function.start, omh_patcher_libc.end })
-			      : NULL;
-}
-
 static const char *check_function(size_t i)
 {
-	const uint8_t *target = entry_target(functions[i]);
+	const uint8_t *target = omh_entry_target(i);
 	const char *displaced =
 		"no longer leads to a patch: another hook library, or another copy of this one, has replaced it";
 
-	if (target && !omh_rewrite_is_stub(target)) {
+	if (target && !omh_patches_is_stub(target)) {
 		const char *why = visit_objects(cover_neighbour, target, displaced);
 
-		return why == displaced ? blame(names[i], why) : why;
+		return why == displaced ? blame(omh_entry_names[i], why) : why;
 	}
-	if (i == 0 || !functions[i].start || omh_rewrite_holds(functions[i], OMH_ANY_NUMBER))
+	if (i == 0 || !omh_entries[i].start || omh_patches_hold(omh_entries[i], OMH_ANY_NUMBER))
 		return NULL;
-	return blame(names[i], displaced);
-}
-
-static uint64_t take_fingerprint(void)
-{
-	uint64_t sum = 0, word;
-
-	for (size_t i = 0; i < COUNT(names); i++) {
-		if (!functions[i].start)
-			continue;
-		memcpy(&word, functions[i].start, sizeof(word));
-		sum = sum * 31 + word;
-	}
-	return sum;
+	return blame(omh_entry_names[i], displaced);
 }
 
 static bool check_libc(const struct omh_object *first, struct visit *visit)
 {
 	(void)first;
-	if (!omh_rewrite_holds(omh_patcher_loader, SYS_munmap))
+	if (!omh_patches_hold(omh_patcher_loader, SYS_munmap))
 		visit->why =
 			blame(loader.name,
 			      "has no munmap to patch: is another copy of this library at work?");
-	for (size_t i = 0; i < COUNT(names) && !visit->why; i++)
+	for (size_t i = 0; i < OMH_ENTRIES && !visit->why; i++)
 		visit->why = check_function(i);
-	atomic_store(&fingerprint, take_fingerprint());
+	omh_entries_memorise();
+	return true;
+}
+
+/* The loader first, so that no patched object can be unloaded unseen, even after a failure. */
+static const char *cover_all(void)
+{
+	const char *why = visit_objects(cover_argument, &loader, NULL);
+
+	if (!why)
+		why = visit_objects(cover_each, NULL, NULL);
+	if (!why)
+		why = visit_objects(cover_namespaces, NULL, NULL);
+	return why ? why : visit_objects(check_libc, NULL, NULL);
+}
+
+static bool review(const struct omh_object *first, struct visit *visit)
+{
+	(void)first, (void)visit;
+	omh_patches_review();
 	return true;
 }
 
@@ -237,10 +222,8 @@ const char *omh_survey_all(void)
 	if (!why && (!libc.segments || !loader.segments))
 		return "it needs glibc, linked dynamically";
 	if (!why)
-		why = visit_objects(cover_each, NULL, NULL);
-	if (!why)
-		why = visit_objects(cover_namespaces, NULL, NULL);
-	return why ? why : visit_objects(check_libc, NULL, NULL);
+		why = cover_all();
+	return why ? why : visit_objects(review, NULL, NULL);
 }
 
 const char *omh_survey_libc(void)
@@ -248,7 +231,9 @@ const char *omh_survey_libc(void)
 	/* A library that leaves may put back bytes that we never patched. */
 	const char *why = visit_objects(cover_argument, &libc, NULL);
 
-	return why ? why : visit_objects(check_libc, NULL, NULL);
+	if (!why)
+		why = visit_objects(check_libc, NULL, NULL);
+	return why ? why : visit_objects(review, NULL, NULL);
 }
 
 const char *omh_survey_loaded(const void *address)
@@ -256,21 +241,37 @@ const char *omh_survey_loaded(const void *address)
 	struct omh_object object;
 	Dl_info info;
 
-	if (!dladdr(address, &info) || !omh_object_read(&object, info.dli_fname, info.dli_fbase) ||
-	    !replaces_libc(&object))
+	if (!dladdr(address, &info) || !omh_object_read(&object, info.dli_fname, info.dli_fbase))
 		return NULL;
-	return visit_objects(cover_argument, &object, NULL);
+	omh_call_warn_of_runtime(&object);
+	return replaces_libc(&object) ? visit_objects(cover_argument, &object, NULL) : NULL;
 }
 
-bool omh_survey_is_half_patched(void)
+struct mending {
+	const struct omh_call *call;
+	long *result;
+};
+
+static bool call_and_mend(const struct omh_object *first, struct visit *visit)
 {
-	for (size_t i = 0; i < COUNT(names); i++)
-		if (functions[i].start && entry_target(functions[i]) == functions[i].start)
-			return true;
-	return false;
+	const char *const gone = "code that it had patched has been unmapped or replaced";
+	const struct mending *mending = visit->argument;
+	const struct omh_call *call = mending->call;
+
+	(void)first;
+	*mending->result = omh_patcher_make(call);
+	if (!omh_patches_are_readable())
+		visit->why = gone;
+	/* After any other call the pages need not be code, and must not be made so. */
+	else if (call->number == SYS_madvise || call->number == SYS_process_madvise ||
+		 (call->number == SYS_mmap && (int)call->args[2] == (PROT_READ | PROT_EXEC)))
+		visit->why = cover_all();
+	if (!visit->why && !omh_patches_are_whole())
+		visit->why = gone;
+	return true;
 }
 
-bool omh_survey_is_current(void)
+const char *omh_survey_around(const struct omh_call *call, long *result)
 {
-	return atomic_load(&fingerprint) == take_fingerprint();
+	return visit_objects(call_and_mend, &(struct mending){ call, result }, NULL);
 }

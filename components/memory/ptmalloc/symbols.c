@@ -1,4 +1,5 @@
-/* The malloc family by name. C++ new and delete, and libc's own users of malloc, come here too. */
+/* The malloc family by name. C++ new and delete, and libc's own users of malloc, come here too.
+ * Hook context. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>

@@ -119,6 +119,7 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 
 	(void)text;
 	site->at = site->call;
+	site->landing = NULL;
 	site->number = number_in(word_at(writer));
 	for (const uint8_t *at = function.start; function.end - at >= SIZE; at += SIZE)
 		if (branch_target(at) > writer && branch_target(at) <= site->call)
@@ -143,6 +144,11 @@ uint8_t *omh_code_jump_target(struct omh_span code)
 			break;
 	}
 	return NULL;
+}
+
+size_t omh_code_breakpoint(const uint8_t *at)
+{
+	return (word_at(at) & 0xffe0001f) == 0xd4200000 ? SIZE : 0; /* brk */
 }
 
 static uint32_t branch(const uint8_t *from, const uint8_t *to)

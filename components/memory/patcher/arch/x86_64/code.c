@@ -1,6 +1,11 @@
 /*
  * A site is the last five-byte instruction before a syscall. Only that one becomes a jump, so no
  * thread can be inside the bytes that change. Its stub repeats it and whatever lies in between.
+ *
+ * The first instruction of a function is left alone if possible. A uprobe there runs the file's
+ * instruction in place of ours, and on leaving puts back the file's first byte alone. So in such a
+ * function the syscall itself becomes a short jump, to a full one in the padding after the
+ * function.
  */
 #include "components/memory/patcher/code.h"
 
@@ -15,7 +20,10 @@
 #define JUMP_SIZE 5
 #define SHORT_JUMP 0xeb
 #define MOVE_TO_EAX 0xb8
+#define BREAKPOINT 0xcc
 #define CALL_SIZE 2
+#define FUNCTION_ALIGNMENT 16
+#define SMALLEST_PAGE 4096
 #define MOST_MOVED 40
 #define LINE 64
 
@@ -164,6 +172,47 @@ static bool can_redirect(const struct omh_site *site)
 		 omh_patcher_hooks(site->number)));
 }
 
+/* Whether no thread can run on past its end. */
+static bool ends_in_return(struct omh_span function)
+{
+	struct omh_instruction instruction = { .opcode = OMH_OPCODE_OTHER };
+
+	for (uint8_t *at = function.start; at < function.end; at += instruction.length)
+		if (!omh_decode(at, (size_t)(function.end - at), &instruction))
+			return false;
+	return instruction.opcode == 0xc3;
+}
+
+/* Assemblers fill with nop, in its long forms after any number of prefixes, and linkers with int3.
+ */
+static bool is_filler(struct omh_span code)
+{
+	struct omh_instruction instruction;
+
+	for (uint8_t *at = code.start; at < code.end; at += instruction.length) {
+		while (at < code.end - 1 && (*at == 0x66 || *at == 0x2e))
+			at++;
+		if (!omh_decode(at, (size_t)(code.end - at), &instruction) ||
+		    (*at != 0x90 && *at != BREAKPOINT && instruction.opcode != 0x0f1f))
+			return false;
+	}
+	return true;
+}
+
+/* Padding is what fills the room between a function that ends in ret and the next boundary. */
+static uint8_t *find_landing(struct omh_span text, struct omh_span function, const uint8_t *call)
+{
+	const struct omh_span padding = { function.end, function.end + -(uintptr_t)function.end %
+									       FUNCTION_ALIGNMENT };
+
+	/* In one page, since a program can discard the patches of any one. */
+	if (padding.end - padding.start < JUMP_SIZE || padding.end > text.end ||
+	    padding.start - (call + CALL_SIZE) > INT8_MAX || (uintptr_t)call % LINE == LINE - 1 ||
+	    (uintptr_t)call / SMALLEST_PAGE != (uintptr_t)padding.start / SMALLEST_PAGE)
+		return NULL;
+	return ends_in_return(function) && is_filler(padding) ? padding.start : NULL;
+}
+
 int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_site *site)
 {
 	struct omh_instruction instruction = { .opcode = OMH_OPCODE_OTHER };
@@ -174,7 +223,7 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 	if (found <= 0)
 		return found;
 	track(&instruction, values);
-	site->at = NULL;
+	site->at = site->landing = NULL;
 	for (; at < site->call; at += instruction.length) {
 		if (!omh_decode(at, (size_t)(site->call - at), &instruction) ||
 		    instruction.is_transfer)
@@ -186,7 +235,12 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 			site->at = at;
 	}
 	site->number = values[0];
-	if (site->at && !can_redirect(site))
+	/* A call that is not hooked is sent back to its syscall, so only a hooked one can go. */
+	if (site->at == function.start && omh_patcher_hooks(site->number))
+		site->landing = find_landing(text, function, site->call);
+	if (site->landing)
+		site->at = site->call;
+	else if (site->at && !can_redirect(site))
 		site->at = NULL;
 	return 1;
 }
@@ -209,6 +263,11 @@ uint8_t *omh_code_jump_target(struct omh_span code)
 	    second.reg == 4 && second.is_direct && second.rm == first.rm)
 		return (uint8_t *)first.immediate;
 	return NULL;
+}
+
+size_t omh_code_breakpoint(const uint8_t *at)
+{
+	return *at == BREAKPOINT;
 }
 
 void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *site)
@@ -248,11 +307,21 @@ static void store(uint8_t *at, const uint8_t *bytes, size_t length)
 void omh_code_redirect(const struct omh_site *site, const uint8_t *stub,
 		       void (*sync)(const struct omh_site *site))
 {
-	int32_t distance = (int32_t)((uintptr_t)stub - (uintptr_t)(site->at + JUMP_SIZE));
+	const uint8_t *from = site->landing ? site->landing : site->at;
+	int32_t distance = (int32_t)((uintptr_t)stub - (uintptr_t)(from + JUMP_SIZE));
 	size_t head = LINE - (uintptr_t)site->at % LINE;
 	uint8_t jump[JUMP_SIZE] = { JUMP };
 
 	memcpy(jump + 1, &distance, sizeof(distance));
+	if (site->landing) {
+		const uint8_t hop[] = { SHORT_JUMP,
+					(uint8_t)(site->landing - (site->call + CALL_SIZE)) };
+
+		store(site->landing, jump, sizeof(jump));
+		sync(site);
+		store(site->call, hop, sizeof(hop));
+		return;
+	}
 	if (head < JUMP_SIZE) {
 		/* Across two lines: hold threads in a loop while the tail changes. Where the head
 		 * has no room for one, the syscall becomes a jump back to the site, for good. */

@@ -1,0 +1,83 @@
+/* Watches the first bytes of libc's memory functions. Any context; each miss calls it. */
+#include "entries.h"
+
+#include <string.h>
+
+#include "hook.h"
+
+const char *const omh_entry_names[OMH_ENTRIES] = {
+	"sbrk",
+	"brk",
+	"madvise",
+	"mmap",
+	"mprotect",
+	"mremap",
+	"munmap",
+	"pkey_mprotect",
+	"posix_madvise",
+	"process_madvise",
+	"remap_file_pages",
+	"shmat",
+	"shmdt",
+	"syscall",
+};
+struct omh_span omh_entries[OMH_ENTRIES];
+
+/* Relaxed: patcher_admit() trusts a mismatch only if no survey ran meanwhile. */
+static _Atomic uint64_t memorised[OMH_ENTRIES];
+
+/* Another library's jump may be longer than the function that it is written over. */
+const uint8_t *omh_entry_target(size_t index)
+{
+	uint8_t *start = omh_entries[index].start;
+
+	return start ? omh_code_jump_target((struct omh_span){ start, omh_patcher_libc.end })
+		     : NULL;
+}
+
+bool omh_entries_are_half_patched(void)
+{
+	for (size_t i = 0; i < OMH_ENTRIES; i++)
+		if (omh_entries[i].start && omh_entry_target(i) == omh_entries[i].start)
+			return true;
+	return false;
+}
+
+static uint64_t first_bytes(size_t index)
+{
+	uint64_t word = 0;
+
+	if (omh_entries[index].start)
+		memcpy(&word, omh_entries[index].start, sizeof(word));
+	return word;
+}
+
+void omh_entries_memorise(void)
+{
+	for (size_t i = 0; i < OMH_ENTRIES; i++)
+		atomic_store_explicit(&memorised[i], first_bytes(i), memory_order_relaxed);
+}
+
+/* A uprobe runs the file's instruction, which matters only if a jump had replaced that. */
+static bool adds_harmless_breakpoint(uint64_t plain, uint64_t probed)
+{
+	uint8_t *bytes = (uint8_t *)&plain;
+	const size_t length = omh_code_breakpoint((uint8_t *)&probed);
+
+	return length &&
+	       !memcmp(bytes + length, (uint8_t *)&probed + length, sizeof(plain) - length) &&
+	       !omh_code_jump_target((struct omh_span){ bytes, bytes + sizeof(plain) });
+}
+
+bool omh_entries_are_unchanged(void)
+{
+	for (size_t i = 0; i < OMH_ENTRIES; i++) {
+		const uint64_t then = atomic_load_explicit(&memorised[i], memory_order_relaxed);
+		const uint64_t now = first_bytes(i);
+
+		if (__builtin_expect(now != then, false) && !adds_harmless_breakpoint(then, now) &&
+		    !adds_harmless_breakpoint(now, then))
+			return false;
+	}
+	return true;
+}
