@@ -88,7 +88,7 @@ find_components() {
 	mkdir "$scratch/mca"
 	ln -s "$libs"/mca_{hook,memory,rcache}_omh.so "$scratch/mca"
 	# shellcheck disable=SC2034
-	bridge=(-x OMPI_MCA_mca_base_component_path="$scratch/mca:SYSTEM_DEFAULT")
+	bridge=(-x OMPI_MCA_opal_mca_base_component_path="$scratch/mca:SYSTEM_DEFAULT")
 }
 
 need_component patcher

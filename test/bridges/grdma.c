@@ -28,13 +28,14 @@ bool runtime_open(void)
 {
 	static char names[CACHES][8] = { "first", "second" };
 	bool one_name = getenv("GRDMA_ONE_NAME");
+	/* About that of the ofi BTL, in whichever Open MPI this is linked with. */
+	size_t size = mca_rcache_base_registration_t_class.cls_sizeof + 40;
 	int provided;
 
 	MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
 	CHECK(provided == MPI_THREAD_MULTIPLE);
 	for (int i = 0; i < CACHES; i++) {
-		/* With room to spare, since this is also linked with Open MPI 5.0. */
-		mca_rcache_base_resources_t resources = { names[one_name ? 0 : i], NULL, 1024,
+		mca_rcache_base_resources_t resources = { names[one_name ? 0 : i], NULL, size,
 							  count, forget };
 
 		caches[i] = mca_rcache_base_module_create("grdma", NULL, &resources);

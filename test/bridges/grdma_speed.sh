@@ -19,6 +19,9 @@ said 'bridge=ompi-rcache .* hits=[0-9]{4}'
 measure() {
 	{
 		mpi_alone "${@:2}" "$scratch/speed"
+		# Only then does the hook component stay subscribed.
+		mpi_alone "${@:2}" -x LD_PRELOAD=libfabric.so.1 "$scratch/speed" |
+			sed -n 's/^Release of other memory/&, with libfabric loaded/p'
 		mpi_over_ofi "${@:2}" "$scratch/puts"
 	} | sed "s/^/$1|/"
 }

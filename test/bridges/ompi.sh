@@ -15,6 +15,7 @@ grdma=$scratch/grdma
 module=$scratch/module
 rcache_alone=("${bridge[@]}" --mca hook ^omh)
 memory_alone=("${rcache_alone[@]}" --mca rcache ^omh --mca memory omh)
+beside_libfabric=(-x LD_PRELOAD=libfabric.so.1)
 safety=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
 export BRIDGE_ROUNDS=5000
 
@@ -35,12 +36,13 @@ said 'bridge=ompi-memory .* events=[1-9]'
 
 echo "The module does what a transport expects of grdma."
 like_stock=(rights bypass persist evict shortage failure empty find)
-[ $# != 0 ] || ! grep -Eq 'define OPAL_CUDA_GDR_SUPPORT +0' <(compile -E -dM "${headers[@]}" \
-	"$here/ompi_layout.c") || like_stock+=(cached-device)
+if [ $# = 0 ] && ! pkg-config --atleast-version=5 ompi-c; then
+	like_stock+=(cached-device)
+fi
 ours=("${like_stock[@]}" ordered device not-freed-in-use given-back passed-on leaked)
 run mpi_alone "$module" single "${like_stock[@]}"
 for threads in single multiple; do
-	run mpi_alone "${bridge[@]}" "$module" "$threads" "${ours[@]}"
+	run mpi_alone "${bridge[@]}" "${beside_libfabric[@]}" "$module" "$threads" "${ours[@]}"
 	silent_on 'freed while'
 done
 run mpi_alone "${bridge[@]}" --mca mpi_leave_pinned 0 "$module" single not-left-pinned
@@ -68,9 +70,10 @@ crash() {
 with_outcomes crash
 said '^ompi-rcache of Open MPI: cached registered=1 hits=1 misses=2 why=$'
 
-echo "Quiet unless asked, also where there is no grdma."
-OPAL_MEMHOOKS_REPORT=' OFF ' run mpi_alone "${bridge[@]}" --mca memory omh "$grdma" bridged
-silent_on opal_memhooks:
+echo "Quiet unless asked, also with the path exported, and where there is no grdma."
+OMPI_MCA_opal_mca_base_component_path=$scratch/mca:SYSTEM_DEFAULT OPAL_MEMHOOKS_REPORT=' OFF ' \
+	run mpi_alone --mca memory omh "$grdma" bridged
+silent_on 'opal_memhooks:|PMI[xX]|pmix|bad prefix'
 OPAL_MEMHOOKS_REPORT=perhaps run mpi_alone "${bridge[@]}" --mca rcache ^grdma "$module" single
 said 'OPAL_MEMHOOKS_REPORT must be on or off'
 silent_on 'its own'
@@ -91,7 +94,7 @@ done
 said 'bridge=ompi-memory .* events=[1-9]'
 
 echo "Beside libfabric, which nothing could stop from caching, the memory component keeps a net."
-run mpi_alone "${memory_alone[@]}" -x LD_PRELOAD=libfabric.so.1 "$module" single freed-in-use
+run mpi_alone "${memory_alone[@]}" "${beside_libfabric[@]}" "$module" single freed-in-use
 said 'freed while MPI was using it'
 
 if [ -f "$libs/libopal_memhooks_libfabric_preload.so" ]; then

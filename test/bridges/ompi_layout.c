@@ -30,6 +30,7 @@ EQUAL(ABI_REMOTE_ATOMIC, MCA_RCACHE_ACCESS_REMOTE_ATOMIC);
 EQUAL(ABI_HOOKS_SEE_FREE_AND_MUNMAP, OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT);
 #if OPAL_MAJOR_VERSION < 5
 EQUAL(ABI_DEVICE_MEMORY, MCA_RCACHE_FLAGS_CUDA_GPU_MEM);
+FIELD(abi_hook_component, after_init, ompi_hook_base_component_t, hookm_mpi_init_bottom);
 EQUAL(sizeof(struct abi_hook_component), sizeof(ompi_hook_base_component_t));
 #else
 EQUAL(ABI_DEVICE_MEMORY, MCA_RCACHE_FLAGS_ACCELERATOR_MEM);

@@ -199,7 +199,7 @@ static void device(void)
 	CHECK(live == 0);
 }
 
-/* Only where Open MPI has no GPU support, and so caches a device buffer like any other. */
+/* Only in a 4.1 with no GPU support, which caches a device buffer like any other. */
 static void cached_device(void)
 {
 	char *buffer = map();

@@ -1,10 +1,11 @@
 if BUILD_OMPI_BRIDGE
 noinst_LTLIBRARIES += libbridge_ompi.la
 libbridge_ompi_la_SOURCES = components/bridge/ompi/abi.h components/bridge/ompi/ompi.h \
-	components/bridge/ompi/feed.c components/bridge/ompi/in_use.c \
+	components/bridge/ompi/feed.c components/bridge/ompi/in_use.c components/bridge/ompi/in_use.h \
+	components/bridge/ompi/calls.c components/bridge/ompi/module.h \
 	components/bridge/ompi/module.c components/bridge/ompi/opal.c \
 	components/bridge/ompi/takeover.c
-libbridge_ompi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libbridge_ompi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 
 mcadir = $(pkglibdir)/openmpi
 mca_LTLIBRARIES = mca_hook_omh.la mca_memory_omh.la mca_rcache_omh.la

@@ -61,7 +61,9 @@ struct abi_component {
 /* ompi_hook_base_component_t */
 struct abi_hook_component {
 	struct abi_component base;
-	void *callbacks[12];
+	void *before[8];
+	void (*after_init)(int argc, char **argv, int requested, int *provided);
+	void *after[3];
 };
 
 /* opal_memory_base_component_2_0_0_t */

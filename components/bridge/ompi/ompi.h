@@ -40,15 +40,6 @@ int omh_ompi_take_over(bool caches_are_loaded);
 struct abi_rcache *omh_ompi_module_create(const struct abi_transport *transport,
 					  struct abi_rcache *stock);
 
-/* ---- in_use.c ---- */
-
-/* A release that Open MPI's own patcher reports. Hook context. */
-void omh_ompi_note_release(const void *addr, size_t length);
-/* How many have been noted. A registration keeps the count from when it was made. */
-uint64_t omh_ompi_releases(void);
-/* At the end of a use: warns, once, if the whole registration has been released since then. */
-void omh_ompi_check_use(const struct abi_registration *registration, const uint64_t *since);
-
 /* ---- feed.c ---- */
 
 /* From start to stop, Open MPI passes every page release on to UCX and libfabric. */

@@ -11,6 +11,15 @@ static int hook_open(void)
 	return ABI_NOT_AVAILABLE;
 }
 
+/* Open MPI has loaded all that it will use. A subscriber slows every release, and our cache needs
+ * none. */
+static void after_init(int argc, char **argv, int requested, int *provided)
+{
+	(void)argc, (void)argv, (void)requested, (void)provided;
+	if (!omh_ompi_has_listeners())
+		omh_ompi_feed_stop();
+}
+
 static int hook_close(void)
 {
 	omh_ompi_feed_stop();
@@ -19,4 +28,5 @@ static int hook_close(void)
 
 struct abi_hook_component mca_hook_omh_component = {
 	.base = { OMH_OMPI_COMPONENT("ompi", "hook", 1), .open = hook_open, .close = hook_close },
+	.after_init = after_init,
 };
