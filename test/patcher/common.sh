@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# Sourced by the scripts of this folder: stories for steps.c, and builds for other libcs.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?run this through make check}/test/common.sh"
 

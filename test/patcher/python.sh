@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# The library is loaded late, into a running Python: see late.py.
 # shellcheck source=test/patcher/common.sh
 . "${top_srcdir:?}/test/patcher/common.sh"
 

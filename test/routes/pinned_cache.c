@@ -1,3 +1,4 @@
+/* The cache and the memory that the Check tests of this folder share. */
 #include "pinned_cache.h"
 
 #include <errno.h>

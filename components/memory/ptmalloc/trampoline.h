@@ -1,3 +1,4 @@
+/* Ways into glibc's allocator that pass over its hook variables. Not from a hook. */
 #ifndef OMH_TRAMPOLINE_H
 #define OMH_TRAMPOLINE_H
 

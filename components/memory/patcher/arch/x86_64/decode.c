@@ -1,3 +1,4 @@
+/* Finds the length and the effects of one x86-64 instruction, from tables. Any context. */
 #include "decode.h"
 
 #include <string.h>
