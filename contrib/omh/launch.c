@@ -13,6 +13,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/trace_name.h"
 #include "opal_memhooks.h"
 #include "tool.h"
 
@@ -215,6 +216,15 @@ int launch_preload(const char *library)
 	/* LD_PRELOAD is split at spaces; LD_LIBRARY_PATH is not. */
 	status = launch_append("LD_LIBRARY_PATH", folder);
 	return status ? status : launch_append("LD_PRELOAD", library);
+}
+
+int launch_rank(void)
+{
+	struct omh_trace_origin origin;
+
+	omh_trace_read_origin(&origin);
+	/* Slurm gives a batch script a rank too, but no number of ranks. */
+	return *origin.rank && (*origin.ranks || *origin.launch) ? atoi(origin.rank) : -1;
 }
 
 int launch_exec(char **argv)

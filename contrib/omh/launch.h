@@ -24,6 +24,9 @@ int launch_preload(const char *library);
 int launch_append(const char *variable, const char *item);
 int launch_set(const char *variable, const char *value);
 
+/* The rank that mpirun or its like gave this process, or -1. */
+int launch_rank(void);
+
 /* Becomes argv[0], so it returns only on failure. */
 int launch_exec(char **argv);
 

@@ -8,7 +8,7 @@
 . "$top_srcdir/test/bridges/applications/launch.sh"
 need "${MPIRUN:-mpirun}"
 cd "$scratch"
-export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 TIMEFORMAT='%U %S'
+export MPIR_CVAR_ENABLE_HEAVY_YIELD=1 OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 TIMEFORMAT='%U %S'
 
 # seconds COMMAND...: the processor time of both ranks, with omh's own.
 seconds() {
@@ -37,7 +37,7 @@ same_counts() {
 	local rank seen
 	mpi -np 2 "$omh" run -o "$1.%r.trace" "$peer/bin/python" "$here/counts.py" "$1" 50
 	for rank in 0 1; do
-		seen=$(grep -c '^buffer.*size:32768,' "$1.$rank.trace")
+		seen=$(grep -c '^buffer.*size:32768,' "$1.$rank.trace" || true)
 		echo "$1, rank $rank: it counted $(<counted.$rank), and the trace has $seen"
 		[ "$seen" = "$(<counted.$rank)" ] || fail "the counts differ"
 	done

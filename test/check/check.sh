@@ -17,7 +17,7 @@ readelf -d "$top_builddir"/.libs/omh | grep -q libdw || skip "omh was built with
 
 # judge: the report of the scenes "right missed in-use".
 judge() {
-	local count=12
+	local count=13
 	found missed-release risk 'syscall(SYS_madvise)' "$(at syscall)" \
 		"(.count == 3 * (.ranks | length)) and (.remedy | endswith(\"omh protect --\")) and
 		.release.stack[0].function == \"by_syscall\" and .release.stack[1].function == \"reuse\" and
@@ -29,12 +29,13 @@ judge() {
 	found missed-release risk fallocate "$(at hole)"
 	if grep -q 'no userfaultfd' report; then
 		echo "SKIP: releases outside libc, since there is no userfaultfd"
-		count=11
+		count=12
 	else
 		found missed-release risk 'outside libc' null '.count == 3 * (.ranks | length)'
 	fi
 	found released-in-use proof madvise "$(at request)" ".use.stack[0].line == $(at start)"
 	found released-in-use proof free "$(at free)" '.bytes == 10'
+	found released-in-use proof realloc "$(at realloc)"
 	found released-in-use proof madvise "$(at persistent)" '.use.call == "MPI_Start"'
 	found released-in-use proof madvise "$(at epoch)" '.use.call == "MPI_Put"'
 	found released-in-use proof madvise "$(at window)" '.remedy | contains("MPI_Win_free")'

@@ -23,7 +23,7 @@ def with_petsc():
     from petsc4py import PETSc
 
     PETSc.Log.begin()
-    grid = PETSc.DMDA().create([LENGTH, 16], proc_sizes=[1, 2], stencil_type="star")
+    grid = PETSc.DMDA().create([LENGTH, 16], proc_sizes=[1, 2], stencil_type="star", stencil_width=1)
     matrix, right, answer = grid.createMatrix(), grid.createGlobalVec(), grid.createGlobalVec()
     right.setRandom()
     matrix.setDiagonal(right)

@@ -76,7 +76,9 @@ static void connect_to_self(void)
 /* Fills the first half of the buffer anew, and writes that half to the target. */
 static void write_half(const char *name, const struct ibv_mr *mr)
 {
-	struct ibv_sge piece = { (uintptr_t)memset(mr->addr, 'n', SIZE / 2), SIZE / 2, mr->lkey };
+	static char fill = 'A';
+	struct ibv_sge piece = { (uintptr_t)memset(mr->addr, ++fill, SIZE / 2), SIZE / 2,
+				 mr->lkey };
 	struct ibv_send_wr *bad, request = { .sg_list = &piece,
 					     .num_sge = 1,
 					     .opcode = IBV_WR_RDMA_WRITE,
@@ -88,7 +90,7 @@ static void write_half(const char *name, const struct ibv_mr *mr)
 	while (!ibv_poll_cq(qp->send_cq, 1, &done))
 		continue;
 	require(done.status == IBV_WC_SUCCESS, "the write");
-	printf("%s: %s\n", name, *(char *)target->addr == 'n' ? "fresh" : "stale");
+	printf("%s: %s\n", name, *(char *)target->addr == fill ? "fresh" : "stale");
 }
 
 int main(void)

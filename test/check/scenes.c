@@ -166,6 +166,11 @@ static void in_use(void)
 	start_send(block + 50, 10, &request);
 	free(block); /* at free */
 	finish_send(&request);
+	block = malloc(100);
+	start_send(block, 100, &request);
+	base = realloc(block, 200); /* at realloc */
+	finish_send(&request);
+	free(base);
 
 	MPI_Ssend_init(buffer, SIZE, MPI_BYTE, 0, 0, SELF, &request);
 	MPI_Start(&request);

@@ -97,6 +97,7 @@ fi
 
 # MPICH's own ABI and the standard one, each with both sizes of count.
 peer=${PEERS:-/nonexistent}/mpich
+export MPIR_CVAR_ENABLE_HEAVY_YIELD=1
 if [ "$MPICC" = mpicc ] && [ -d "$peer" ]; then
 	for library in mpi mpi_abi; do
 		for counts in SMALL LARGE; do

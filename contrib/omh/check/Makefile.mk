@@ -7,6 +7,7 @@ if BUILD_TOOL_PRELOAD
 lib_LTLIBRARIES += libopal_memhooks_check.la
 endif
 libopal_memhooks_check_la_SOURCES = \
+	contrib/omh/check/blocks.c \
 	contrib/omh/check/busy.c contrib/omh/check/checker.c contrib/omh/check/checker.h \
 	contrib/omh/check/completions.c contrib/omh/check/files.c contrib/omh/check/findings.c \
 	contrib/omh/check/pinned.c contrib/omh/check/route.c
@@ -16,7 +17,7 @@ libopal_memhooks_check_la_SOURCES += contrib/omh/check/verbs.c
 endif
 libopal_memhooks_check_la_LIBADD = libwrappers.la $(CORE) $(DL_LIBS)
 libopal_memhooks_check_la_LDFLAGS = -shared -avoid-version \
-	-export-symbols-regex '^(P?MPIX?_|ibv_|f?truncate|fallocate)'
+	-export-symbols-regex '^(P?MPIX?_|ibv_|f?truncate|fallocate|free$$|realloc$$)'
 
 if BUILD_TOOL
 dist_man_MANS += contrib/omh/check/omh-check.1

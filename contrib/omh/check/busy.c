@@ -150,15 +150,15 @@ static size_t take_overlapping(uintptr_t start, uintptr_t end, struct use *found
 	return count;
 }
 
-void busy_released(uintptr_t start, uintptr_t end, unsigned flags)
+void busy_released(uintptr_t start, uintptr_t end, const char *allocator_call)
 {
 	struct use found[REPORTED_AT_ONCE];
 	size_t count = take_overlapping(start, end, found);
 
 	if (count) {
-		struct release release = { .start = start, .end = end };
+		struct release release = { .start = start, .end = end, .route = allocator_call };
 
-		route_describe(&release, flags);
+		route_describe(&release, allocator_call ? OMH_EVENT_MALLOC : 0);
 		while (count--)
 			finding_add(CHECK_IN_USE, &found[count], &release);
 	}

@@ -35,7 +35,7 @@ static int choose_components(void)
 {
 	struct omh_component_info info = { .size = sizeof(info) };
 	const char *chosen = getenv("OMH_MEMORY");
-	bool has_patcher = false, has_uffd = false, has_ptmalloc = false;
+	bool has_patcher = false, has_uffd = false;
 	char list[64];
 	int status = 0;
 
@@ -44,7 +44,6 @@ static int choose_components(void)
 	for (size_t i = 0; !omh_component_read(i, &info); i++) {
 		has_patcher |= info.active && !strcmp(info.name, "patcher");
 		has_uffd |= !strcmp(info.name, "uffd");
-		has_ptmalloc |= !strcmp(info.name, "ptmalloc");
 	}
 	omh_finalize();
 	if (chosen && *chosen && !has_patcher && !strcasestr(chosen, "interpose"))
@@ -52,12 +51,10 @@ static int choose_components(void)
 			EXIT_NOT_STARTED,
 			"cannot check with OMH_MEMORY=%s, which would hide releases (unset it)",
 			chosen);
-	if (has_ptmalloc)
-		status = launch_preload("libopal_memhooks_ptmalloc.so");
-	if (!status && !has_patcher)
+	if (!has_patcher && !(status = launch_preload("libopal_memhooks_ptmalloc.so")))
 		status = launch_preload("libopal_memhooks_interpose.so");
-	snprintf(list, sizeof(list), "%s%s%s", has_patcher ? "patcher" : "interpose",
-		 has_ptmalloc ? ",ptmalloc" : "", has_uffd ? ",uffd" : "");
+	snprintf(list, sizeof(list), "%s%s", has_patcher ? "patcher" : "interpose,ptmalloc",
+		 has_uffd ? ",uffd" : "");
 	return status || (chosen && *chosen) ? status : launch_set("OMH_MEMORY", list);
 }
 
@@ -121,9 +118,7 @@ static int supervise(char **argv, bool json)
 
 static int conclude(const char *folder, int status, bool json)
 {
-	const bool is_rank = getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("PALS_RANKID") ||
-			     getenv("SLURM_STEP_ID");
-	json_t *summary = check_summarise(folder, !is_rank);
+	json_t *summary = check_summarise(folder, launch_rank() < 0);
 	const char *verdict = json_string_value(json_object_get(summary, "verdict"));
 	const json_t *ranks = json_object_get(json_object_get(summary, "checked"), "ranks");
 	const bool is_clean = !strcmp(verdict, "clean");

@@ -58,14 +58,13 @@ static void on_release(void *address, size_t length, unsigned flags, void *arg)
 	(void)arg;
 	if (flags & OMH_EVENT_SUPPORT_LOST)
 		checker_fall_short("releases stopped being seen while the program ran");
-	/* These come from another thread, perhaps after the next use. The watches stand in. */
-	if (flags & OMH_EVENT_LATE)
+	/* Late ones come from another thread, perhaps after the next use: the watches stand in. */
+	if (flags & (OMH_EVENT_LATE | OMH_EVENT_MALLOC))
 		return;
 	/* What MPI releases inside a call, such as a window's memory, is its own business. */
 	if (!(flags & OMH_EVENT_PRECAUTION) && !wrap_depth)
-		busy_released(start, end, flags);
-	if (!(flags & OMH_EVENT_MALLOC))
-		pinned_released(start, end, flags);
+		busy_released(start, end, NULL);
+	pinned_released(start, end, flags);
 }
 
 /* Written out in full first, so that a full disk is an error here and not a signal later. */
@@ -97,10 +96,10 @@ static void note_components(struct check_log *log)
 	const char *no_kernel = "this build has no uffd component";
 
 	for (size_t i = 0; !omh_component_read(i, &info); i++) {
-		log->sees_free |= info.active && !strcmp(info.name, "ptmalloc");
 		if (!strcmp(info.name, "uffd"))
 			no_kernel = info.active ? "" : info.reason;
 	}
+	log->sees_free = blocks_are_seen();
 	snprintf(log->no_kernel, sizeof(log->no_kernel), "%s", no_kernel);
 }
 

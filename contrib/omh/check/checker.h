@@ -63,7 +63,8 @@ void finding_add(enum check_kind kind, const struct use *use, const struct relea
 
 /* Once there is a subscriber, and before the runtime hooks anything. */
 void route_start(void);
-/* In a release callback: fills in all but the range. flags are OMH_EVENT_*. */
+/* In a release callback: fills in the stack, the reach and, for pages, the route. flags are
+ * OMH_EVENT_*. */
 void route_describe(struct release *release, unsigned flags);
 /* Whether this code is libc's, ours or a communication library's, and so not the program's. */
 bool route_is_plumbing(const void *address);
@@ -76,7 +77,8 @@ bool busy_any(void);
 /* Ends what was added with this handle and, unless it is 0, this start. */
 void busy_end(enum mpi_until until, uintptr_t handle, uintptr_t start);
 void busy_end_all(void);
-void busy_released(uintptr_t start, uintptr_t end, unsigned flags);
+/* A block that this call of the allocator ends; or with NULL, pages, in a release callback. */
+void busy_released(uintptr_t start, uintptr_t end, const char *allocator_call);
 /* ... of a release that no hook saw, and so is described already. */
 void busy_released_as(const struct release *release);
 
@@ -97,7 +99,9 @@ void pinned_remove_key(const void *owner);
 /* The use's addresses are those of the work request. */
 void pinned_post(const void *domain, uint32_t number, struct use use);
 
-/* ---- files.c ---- */
+/* ---- blocks.c and files.c ---- */
+
+bool blocks_are_seen(void);
 
 /* Hook context. */
 bool mapping_is_shared(uintptr_t address);

@@ -169,7 +169,7 @@ void route_describe(struct release *release, unsigned flags)
 	const char *unhooked;
 
 	release->stack.count = backtrace(release->stack.frames, STACK_DEPTH);
-	release->route = flags & OMH_EVENT_MALLOC ? "free" : "a memory call";
+	release->route = release->route ? release->route : "a memory call";
 	release->reach = CHECK_HOOKED;
 	/* Of the precautions, only a mapping that grows is likely to lose its pages. */
 	if (flags & OMH_EVENT_MALLOC ||

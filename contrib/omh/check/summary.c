@@ -142,7 +142,7 @@ static void add_unseen(json_t *summary, const struct check_log *log)
 	}
 	if (!log->sees_free)
 		say(summary, "unseen",
-		    "a free that keeps its pages, since glibc's malloc is not hooked", "");
+		    "a free that keeps its pages, since another allocator comes first", "");
 	if (log->registrations)
 		say(summary, "unseen",
 		    "keys that a peer uses, or that bypass ibv_post_send and ibv_post_recv, as on mlx5",

@@ -1,0 +1,52 @@
+/*
+ * A block that is freed mostly keeps its pages, so no release event tells of it. The ptmalloc
+ * component would, but at ten times the cost of a small free; these wrappers do nothing unless MPI
+ * is using some buffer. They serve any allocator that the loader finds after us.
+ */
+#include <dlfcn.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "checker.h"
+#include "contrib/omh/run/wrap.h"
+
+static void (*_Atomic next_free)(void *block);
+static void *(*_Atomic next_realloc)(void *block, size_t size);
+
+bool blocks_are_seen(void)
+{
+	return next_free;
+}
+
+static void ending(void *block, const char *route)
+{
+	if (block && busy_any() && !wrap_depth)
+		busy_released((uintptr_t)block, (uintptr_t)block + malloc_usable_size(block),
+			      route);
+}
+
+void free(void *block)
+{
+	/* Volatile, since libc's headers say that dlsym never calls back. What it frees is leaked.
+	 */
+	static OMH_TLS volatile bool is_finding;
+
+	if (!next_free) {
+		if (is_finding)
+			return;
+		is_finding = true;
+		next_free = dlsym(RTLD_NEXT, "free");
+		is_finding = false;
+	}
+	ending(block, "free");
+	atomic_load (&next_free)(block);
+}
+
+/* The old block ends even if the new one has its address. */
+void *realloc(void *block, size_t size)
+{
+	if (!next_realloc)
+		next_realloc = dlsym(RTLD_NEXT, "realloc");
+	ending(block, "realloc");
+	return atomic_load(&next_realloc)(block, size);
+}
