@@ -33,6 +33,7 @@ include components/memory/interpose/Makefile.mk
 include components/memory/ptmalloc/Makefile.mk
 include components/memory/uffd/Makefile.mk
 include components/memory/darwin/Makefile.mk
+include components/device/Makefile.mk
 include components/registrar/null/Makefile.mk
 include components/registrar/uring/Makefile.mk
 include components/registrar/ofi/Makefile.mk
@@ -51,6 +52,7 @@ include contrib/omh/Makefile.mk
 include contrib/omh/info/Makefile.mk
 include contrib/omh/doctor/Makefile.mk
 include contrib/omh/doctor/routes/Makefile.mk
+include contrib/omh/doctor/devices/Makefile.mk
 include contrib/omh/report/Makefile.mk
 include contrib/omh/run/Makefile.mk
 include contrib/omh/check/Makefile.mk
@@ -67,6 +69,7 @@ include test/darwin/Makefile.mk
 include test/compat/Makefile.mk
 include test/guard/Makefile.mk
 include test/registrars/Makefile.mk
+include test/device/Makefile.mk
 include test/bridges/Makefile.mk
 include test/tool/Makefile.mk
 include test/check/Makefile.mk

@@ -65,6 +65,7 @@ libopal_memhooks_la_LDFLAGS += $(HOOK_LDFLAGS) -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(top_srcdir)/opal_memhooks/exports.map
 core_sources += opal_memhooks/base/os_libcs_linux.c
 core_sources += opal_memhooks/base/os_limits_linux.c opal_memhooks/base/os_linux.c
+core_sources += opal_memhooks/base/os_pages_linux.c
 core_sources += $(arch_syscall)
 gpr_only_sources += opal_memhooks/base/os_wake_linux.c
 endif

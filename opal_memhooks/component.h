@@ -65,6 +65,11 @@ struct omh_component_entry {
 };
 extern const struct omh_component_entry omh_component_table[];
 
+/* Supplied by components/device: whether a GPU runtime of this process calls either end of the
+ * range its own. It looks for newly loaded ones when files differs from last time. Not from a hook.
+ */
+bool omh_runtimes_own(uintptr_t start, uintptr_t end, uint64_t files);
+
 /* Who is listening, besides the caches. Read it relaxed, to skip work that nobody wants. */
 enum {
 	OMH_AUDIENCE_RELEASE = 1u << 0,
@@ -94,6 +99,8 @@ void omh_hook_alloc(uintptr_t start, size_t length, unsigned flags);
 /* Optional, after an mmap that succeeded: saves the next miss a system call. General registers
  * only. */
 void omh_hook_mapped(uintptr_t start, size_t length);
+/* Before an mmap of a file, which may bring a GPU runtime or its memory. General registers only. */
+void omh_hook_file_mapped(void);
 
 /* Releases may be going unseen: empties the caches, so that admit is asked again. General registers
  * only. */

@@ -49,6 +49,7 @@ static void after_fork_in_child(void)
 {
 	omh_generation++;
 	omh_flight_forked();
+	omh_os_inspect_close();
 	omh_arena_forked();
 	omh_thread_records_forked();
 	omh_sets_forked();
@@ -142,6 +143,7 @@ int omh_finalize(void)
 		omh_unsubscribe_all();
 		omh_components_close();
 		omh_trace_close();
+		omh_os_inspect_close();
 		omh_update_audience();
 	}
 	omh_unlock();

@@ -23,6 +23,16 @@ int omh_os_barrier_open(void);
 int omh_os_key_create(pthread_key_t *key, void (*destructor)(void *));
 int omh_os_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
 
+enum omh_pages {
+	OMH_PAGES_READABLE,
+	OMH_PAGES_UNREADABLE, /* some of them */
+	OMH_PAGES_MISSING,
+};
+/* Of whole pages. Where they are readable, it may widen the range to others that are. */
+enum omh_pages omh_os_inspect(uintptr_t *start, uintptr_t *end);
+/* Drops what that keeps open, at omh_finalize and in the child of a fork. */
+void omh_os_inspect_close(void);
+
 /* Whether the parent of a fork keeps the pages that it had pinned. */
 bool omh_os_fork_keeps_pins(void);
 /* Whether the environment comes from a less trusted user, as in a set-user-ID program. */

@@ -47,9 +47,12 @@ void *omh_os_map(size_t length)
 	return start == MAP_FAILED ? NULL : start;
 }
 
-bool omh_os_is_mapped(uintptr_t start, size_t length)
+// NOLINTNEXTLINE(readability-non-const-parameter): other platforms widen the range
+enum omh_pages omh_os_inspect(uintptr_t *start, uintptr_t *end)
 {
-	for (uintptr_t address = start; address - start < length;) {
+	enum omh_pages pages = OMH_PAGES_READABLE;
+
+	for (uintptr_t address = *start; address < *end;) {
 		mach_msg_type_number_t count = VM_REGION_BASIC_INFO_COUNT_64;
 		vm_region_basic_info_data_64_t info;
 		vm_address_t found = address;
@@ -59,10 +62,23 @@ bool omh_os_is_mapped(uintptr_t start, size_t length)
 		if (vm_region_64(mach_task_self(), &found, &size, VM_REGION_BASIC_INFO_64,
 				 (vm_region_info_t)&info, &count, &object) != KERN_SUCCESS ||
 		    found > address)
-			return false;
+			return OMH_PAGES_MISSING;
+		if (!(info.protection & VM_PROT_READ))
+			pages = OMH_PAGES_UNREADABLE;
 		address = found + size;
 	}
-	return true;
+	return pages;
+}
+
+void omh_os_inspect_close(void)
+{
+}
+
+bool omh_os_is_mapped(uintptr_t start, size_t length)
+{
+	uintptr_t end = start + length;
+
+	return omh_os_inspect(&start, &end) != OMH_PAGES_MISSING;
 }
 
 /* There is no documented membarrier, so each hit has a fence of its own. */

@@ -92,7 +92,11 @@ static inline int miss(struct omh_cache *cache, uintptr_t addr, size_t length, u
 		*registered = true;
 		return omh_device_miss(cache, &request, addr, length, found);
 	}
-	if (cache->budgeted && (verdict = omh_host_memory_check(request.function, base, end)) < 0)
+	if (cache->budgeted)
+		verdict = cache->alignment > omh_page_size
+				  ? omh_host_memory_check(request.function, base, end)
+				  : omh_host_memory_check(request.function, addr, addr + length);
+	if (verdict < 0)
 		return verdict;
 	request.uncached |= verdict > 0;
 	return omh_cache_miss(cache, &request, found, registered);

@@ -1,4 +1,9 @@
-/* The check of a range before it is registered or watched. Not from a hook. */
+/*
+ * The check of a range before it is registered or watched. Not from a hook.
+ *
+ * A GPU's driver frees its memory with no call that a hook sees. Most such memory is an unreadable
+ * reservation to the processor, and only the runtime can tell the rest.
+ */
 #include "events/host_memory.h"
 
 #include <errno.h>
@@ -7,8 +12,17 @@
 
 int omh_host_memory_check(const char *function, uintptr_t start, uintptr_t end)
 {
-	if (omh_is_mapped(start, end, omh_support() & OMH_SUPPORT_RELEASE))
-		return 0;
-	return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped", function, (void *)start,
-			     (void *)end);
+	const uintptr_t low = omh_page_down(start), high = omh_page_up(end);
+	enum omh_pages pages;
+
+	if (!(omh_support() & OMH_SUPPORT_RELEASE))
+		pages = omh_os_is_mapped(low, high - low) ? OMH_PAGES_READABLE : OMH_PAGES_MISSING;
+	else if (omh_runtimes_own(start, end, omh_mapped_files()))
+		return OMH_NOT_HOST_MEMORY;
+	else
+		pages = omh_mapped_inspect(low, high);
+	if (pages != OMH_PAGES_MISSING)
+		return pages == OMH_PAGES_READABLE ? 0 : OMH_NOT_HOST_MEMORY;
+	return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped", function, (void *)low,
+			     (void *)high);
 }

@@ -1,108 +1,102 @@
+/*
+ * Two ranges that are known to be readable, which spare most misses a system call. Hooks write
+ * them, so this takes no lock and uses general registers only.
+ */
 #include "events/mapped.h"
 
-#include "base/os.h"
 #include "regions/flight.h"
 
-/* A range is one word, so that it cannot be read torn: a page number above a count of pages. */
+/* A hint is one word, so that it cannot be read torn: a page number above a count of pages. With a
+ * count of zero, the upper part names a thread that is asking the kernel. */
 #define COUNT_BITS 20
-#define LENGTH_MAX ((((uintptr_t)1 << COUNT_BITS) - 1) << OMH_GRANULE_BITS)
+#define COUNT_MASK (((uint64_t)1 << COUNT_BITS) - 1)
+#define LENGTH_MAX (COUNT_MASK << OMH_GRANULE_BITS)
 
-#define GAP_PER_MISS ((size_t)256 << 10)
+/* The last readable mmap, and the mappings around the last miss that had to ask. */
+static _Atomic uint64_t newest, asked;
+static _Atomic uint64_t files;
 
-/* The last mmap, and the widest range that misses have found to have no hole. */
-static _Atomic uint64_t newest, widest;
+static uint64_t pack(uintptr_t start, size_t length)
+{
+	if (start >= OMH_ADDRESS_LIMIT)
+		return 0;
+	length = length < LENGTH_MAX ? length : LENGTH_MAX;
+	return start >> OMH_GRANULE_BITS << COUNT_BITS | length >> OMH_GRANULE_BITS;
+}
 
-struct range {
-	uintptr_t start, end;
-};
+static uintptr_t start_of(uint64_t hint)
+{
+	return hint >> COUNT_BITS << OMH_GRANULE_BITS;
+}
 
-static struct range recall(const _Atomic uint64_t *hint)
+static uintptr_t end_of(uint64_t hint)
+{
+	return start_of(hint) + ((hint & COUNT_MASK) << OMH_GRANULE_BITS);
+}
+
+static bool covers(const _Atomic uint64_t *hint, uintptr_t start, uintptr_t end)
 {
 	const uint64_t word = atomic_load_explicit(hint, memory_order_relaxed);
-	const uintptr_t start = word >> COUNT_BITS << OMH_GRANULE_BITS;
 
-	return (struct range){ start, start + (word << OMH_GRANULE_BITS & LENGTH_MAX) };
+	return start_of(word) <= start && end <= end_of(word);
 }
 
-static void remember(_Atomic uint64_t *hint, uintptr_t start, size_t length)
+static void forget(_Atomic uint64_t *hint, uintptr_t start, uintptr_t end)
 {
-	if (start < OMH_ADDRESS_LIMIT && length <= LENGTH_MAX)
-		atomic_store_explicit(
-			hint, start >> OMH_GRANULE_BITS << COUNT_BITS | length >> OMH_GRANULE_BITS,
-			memory_order_relaxed);
-}
+	/* Pairs with the store in omh_mapped_inspect(). */
+	const uint64_t word = atomic_load(hint);
 
-void omh_hook_mapped(uintptr_t start, size_t length)
-{
-	remember(&newest, start, omh_page_up(length));
+	if (word && (!(word & COUNT_MASK) || (start < end_of(word) && end > start_of(word))))
+		atomic_store_explicit(hint, 0, memory_order_relaxed);
 }
 
 void omh_mapped_forget(uintptr_t start, uintptr_t end)
 {
-	const struct range a = recall(&newest), b = recall(&widest);
-
-	if (start < a.end && end > a.start)
-		remember(&newest, 0, 0);
-	if (start < b.end && end > b.start)
-		remember(&widest, 0, 0);
+	forget(&newest, start, end);
+	forget(&asked, start, end);
+	/* All of memory goes when hooks have been off or in doubt. */
+	if (end - start >= OMH_ADDRESS_LIMIT)
+		omh_hook_file_mapped();
 }
 
-/* The kernel walks each mapping in a gap, so gaps are paid for by the misses that need a call. */
-static bool can_afford(size_t gap)
+void omh_hook_mapped(uintptr_t start, size_t length)
 {
-	static _Atomic size_t savings;
-	const size_t saved = atomic_load_explicit(&savings, memory_order_relaxed) + GAP_PER_MISS;
-	const size_t left = gap <= saved ? saved - gap : saved;
-
-	atomic_store_explicit(&savings, left < LENGTH_MAX ? left : LENGTH_MAX,
-			      memory_order_relaxed);
-	return gap <= saved;
+	atomic_store_explicit(&newest, pack(start, omh_page_up(length)), memory_order_relaxed);
 }
 
-/* The part of wanted that is not in known. */
-static struct range beyond(struct range known, struct range wanted)
+void omh_hook_file_mapped(void)
 {
-	return (struct range){ wanted.start < known.start ? wanted.start : known.end,
-			       wanted.end > known.end ? wanted.end : known.start };
+	atomic_fetch_add_explicit(&files, 1, memory_order_relaxed);
 }
 
-static bool widen(struct range known, struct range wanted)
+uint64_t omh_mapped_files(void)
 {
-	const struct range gap = beyond(known, wanted);
-
-	if (!omh_os_is_mapped(gap.start, gap.end - gap.start))
-		return false;
-	remember(&widest, wanted.start, wanted.end - wanted.start);
-	return true;
+	return atomic_load_explicit(&files, memory_order_relaxed);
 }
 
-bool omh_is_mapped(uintptr_t start, uintptr_t end, bool trust_hints)
+/*
+ * A release that overtook the answer would leave a hint over addresses that a GPU may take next.
+ * So the hint is claimed first: a later release wipes the claim, and an earlier one is in flight.
+ */
+enum omh_pages omh_mapped_inspect(uintptr_t start, uintptr_t end)
 {
-	const struct range last = recall(&newest), known = recall(&widest);
-	const struct range hull = { known.start < start ? known.start : start,
-				    known.end > end ? known.end : end };
-	const struct range gap = beyond(known, hull);
-	bool start_afresh = true;
+	static _Atomic uint64_t claims;
+	uintptr_t low = start, high = end;
 
-	if (trust_hints) {
-		if ((last.start <= start && end <= last.end) ||
-		    (known.start <= start && end <= known.end))
-			return true;
-		if (known.end && hull.end - hull.start <= LENGTH_MAX) {
-			/* Buffers often come in rising order, so look a little ahead. */
-			const bool rising = end > known.end && start <= known.end + GAP_PER_MISS &&
-					    end < OMH_ADDRESS_LIMIT;
+	if (covers(&newest, start, end) || covers(&asked, start, end))
+		return OMH_PAGES_READABLE;
+	uint64_t claim = (atomic_fetch_add(&claims, 1) + 1) << COUNT_BITS;
 
-			start_afresh = can_afford(gap.end - gap.start);
-			if (start_afresh &&
-			    widen(known, (struct range){ hull.start,
-							 hull.end + (rising ? GAP_PER_MISS : 0) }))
-				return true;
-		}
-	}
-	if (!omh_os_is_mapped(start, end - start))
-		return false;
-	if (start_afresh)
-		remember(&widest, start, end - start);
-	return true;
+	/* Pairs with forget(). */
+	atomic_store(&asked, claim);
+	const bool is_quiet = !omh_flight_overlaps(0, OMH_ADDRESS_LIMIT);
+	const enum omh_pages pages = omh_os_inspect(&low, &high);
+
+	/* Of a vast mapping, keep the part around the range. */
+	if (high - low > LENGTH_MAX && start - low > LENGTH_MAX / 2)
+		low = omh_page_down(start - LENGTH_MAX / 2);
+	atomic_compare_exchange_strong(
+		&asked, &claim,
+		is_quiet && pages == OMH_PAGES_READABLE ? pack(low, high - low) : 0);
+	return pages;
 }

@@ -1,15 +1,14 @@
-/*
- * Whether a range is mapped, mostly without a system call. What is remembered is only a hint: a
- * race on it costs a system call, or leaves the error to the registrar.
- */
+/* Whether a range is mapped and readable, mostly without a system call. */
 #ifndef OMH_MAPPED_H
 #define OMH_MAPPED_H
 
-#include "component.h"
+#include "base/os.h"
 
-/* The hints hold only while releases are seen. */
-bool omh_is_mapped(uintptr_t start, uintptr_t end, bool trust_hints);
-/* Hook context. */
+/* Only while releases are seen, since they are what keeps the hints true. Not from a hook. */
+enum omh_pages omh_mapped_inspect(uintptr_t start, uintptr_t end);
+/* A number that grows whenever a file may have been mapped, as when a library is loaded. */
+uint64_t omh_mapped_files(void);
+/* Hook context, while the release is in flight. */
 void omh_mapped_forget(uintptr_t start, uintptr_t end);
 
 #endif

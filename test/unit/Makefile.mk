@@ -5,6 +5,7 @@ if OS_LINUX
 check_LTLIBRARIES += test/unit/libcore.la test/unit/libmock.la
 test_unit_libcore_la_SOURCES = $(core_sources) $(gpr_only_sources) test/unit/fake.c test/unit/fake.h
 test_unit_libcore_la_CFLAGS = $(AM_CFLAGS) -DOMH_PAUSE_POINTS
+test_unit_libcore_la_LIBADD = $(DL_LIBS)
 test_unit_libmock_la_SOURCES = test/unit/mock.c test/unit/mock.h
 test_unit_libmock_la_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 test_unit_libmock_la_LIBADD = $(CHECK_LIBS)

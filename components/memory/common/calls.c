@@ -105,6 +105,8 @@ static size_t mmap_releases(const uintptr_t *args, struct omh_range *ranges)
 	size_t size = page_size();
 	struct statfs system;
 
+	if (!(flags & MAP_ANONYMOUS))
+		omh_hook_file_mapped();
 	if ((flags & (MAP_FIXED | FIXED_NOREPLACE)) != MAP_FIXED)
 		return 0;
 	if (!(flags & MAP_ANONYMOUS)) {

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "contrib/omh/doctor/devices/devices.h"
 #include "contrib/omh/doctor/routes/routes.h"
 #include "doctor.h"
 
@@ -176,6 +177,7 @@ static int examine(bool json, bool verbose)
 	struct doctor_tally tally = doctor_check_routes(strict, routes);
 
 	tally.unsafe += doctor_check_neighbours(caching);
+	tally.unsafe += doctor_check_devices(routes);
 	doctor_check_locked_memory();
 	doctor_check_kernel();
 	doctor_check_fabrics();

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "contrib/omh/doctor/devices/devices.h"
 #include "contrib/omh/tool.h"
 #include "opal_memhooks.h"
 
@@ -78,7 +79,7 @@ static void list_settings(json_t *list, const char *trace)
 
 static int describe(bool json, const char *trace)
 {
-	json_t *components = NULL, *settings = NULL;
+	json_t *components = NULL, *settings = NULL, *devices = devices_list();
 	bool caching;
 
 	if (omh_init())
@@ -93,11 +94,14 @@ static int describe(bool json, const char *trace)
 			       : "releases are not seen, so caches register on every use");
 	}
 	list_components(components);
+	if (!json)
+		devices_print(devices);
 	list_settings(settings, trace);
 	if (json)
-		tool_print_json(json_pack("{ss sb so so so}", "version", PACKAGE_VERSION, "caching",
-					  caching, "support", support_names(omh_support()),
-					  "components", components, "settings", settings));
+		tool_print_json(json_pack("{ss sb so so so so}", "version", PACKAGE_VERSION,
+					  "caching", caching, "support",
+					  support_names(omh_support()), "components", components,
+					  "settings", settings, "devices", devices));
 	omh_finalize();
 	return EXIT_SUCCESS;
 }
