@@ -4,11 +4,11 @@
 #include "components/device/cuda/cuda_api.h"
 #include "vram.h"
 
-/* UCX patches the first instructions of what it hooks, and knows only a plain prologue. */
+/* UCX patches only a plain prologue, and would see too much if equal functions were folded. */
 #ifdef __clang__
 #pragma clang optimize off
 #else
-#pragma GCC optimize("O0")
+#pragma GCC optimize("O0", "no-ipa-icf")
 #endif
 
 #define DECLARE(name, parameters) int name parameters;
