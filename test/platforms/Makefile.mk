@@ -1,5 +1,5 @@
-platform_scripts = test/platforms/markings.sh
-EXTRA_DIST += $(platform_scripts)
+platform_scripts = test/platforms/late_load.sh test/platforms/markings.sh
+EXTRA_DIST += $(platform_scripts) test/platforms/late_load.c
 
 if OS_LINUX
 TESTS += $(platform_scripts)
