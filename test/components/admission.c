@@ -268,11 +268,12 @@ static void the_mmap_threshold_is_left_alone(void)
 
 	start();
 	mapped = mallinfo().hblks;
-	/* The threshold starts at 128 KiB, and the heap has up to that much to spare. */
-	block = malloc(300 << 10);
+	/* The threshold starts at 128 KiB, but a heap that grows by huge pages has MiBs to spare.
+	 */
+	block = malloc(6 << 20);
 	EXPECT(mallinfo().hblks == mapped + 1);
 	free(block);
-	block = malloc(290 << 10);
+	block = malloc(5 << 20);
 	EXPECT(mallinfo().hblks == mapped); /* it still adapts, which mallopt would end */
 	free(block);
 }

@@ -23,8 +23,13 @@ struct release {
 static size_t usable_size(const void *block)
 {
 	const size_t header = omh_block_header(block);
+	const size_t size = header & ~(size_t)FLAG_BITS;
+	/* A block borrows the word after it, unless its mapping ends there (before glibc 2.43). */
+	const bool is_flush =
+		header & IS_MAPPED &&
+		((uintptr_t)block - 2 * sizeof(size_t) + size) % (1u << OMH_GRANULE_BITS) == 0;
 
-	return (header & ~(size_t)FLAG_BITS) - (header & IS_MAPPED ? 2 : 1) * sizeof(size_t);
+	return size - (is_flush ? 2 : 1) * sizeof(size_t);
 }
 
 /* What glibc and earlier hooks do within a call is no event of its own. */
@@ -65,8 +70,9 @@ static void bracket_pages(struct release *release, const void *block, unsigned f
 	uintptr_t end = ((uintptr_t)block + usable_size(block) + page - 1) & -page;
 
 	if (omh_block_header(block) & IS_MAPPED) {
-		/* The word before the header is the padding that aligned the block. */
-		start = (uintptr_t)block - 2 * sizeof(size_t) - ((const size_t *)block)[-2];
+		/* The word before the header is the padding that aligned the block, and a flag. */
+		start = (uintptr_t)block - 2 * sizeof(size_t) -
+			(((const size_t *)block)[-2] & ~(size_t)FLAG_BITS);
 	} else {
 		/* A page shared with a live owned block stays, and is reported with that block. */
 		flags |= OMH_EVENT_PRECAUTION;
