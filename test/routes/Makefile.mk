@@ -8,6 +8,10 @@ TESTS += $(route_tests)
 check_PROGRAMS += test/routes/column test/routes/deny test/routes/routes test/routes/soak
 test_routes_column_LDADD = libroutes.la
 test_routes_routes_LDADD = libroutes.la
+test_routes_routes_CPPFLAGS = $(AM_CPPFLAGS)
+if SYMBOLS_BY_DEFAULT
+test_routes_routes_CPPFLAGS += -DNEEDS_SYMBOLS
+endif
 test_routes_soak_LDADD = libroutes.la
 
 if HAVE_CHECK

@@ -46,6 +46,11 @@ static const char *fault_in(const struct route *route, const struct route_verdic
 		return "the cache served the old pages";
 	if (verdict->outcome == ROUTE_MISSED)
 		return "the region was not invalidated";
+#ifdef NEEDS_SYMBOLS
+	/* With no patcher, what libc maps for itself is declined, or else seen late by uffd. */
+	if (!strcmp(route->group, "Loader and threads"))
+		return NULL;
+#endif
 	if (verdict->outcome == ROUTE_UNCACHED && !declined &&
 	    !(late && route->flags & ROUTE_SHARED))
 		return "the buffer was not cached, so the row proves nothing";

@@ -49,9 +49,10 @@ static char *add_block(struct route_fixture *fixture, size_t size)
 }
 
 /* Clear of the allocator's own words, at a page that a later block of this size has too. */
-static void place_in_block(struct route_fixture *fixture, char *block)
+static void place_in_block(struct route_fixture *fixture, char *block, size_t size)
 {
-	fixture_place(fixture, block + 2 * fixture_page(), fixture_unit());
+	fixture_place(fixture, block + 2 * fixture_page(),
+		      size < 2 * fixture_unit() ? fixture_page() : fixture_unit());
 }
 
 static const char *prepare_big(struct route_fixture *fixture)
@@ -61,7 +62,7 @@ static const char *prepare_big(struct route_fixture *fixture)
 
 	if (!block)
 		return "out of memory";
-	place_in_block(fixture, block + size - BIG);
+	place_in_block(fixture, block + size - BIG, BIG);
 	/* So that it cannot grow where it is. */
 	if (fixture->route->variant > 0)
 		fixture_map_vacant(fixture,
@@ -115,7 +116,7 @@ static void *fill_heap(void *arg)
 
 	for (size_t i = 0; i < heap->count && (block = add_block(fixture, heap->size)); i++)
 		if (i == heap->count - 3)
-			place_in_block(fixture, block);
+			place_in_block(fixture, block, heap->size);
 	free(hole);
 	return block;
 }
@@ -152,7 +153,7 @@ static const char *prepare_heap(struct route_fixture *fixture)
 
 	if (heap->purge && !(fixture->function = dlsym(RTLD_DEFAULT, heap->purge)))
 		return heap->absent;
-	if (heap->size < 2 * fixture_unit())
+	if (heap->size < 5 * fixture_page())
 		return "pages are too large for a buffer in the heap";
 	return run_in_heap(fixture, fill_heap) ? NULL : "out of memory";
 }

@@ -10,6 +10,7 @@
 #endif
 
 enum {
+	DEEP_FRAME = 1 << 20, /* four buffers, on the largest pages */
 	CACHED_STACK = 4 << 20,
 	UNCACHED_STACK = 48 << 20, /* more than glibc keeps for later threads */
 };
@@ -19,7 +20,7 @@ static void *lend_stack(void *arg)
 {
 	struct route_fixture *fixture = arg;
 	bool deep = fixture->route->variant == CACHED_STACK;
-	char frame[deep ? 32 * fixture_unit() : 2 * fixture_page()];
+	char frame[deep ? DEEP_FRAME : 2 * fixture_page()];
 
 	fixture->base = frame;
 	sem_post(&fixture->ready);
