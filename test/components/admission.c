@@ -172,6 +172,8 @@ static void only_pages_of_live_blocks_hit(void)
 	EXPECT(!pthread_create(&thread, NULL, churn, &seed) && !pthread_join(thread, NULL));
 }
 
+#define VAST ((size_t)320 << 20) /* too large to grow in place */
+
 static void mappings_stay_cacheable_as_they_change(void)
 {
 	char *pages = map(NULL, 8 * PAGE);
@@ -182,8 +184,8 @@ static void mappings_stay_cacheable_as_they_change(void)
 	EXPECT(!munmap(pages + 4 * PAGE, 4 * PAGE) && is_kept(map(pages + 4 * PAGE, PAGE), PAGE));
 	EXPECT(mremap(pages, 5 * PAGE, 8 * PAGE, MREMAP_MAYMOVE) == pages);
 	EXPECT(is_kept(pages, 8 * PAGE));
-	pages = mremap(pages, 8 * PAGE, 80000 * PAGE, MREMAP_MAYMOVE);
-	EXPECT(pages != MAP_FAILED && is_kept(pages, 80000 * PAGE));
+	pages = mremap(pages, 8 * PAGE, VAST, MREMAP_MAYMOVE);
+	EXPECT(pages != MAP_FAILED && is_kept(pages, VAST));
 }
 
 /* As libc maps for itself, unseen. */
