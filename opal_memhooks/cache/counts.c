@@ -22,7 +22,7 @@ struct thread_record {
 /* Of every thread that has no record. It is always full, so hits and puts need not ask. */
 static struct omh_ref no_ref;
 static struct omh_hot_part no_hot_part = { .fast_ref = &no_ref };
-OMH_TLS struct omh_thread omh_this_thread = { .hot = &no_hot_part };
+OMH_TLS struct omh_hot_part *omh_this_thread = &no_hot_part;
 
 static struct thread_record records[THREAD_RECORDS];
 static _Atomic unsigned records_used;
@@ -33,7 +33,7 @@ static bool has_exit_key;
 static void detach(void *record)
 {
 	/* A later destructor may still hit, and must not write a record that has a new owner. */
-	omh_this_thread = (struct omh_thread){ .hot = &no_hot_part };
+	omh_this_thread = &no_hot_part;
 	atomic_store(&((struct thread_record *)record)->taken, false);
 }
 
@@ -47,7 +47,7 @@ void omh_thread_records_forked(void)
 	for (unsigned id = atomic_load(&records_used); id--;) {
 		struct omh_hot_part *const hot = atomic_load(&records[id].hot);
 
-		atomic_store(&records[id].taken, hot == omh_this_thread.hot);
+		atomic_store(&records[id].taken, hot == omh_this_thread);
 		/* Inherited references count for nothing. */
 		if (hot && atomic_load(&hot->fast_ref))
 			atomic_store(&hot->fast_ref, NULL);
@@ -75,17 +75,15 @@ static bool attach(void)
 		return false;
 	}
 	hot->id = id;
-	omh_this_thread = (struct omh_thread){
-		.needs = OMH_STATE_LIVE | OMH_STATE_REFERENCED |
-			 (uint64_t)1 << id % OMH_STATE_THREADS,
-		.hot = hot,
-	};
+	hot->bit = (uint64_t)1 << id % OMH_STATE_THREADS;
+	hot->needs = OMH_STATE_LIVE | OMH_STATE_REFERENCED | hot->bit;
+	omh_this_thread = hot;
 	return true;
 }
 
 static inline bool has_record(void)
 {
-	return omh_this_thread.needs || attach();
+	return omh_this_thread->needs || attach();
 }
 
 /* An outgrown list of pages stays mapped, and right for those that it has. */
@@ -111,7 +109,7 @@ static bool lengthen(struct omh_hot_part *hot, size_t page)
 /* For a thread with a record. NULL when there is no memory. */
 static _Atomic uint32_t *make_count(const struct omh_ref *ref)
 {
-	struct omh_hot_part *const hot = omh_this_thread.hot;
+	struct omh_hot_part *const hot = omh_this_thread;
 	const size_t page = ref->id / OMH_COUNTS_PER_PAGE;
 
 	if (!omh_count_of(hot, ref) &&
@@ -136,7 +134,7 @@ static inline bool set_bits(struct omh_ref *ref, uint64_t bits)
 bool omh_join(struct omh_ref *ref)
 {
 	omh_pause(OMH_PAUSE_BEFORE_JOIN);
-	return set_bits(ref, omh_this_thread.needs | OMH_STATE_REFERENCED);
+	return set_bits(ref, omh_this_thread->needs | OMH_STATE_REFERENCED);
 }
 
 void omh_hold_undone(struct omh_ref *ref)
@@ -155,7 +153,7 @@ void omh_hold_undone(struct omh_ref *ref)
 
 void omh_uncount(struct omh_ref *ref)
 {
-	struct omh_hot_part *const hot = omh_this_thread.hot;
+	struct omh_hot_part *const hot = omh_this_thread;
 
 	if (omh_fast_ref(hot) == ref)
 		omh_store_fast_ref(hot, NULL);
@@ -189,8 +187,8 @@ bool omh_hold(struct omh_ref *ref, bool fenced)
 		return false;
 	omh_pause(OMH_PAUSE_BEFORE_COUNT);
 	if (has_record()) {
-		if (!fenced && free_fast_ref(omh_this_thread.hot)) {
-			omh_store_fast_ref(omh_this_thread.hot, ref);
+		if (!fenced && free_fast_ref(omh_this_thread)) {
+			omh_store_fast_ref(omh_this_thread, ref);
 			if (omh_join(ref))
 				return true;
 			omh_uncount(ref);
@@ -213,13 +211,13 @@ bool omh_drop(struct omh_ref *ref)
 	struct omh_region *const region = omh_region_of(ref);
 	_Atomic uint32_t *count = NULL;
 
-	if (omh_fast_ref(omh_this_thread.hot) == ref) {
-		atomic_store(&omh_this_thread.hot->fast_ref, NULL);
+	if (omh_fast_ref(omh_this_thread) == ref) {
+		atomic_store(&omh_this_thread->fast_ref, NULL);
 		return omh_is_live(ref);
 	}
 	/* A miss's reference is in the shared count. For others, a thread that only puts joins. */
 	if ((int32_t)atomic_load(&region->shared_count) <= 0 && has_record() &&
-	    set_bits(ref, omh_this_thread.needs & OMH_STATE_USERS))
+	    set_bits(ref, omh_this_thread->bit))
 		count = make_count(ref);
 	atomic_fetch_sub(count ? count : &region->shared_count, 1);
 	return omh_is_live(ref);
@@ -275,8 +273,8 @@ bool omh_is_private(const struct omh_region *region)
 {
 	const uint64_t users = atomic_load(&omh_ref_of(region)->state) & OMH_STATE_USERS;
 
-	return !users || (users == (omh_this_thread.needs & OMH_STATE_USERS) &&
-			  omh_this_thread.hot->id % OMH_STATE_THREADS + OMH_STATE_THREADS >=
+	return !users || (users == omh_this_thread->bit &&
+			  omh_this_thread->id % OMH_STATE_THREADS + OMH_STATE_THREADS >=
 				  atomic_load(&records_used));
 }
 
@@ -288,8 +286,8 @@ void omh_forget_users(struct omh_region *region)
 
 void omh_count_hit(const struct omh_region_set *set)
 {
-	if (omh_this_thread.needs)
-		omh_count_own_hit(omh_this_thread.hot, set);
+	if (omh_this_thread->needs)
+		omh_count_own_hit(omh_this_thread, set->id);
 	else
 		atomic_fetch_add_explicit(&shared_hits[set->id], 1, memory_order_relaxed);
 }

@@ -17,6 +17,8 @@ struct omh_hot_part {
 	/* Stands for one more in that region's count. Its address is known before the region's is,
 	 * so a processor that will not load past an unresolved store can still overlap hits. */
 	_Atomic(struct omh_ref *) fast_ref;
+	uint64_t bit;	/* among a region's users; shared past OMH_STATE_THREADS threads */
+	uint64_t needs; /* what a state must have for a hit with no shared write */
 	/* A reclaimer reads the number first, and so never past the end of the pages. */
 	_Atomic size_t page_count;
 	_Atomic(omh_count_page *) pages;
@@ -24,24 +26,17 @@ struct omh_hot_part {
 	_Atomic uint64_t hits[OMH_SETS];
 };
 
-struct omh_thread {
-	/* What a state must have for this thread to hit with no shared write: live, referenced and
-	 * the thread's bit, which is shared past OMH_STATE_THREADS threads. */
-	uint64_t needs;
-	struct omh_hot_part *hot;
-};
-extern OMH_TLS struct omh_thread omh_this_thread;
+extern OMH_TLS struct omh_hot_part *omh_this_thread;
 
-static inline bool omh_may_hit(const struct omh_ref *ref)
+static inline bool omh_may_hit(const struct omh_hot_part *hot, const struct omh_ref *ref)
 {
 	/* Pairs with the change to live in omh_set_commit(). */
-	return !(~atomic_load_explicit(&ref->state, memory_order_acquire) & omh_this_thread.needs);
+	return !(~atomic_load_explicit(&ref->state, memory_order_acquire) & hot->needs);
 }
 
-static inline bool omh_is_user(const struct omh_ref *ref)
+static inline bool omh_is_user(const struct omh_hot_part *hot, const struct omh_ref *ref)
 {
-	return atomic_load_explicit(&ref->state, memory_order_relaxed) & omh_this_thread.needs &
-	       OMH_STATE_USERS;
+	return atomic_load_explicit(&ref->state, memory_order_relaxed) & hot->bit;
 }
 
 static inline struct omh_ref *omh_fast_ref(const struct omh_hot_part *hot)
@@ -83,9 +78,9 @@ static inline void omh_add_to_count(_Atomic uint32_t *count, int32_t change)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static inline void omh_count_own_hit(struct omh_hot_part *hot, const struct omh_region_set *set)
+static inline void omh_count_own_hit(struct omh_hot_part *hot, size_t set_id)
 {
-	_Atomic uint64_t *const hits = &hot->hits[set->id];
+	_Atomic uint64_t *const hits = &hot->hits[set_id];
 
 	atomic_store_explicit(hits, atomic_load_explicit(hits, memory_order_relaxed) + 1,
 			      memory_order_relaxed);

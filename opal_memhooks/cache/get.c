@@ -130,36 +130,42 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 	return 0;
 }
 
+/* The index stands for the cache and the rights, which leaves a hit enough registers. */
+static inline size_t set_id_of(const struct omh_index *index)
+{
+	return (index->tag >> OMH_TAG_SHIFT) / OMH_INDEXES;
+}
+
+static inline int get_by_index(struct omh_index *index, const void *addr, size_t length,
+			       const struct omh_get_attr *attr, struct omh_ref **ref)
+{
+	const unsigned access = (index->tag >> OMH_TAG_SHIFT) % OMH_INDEXES;
+
+	return get_slowly((struct omh_cache *)(index - access), addr, length, access, ref, attr);
+}
+
 /* It is counted already. This may be the thread's first hit on it, or the first since eviction
  * looked; or it is not the region. */
-static inline int join_or_undo(struct omh_cache *cache, const void *addr, size_t length,
-			       unsigned access, struct omh_ref **ref, struct omh_ref *found,
-			       const struct omh_get_attr *attr)
+static SLOW int join_or_undo(struct omh_index *index, const void *addr, size_t length,
+			     const struct omh_get_attr *attr, struct omh_ref **ref,
+			     struct omh_ref *found)
 {
-	const struct omh_index *const index = &cache->set.indexes[access];
-
 	if (omh_covers(found, index, (uintptr_t)addr, length) && omh_join(found) &&
 	    omh_covers(found, index, (uintptr_t)addr, length)) {
-		omh_count_own_hit(omh_this_thread.hot, &cache->set);
+		omh_count_own_hit(omh_this_thread, set_id_of(index));
 		*ref = found;
 		return 0;
 	}
 	omh_uncount(found);
-	return get_slowly(cache, addr, length, access, ref, attr);
-}
-
-static SLOW int join_or_get(struct omh_cache *cache, const void *addr, size_t length,
-			    unsigned access, struct omh_ref **ref, struct omh_ref *found)
-{
-	return join_or_undo(cache, addr, length, access, ref, found, &plain);
+	return get_by_index(index, addr, length, attr, ref);
 }
 
 /* For a plain get every way out is a tail call, so that a hit need not save registers. */
 static OMH_INLINE int get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
 			  struct omh_ref **ref, const struct omh_get_attr *attr)
 {
-	struct omh_hot_part *const hot = omh_this_thread.hot;
-	const struct omh_index *index;
+	struct omh_hot_part *hot;
+	struct omh_index *index;
 	_Atomic uint32_t *count;
 	struct omh_ref *found;
 
@@ -167,23 +173,25 @@ static OMH_INLINE int get(struct omh_cache *cache, const void *addr, size_t leng
 	    unlikely(!omh_is_cacheable((uintptr_t)addr, length)))
 		return get_slowly(cache, addr, length, access, ref, attr);
 	index = &cache->set.indexes[access];
+	/* From here on the compiler is not to keep what the index was made of. */
+	__asm__("" : "+r"(index), "+r"(length));
 	found = omh_index_guess(index, (uintptr_t)addr);
 	if (unlikely(!found))
-		return get_slowly(cache, addr, length, access, ref, attr);
+		return get_by_index(index, addr, length, attr, ref);
 	/* Count first, and only then read the state and the range: see omh_store_fast_ref(). */
+	hot = omh_this_thread;
 	if (likely(!omh_fast_ref(hot)))
 		omh_store_fast_ref(hot, found);
 	else if (likely(count = omh_count_of(hot, found)))
 		omh_add_to_count(count, 1);
 	else
-		return get_slowly(cache, addr, length, access, ref, attr);
-	if (likely(omh_may_hit(found)) && omh_covers(found, index, (uintptr_t)addr, length)) {
-		omh_count_own_hit(hot, &cache->set);
-		*ref = found;
-		return 0;
-	}
-	return attr == &plain ? join_or_get(cache, addr, length, access, ref, found)
-			      : join_or_undo(cache, addr, length, access, ref, found, attr);
+		return get_by_index(index, addr, length, attr, ref);
+	if (unlikely(!omh_may_hit(hot, found)) ||
+	    !omh_covers(found, index, (uintptr_t)addr, length))
+		return join_or_undo(index, addr, length, attr, ref, found);
+	omh_count_own_hit(hot, set_id_of(index));
+	*ref = found;
+	return 0;
 }
 
 HOT int omh_cache_get(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
@@ -227,14 +235,14 @@ static SLOW void put_slowly(struct omh_ref *ref)
 
 HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 {
-	struct omh_hot_part *const hot = omh_this_thread.hot;
+	struct omh_hot_part *const hot = omh_this_thread;
 	_Atomic uint32_t *count;
 
 	if (unlikely(!ref))
 		return;
 	if (likely(omh_fast_ref(hot) == ref)) {
 		omh_store_fast_ref(hot, NULL);
-	} else if (likely(is_fast(cache, 0) && omh_is_user(ref) &&
+	} else if (likely(is_fast(cache, 0) && omh_is_user(hot, ref) &&
 			  (count = omh_count_of(hot, ref)))) {
 		omh_add_to_count(count, -1);
 	} else {

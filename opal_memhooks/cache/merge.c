@@ -24,12 +24,24 @@ static size_t earnings_of(const struct omh_request *request)
 	return CREDIT * (request->length + OMH_FIXED_COST);
 }
 
-struct omh_plan omh_plan_miss(const struct omh_cache *cache, const struct omh_request *request,
-			      bool may_merge)
+static bool is_alone(const struct omh_cache *cache, uintptr_t start, uintptr_t last)
+{
+	for (uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
+	     bits; bits &= bits - 1) {
+		uintptr_t next = start;
+
+		if (omh_index_next(&cache->set.indexes[__builtin_ctzll(bits)], &next, last))
+			return false;
+	}
+	return true;
+}
+
+__attribute__((noinline)) static void plan_among(const struct omh_cache *cache,
+						 const struct omh_request *request, bool may_merge,
+						 struct omh_plan *plan)
 {
 	const uintptr_t start = omh_untagged(request->base);
 	const uintptr_t last = omh_key_last(start, start + request->length);
-	struct omh_plan plan = { request->base, request->length, NULL, 0 };
 	uintptr_t low = start, high = start + request->length;
 	size_t credit = earnings_of(request);
 
@@ -40,9 +52,9 @@ struct omh_plan omh_plan_miss(const struct omh_cache *cache, const struct omh_re
 		for (uintptr_t next = start; (old = omh_index_next(index, &next, last));) {
 			if (!omh_is_live(omh_ref_of(old)))
 				continue;
-			if (!plan.overlapped ||
-			    omh_region_length(old) > omh_region_length(plan.overlapped))
-				plan.overlapped = old;
+			if (!plan->overlapped ||
+			    omh_region_length(old) > omh_region_length(plan->overlapped))
+				plan->overlapped = old;
 			/* The pages of a held region would be pinned twice until its put. */
 			if (!may_merge || !omh_is_idle(old))
 				continue;
@@ -53,8 +65,25 @@ struct omh_plan omh_plan_miss(const struct omh_cache *cache, const struct omh_re
 	}
 	if (high - low == request->length || high - low > credit ||
 	    high - low > cache->limit.bytes || high - low > cache->registrar.max_length)
-		return plan;
-	return (struct omh_plan){ low, high - low, plan.overlapped, credit - (high - low) };
+		return;
+	plan->base = low;
+	plan->length = high - low;
+	plan->credit = credit - plan->length;
+}
+
+void omh_plan_miss(const struct omh_cache *cache, const struct omh_request *request, bool may_merge,
+		   struct omh_plan *plan)
+{
+	const uintptr_t start = omh_untagged(request->base);
+
+	*plan = (struct omh_plan){
+		.base = request->base,
+		.length = request->length,
+		.is_alone = is_alone(cache, start, omh_key_last(start, start + request->length)),
+		.epoch = atomic_load_explicit(&cache->set.epoch, memory_order_relaxed),
+	};
+	if (!plan->is_alone)
+		plan_among(cache, request, may_merge, plan);
 }
 
 static void add_credit(struct omh_region *region, size_t bytes)
@@ -67,24 +96,10 @@ static void add_credit(struct omh_region *region, size_t bytes)
 void omh_plan_settle(const struct omh_plan *plan, const struct omh_request *request,
 		     struct omh_region *region)
 {
-	region->credit = 0;
 	if (plan->length != request->length)
 		add_credit(region, plan->credit);
 	else if (plan->overlapped)
 		add_credit(plan->overlapped, earnings_of(request));
-}
-
-bool omh_meets_any(const struct omh_cache *cache, const struct omh_region *region)
-{
-	for (uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
-	     bits; bits &= bits - 1) {
-		uintptr_t next = omh_region_start(region);
-
-		if (omh_index_next(&cache->set.indexes[__builtin_ctzll(bits)], &next,
-				   omh_region_end(region) - 1))
-			return true;
-	}
-	return false;
 }
 
 void omh_supersede(struct omh_cache *cache, const struct omh_region *region)

@@ -8,18 +8,18 @@ struct omh_plan {
 	uintptr_t base;
 	size_t length;
 	struct omh_region *overlapped; /* the largest of the same rights that it meets, or NULL */
-	size_t credit;		       /* what is left for the new region */
+	bool is_alone;		       /* no region of any rights is in its way, in this epoch */
+	uint64_t epoch;
+	size_t credit; /* what is left for the new region */
 };
 
-/* Changes nothing. With may_merge false it is the request alone. */
-struct omh_plan omh_plan_miss(const struct omh_cache *cache, const struct omh_request *request,
-			      bool may_merge);
+/* Changes nothing else. With may_merge false it is the request alone. */
+void omh_plan_miss(const struct omh_cache *cache, const struct omh_request *request, bool may_merge,
+		   struct omh_plan *plan);
 /* Books the credit, once the region that was planned exists. */
 void omh_plan_settle(const struct omh_plan *plan, const struct omh_request *request,
 		     struct omh_region *region);
 
-/* Whether it meets the key of any region, which is rare and is all that the next two are for. */
-bool omh_meets_any(const struct omh_cache *cache, const struct omh_region *region);
 /* Retires the regions that this one makes useless: those with no more rights on no more pages. */
 void omh_supersede(struct omh_cache *cache, const struct omh_region *region);
 /* An index in which its key is free, or OMH_NO_INDEX. */

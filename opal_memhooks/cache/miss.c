@@ -17,6 +17,7 @@
 struct miss {
 	const struct omh_request *request;
 	struct omh_region *region;
+	struct omh_plan plan;
 	bool keep, merged;
 };
 
@@ -46,7 +47,7 @@ static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 	miss->keep = miss->merged = false;
 }
 
-static bool make_room(struct omh_cache *cache, const struct miss *miss, bool overlaps)
+static bool make_room(struct omh_cache *cache, const struct miss *miss)
 {
 	const struct omh_amount limit = omh_cache_limit(cache);
 
@@ -57,7 +58,7 @@ static bool make_room(struct omh_cache *cache, const struct miss *miss, bool ove
 	if (miss->request->exact || omh_region_length(miss->region) > limit.bytes)
 		return false;
 	/* With room to spare the old regions outlast reg, so that its failure loses nothing. */
-	if (overlaps)
+	if (!miss->plan.is_alone)
 		omh_supersede(cache, miss->region);
 	return omh_cache_make_room(cache, limit);
 }
@@ -74,8 +75,9 @@ static bool has_room_for_chunks(const struct omh_region *region)
 	return atomic_load(all);
 }
 
-static inline void reserve(struct omh_cache *cache, struct miss *miss, const struct omh_plan *plan)
+static inline void reserve(struct omh_cache *cache, struct miss *miss)
 {
+	const struct omh_plan *const plan = &miss->plan;
 	const struct omh_request *const request = miss->request;
 	struct omh_region *const region = miss->region;
 
@@ -86,18 +88,19 @@ static inline void reserve(struct omh_cache *cache, struct miss *miss, const str
 	}
 	if (miss->merged) {
 		/* Now that it is pending: has a release taken what it merges since the plan? */
-		const struct omh_plan again = omh_plan_miss(cache, request, true);
+		struct omh_plan again;
 
+		omh_plan_miss(cache, request, true, &again);
 		if (again.base != plan->base || again.length != plan->length) {
 			give_up_keeping(cache, miss);
 			return;
 		}
 	}
-	omh_plan_settle(plan, request, region);
+	if (plan->overlapped)
+		omh_plan_settle(plan, request, region);
 	omh_evict_note_miss(cache, region, plan->overlapped);
 	omh_region_move(&cache->set, region, OMH_RESERVED);
-	if ((request->chunks && !has_room_for_chunks(region)) ||
-	    !make_room(cache, miss, plan->overlapped))
+	if ((request->chunks && !has_room_for_chunks(region)) || !make_room(cache, miss))
 		give_up_keeping(cache, miss);
 }
 
@@ -110,7 +113,9 @@ static inline bool commit(struct omh_cache *cache, const struct miss *miss)
 
 	if (!(atomic_load(&omh_ref_of(region)->state) & OMH_STATE_PENDING)) {
 		index = OMH_NO_INDEX;
-	} else if (omh_meets_any(cache, region)) {
+	} else if (!miss->plan.is_alone ||
+		   miss->plan.epoch !=
+			   atomic_load_explicit(&cache->set.epoch, memory_order_relaxed)) {
 		if (may_evict)
 			omh_supersede(cache, region);
 		index = omh_find_place(cache, region, may_evict);
@@ -155,9 +160,9 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 }
 
 /* Called with the lock held, and returns without it. */
-static inline int try_register(struct omh_cache *cache, struct miss *miss,
-			       const struct omh_plan *plan)
+static inline int try_register(struct omh_cache *cache, struct miss *miss)
 {
+	const struct omh_plan *const plan = &miss->plan;
 	struct omh_region *const region = omh_region_new(&cache->set, plan->base, plan->length);
 	struct omh_region *deregistered;
 	int error;
@@ -170,7 +175,7 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss,
 	region->access = (uint8_t)miss->request->access;
 	cache->locked.registering++;
 	if (miss->keep)
-		reserve(cache, miss, plan);
+		reserve(cache, miss);
 	deregistered = omh_cache_deregister(cache);
 
 	if (miss->keep && cache->budgeted && !omh_components_admit(plan->base, plan->length) &&
@@ -218,18 +223,22 @@ static inline int serve(struct omh_cache *cache, const struct omh_request *reque
 	bool merge = may_merge(cache, request);
 
 	for (;;) {
-		struct miss miss = { .request = request, .keep = may_keep(cache, request) };
-		struct omh_plan plan = { request->base, request->length, NULL, 0 };
+		struct miss miss;
 		int error;
 
+		miss.request = request;
+		miss.keep = may_keep(cache, request);
 		shortage.deregistrations = atomic_load(&cache->deregistrations);
 		omh_cache_lock(cache);
 		omh_cache_pay(cache);
 		if (miss.keep && !request->exact)
 			claim_budget(cache, request->length);
 		if (miss.keep)
-			plan = omh_plan_miss(cache, request, merge);
-		if (plan.overlapped && !cache->given_device) {
+			omh_plan_miss(cache, request, merge, &miss.plan);
+		else
+			miss.plan = (struct omh_plan){ .base = request->base,
+						       .length = request->length };
+		if (miss.plan.overlapped && !cache->given_device) {
 			/* Another thread may have registered it meanwhile. */
 			uint64_t indexes = omh_indexes_for(cache, request->access);
 
@@ -239,8 +248,8 @@ static inline int serve(struct omh_cache *cache, const struct omh_request *reque
 				return 0;
 			}
 		}
-		miss.merged = plan.length != request->length;
-		error = try_register(cache, &miss, &plan);
+		miss.merged = miss.plan.length != request->length;
+		error = try_register(cache, &miss);
 		if (likely(!error)) {
 			if (unlikely(shortage.attempts))
 				omh_shortage_over(cache, &shortage);

@@ -114,7 +114,7 @@ static void recheck(struct omh_cache *cache, struct omh_region *region)
 		sort_by_references(cache, region);
 }
 
-void omh_cache_collect(struct omh_cache *cache)
+void omh_cache_collect_slowly(struct omh_cache *cache)
 {
 	const struct omh_list *const waiting = omh_cache_list(cache, OMH_AWAITING_BARRIER);
 
@@ -127,12 +127,6 @@ void omh_cache_collect(struct omh_cache *cache)
 		omh_cache_drain(cache);
 	if (atomic_load(&cache->set.recheck)) /* pairs with omh_hold_undone() */
 		recheck(cache, atomic_exchange(&cache->set.recheck, NULL));
-}
-
-void omh_cache_lock(struct omh_cache *cache)
-{
-	pthread_mutex_lock(&cache->set.lock);
-	omh_cache_collect(cache);
 }
 
 struct omh_cache *omh_cache_enter(struct omh_region_set *set, uint64_t registrar_flags)

@@ -8,8 +8,22 @@ extern _Atomic uint64_t omh_barriers;
 /* What counts against the limits of the caches that share the budget, as of their last unlock. */
 extern _Atomic size_t omh_budget_used;
 
-/* lock collects what hooks invalidated; unlock deregisters what is invalid and idle. */
-void omh_cache_lock(struct omh_cache *cache);
+/* With the lock: takes over what hooks have invalidated, and what has become idle. */
+void omh_cache_collect_slowly(struct omh_cache *cache);
+static inline void omh_cache_collect(struct omh_cache *cache)
+{
+	if (atomic_load(&cache->set.stale) || atomic_load(&cache->set.recheck) ||
+	    omh_cache_list(cache, OMH_AWAITING_BARRIER)->count)
+		omh_cache_collect_slowly(cache);
+}
+
+static inline void omh_cache_lock(struct omh_cache *cache)
+{
+	pthread_mutex_lock(&cache->set.lock);
+	omh_cache_collect(cache);
+}
+
+/* Deregisters what is invalid and idle, with the lock dropped. */
 void omh_cache_unlock(struct omh_cache *cache);
 /* lock, for a caller that has no call on this set under way. NULL, and unlocked, unless it is an
  * open cache whose registrar has these flags. */
@@ -23,8 +37,6 @@ void omh_cache_reclaim(struct omh_ref *ref);
 
 /* The rest need the lock. */
 
-/* What omh_cache_lock() does besides locking. */
-void omh_cache_collect(struct omh_cache *cache);
 /* False if a hook was first, and will hand the region over. */
 bool omh_cache_retire(struct omh_cache *cache, struct omh_region *region);
 /* Makes the barrier that invalid regions await. */

@@ -164,10 +164,6 @@ static struct omh_region *search(uintptr_t entry, struct span span)
 {
 	struct omh_region *found = NULL;
 
-	for (const _Atomic uintptr_t *below; (below = sole_entry(entry, span));)
-		entry = load(below);
-	if (!entry)
-		return NULL;
 	if (!is_node(entry)) {
 		span = clip(span, key_of(region_of(entry)));
 		return span.first <= span.last ? region_of(entry) : NULL;
@@ -180,9 +176,13 @@ static struct omh_region *search(uintptr_t entry, struct span span)
 
 struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last)
 {
-	struct omh_region *const found =
-		*first > last ? NULL : search(load(&index->root), (struct span){ *first, last });
+	const struct span span = { *first, last };
+	uintptr_t entry = *first > last ? 0 : load(&index->root);
+	struct omh_region *found;
 
+	for (const _Atomic uintptr_t *below; (below = sole_entry(entry, span));)
+		entry = load(below);
+	found = entry ? search(entry, span) : NULL;
 	if (found)
 		*first = key_of(found).last + 1;
 	return found;
@@ -296,6 +296,10 @@ void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 	_Atomic uintptr_t *place = &index->root, *below;
 	uintptr_t last_node;
 
+	if (load(place) == (uintptr_t)omh_ref_of(region)) {
+		store(place, 0);
+		return;
+	}
 	while ((below = sole_entry(load(place), key)) && is_node(load(below)))
 		place = below;
 	last_node = load(place);
@@ -307,6 +311,10 @@ void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 
 bool omh_index_insert(struct omh_index *index, struct omh_region *region, struct omh_pool *nodes)
 {
+	if (!load(&index->root)) {
+		store(&index->root, (uintptr_t)omh_ref_of(region));
+		return true;
+	}
 	if (insert(&index->root, (struct span){ 0, UINTPTR_MAX }, region, nodes))
 		return true;
 	omh_index_remove(index, region, nodes);

@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "base/lock.h"
 
-/* Above the granules of any address and length that a hit accepts. */
-#define TAG_SHIFT 46
 /* Nodes pass from set to set, so no two sets' epochs may meet. */
 #define EPOCH_SHIFT 52
 
@@ -47,7 +45,8 @@ static int claim(const char *function, struct omh_region_set **claimed)
 				return omh_arena_error();
 			set->id = id;
 			for (unsigned i = 0; i < OMH_INDEXES; i++)
-				set->indexes[i].tag = (uint64_t)(id * OMH_INDEXES + i) << TAG_SHIFT;
+				set->indexes[i].tag = (uint64_t)(id * OMH_INDEXES + i)
+						      << OMH_TAG_SHIFT;
 			atomic_store(&set->epoch, (uint64_t)(id + 1) << EPOCH_SHIFT);
 			pthread_mutex_init(&set->lock, NULL);
 			atomic_store(&omh_sets[id], set);
@@ -156,6 +155,7 @@ struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t base, si
 	atomic_store_explicit(&region->set, (uint16_t)set->id, memory_order_relaxed);
 	region->generation = (uint16_t)omh_generation;
 	region->index = OMH_NO_INDEX;
+	region->credit = 0;
 	set_state(region, 0);
 	return region;
 }

@@ -9,6 +9,8 @@
 
 #define OMH_SETS 1024
 #define OMH_INDEXES 64
+/* An index's tag is its number in the process, above the granules of any range that a hit takes. */
+#define OMH_TAG_SHIFT 46
 #define OMH_PENDING_SLOTS 64
 /* Each kind of set names its own lists, from 1 up. */
 #define OMH_LISTS 6

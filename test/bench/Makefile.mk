@@ -1,12 +1,14 @@
 EXTRA_DIST += $(BENCH_PYTHON_FILES) test/bench/lint-flags test/bench/packages.txt \
 	test/bench/record test/bench/smoke.sh
 BENCH_PYTHON_FILES = test/bench/bench.py test/bench/options.py test/bench/plots.py \
-	test/bench/replay.py test/bench/report.py test/bench/rows.py test/bench/runner.py
+	test/bench/replay.py test/bench/report.py test/bench/rows.py test/bench/runner.py \
+	test/bench/solve.py
 
 if BUILD_BENCH
 check_PROGRAMS += test/bench/worker
 test_bench_worker_SOURCES = test/bench/buffers.c test/bench/contender.h \
-	test/bench/hits.c test/bench/measure.c test/bench/registrar.c \
+	test/bench/hits.c test/bench/measure.c test/bench/optimum.c test/bench/optimum.h \
+	test/bench/registrar.c \
 	test/bench/releases.c test/bench/replay.c test/bench/worker.c \
 	test/bench/worker.h
 test_bench_worker_CPPFLAGS = $(AM_CPPFLAGS)

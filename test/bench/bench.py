@@ -94,7 +94,7 @@ def main() -> int:
     targets = report.targets_table(results, rows)
     shown = [row for row in rows if row.name != "malloc"]  # its figure has a page of its own
     sections = {"machine": f"Measured on {report.machine()}.\n{report.disturbance(results)}",
-                "targets": report.markdown(report.targets_table(results, shown), 4),
+                "behind": report.behind_table(results, shown),
                 "figures": report.figures_table(results, shown, names),
                 "barriers": report.barriers_table(results, rows)}
     report.write_csv(output / "bench.csv", results, rows)

@@ -180,6 +180,27 @@ static void sample_span(void)
 	sample_misses(block_span, NULL);
 }
 
+/* ---- A release over regions that are invalid, and that no call has collected ---- */
+
+static uint64_t block_dead(bool hooked)
+{
+	char *const first = buffer_at(0);
+	const size_t length =
+		(size_t)(buffer_at(parameters.regions - 1) - first) + parameters.length;
+	uint64_t start = now();
+
+	for (size_t i = 0; i < STEP; i++)
+		release(SYS_madvise, hooked, first, length);
+	return now() - start;
+}
+
+static void sample_dead(void)
+{
+	struct pairs *pairs = time_pairs(block_dead);
+
+	report("ns", percentile(pairs->added, pairs->count, 0.5));
+}
+
 /* ---- Far more buffers than the limit, each used in turn ---- */
 
 static size_t step_evict(void)
@@ -327,6 +348,7 @@ const struct workload release_workloads[] = {
 	{ "cycle-computing", buffers_register, sample_cycle_computing },
 	{ "cycle-hitting", buffers_register, sample_cycle_hitting },
 	{ "span", set_up_span, sample_span },
+	{ "dead", buffers_register, sample_dead },
 	{ "evict", set_up_evict, sample_evict },
 	{ "munmap", buffers_register, sample_munmap },
 	{ "madvise", buffers_register, sample_madvise },

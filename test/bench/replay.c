@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "contrib/omh/report/reader.h"
+#include "optimum.h"
 #include "worker.h"
 
 /* A transport copies smaller messages. */
@@ -24,6 +25,8 @@ enum {
 static uint64_t chunks[MAX_CHUNKS];
 static size_t chunk_count, gets, asked_bytes;
 static char *area;
+static struct step *steps;
+static size_t step_count, event_count;
 
 static size_t chunks_below(uint64_t chunk)
 {
@@ -49,6 +52,7 @@ static void note_chunks(const struct reader_event *event)
 {
 	uint64_t last = (event->start + event->length - 1) >> CHUNK_SHIFT;
 
+	event_count++;
 	for (uint64_t chunk = event->start >> CHUNK_SHIFT; is_use(event) && chunk <= last;
 	     chunk++) {
 		size_t at = chunks_below(chunk);
@@ -85,9 +89,13 @@ static void replay_event(const struct reader_event *event)
 		if (run.get_key_put(&buffer, 1, event->length) < event->length)
 			errx(EXIT_FAILURE, "a registration is shorter than its buffer");
 		gets++;
+		steps[step_count++] = (struct step){ first, limit, false };
 		asked_bytes += limit - first;
 	} else if (event->kind == OMH_TRACE_RELEASE && !(event->detail & OMH_EVENT_MALLOC)) {
-		if (first < limit && madvise(area + first, limit - first, MADV_DONTNEED))
+		if (first >= limit)
+			return;
+		steps[step_count++] = (struct step){ first, limit, true };
+		if (madvise(area + first, limit - first, MADV_DONTNEED))
 			err(EXIT_FAILURE, "madvise");
 	}
 }
@@ -117,17 +125,26 @@ static void set_up(void)
 	if (!chunk_count)
 		errx(EXIT_FAILURE, "%s records no MPI buffer of 8 KiB or more", parameters.trace);
 	area = map_aligned(chunk_count << CHUNK_SHIFT);
+	steps = allocate(event_count, sizeof(*steps));
 }
 
 static void sample(void)
 {
 	struct counts before = read_counts();
 
+	step_count = 0;
 	for_each_event(replay_event);
 	expect(&before, gets, 1, gets);
 	report("asked_bytes", (double)asked_bytes);
 	report("registered_bytes", (double)tally.registered_bytes);
 	report("peak_bytes", (double)tally.peak_bytes);
+	if (subject->keeps_nothing) {
+		const struct cost best = optimum(
+			steps, step_count, parameters.max_bytes ? parameters.max_bytes : SIZE_MAX);
+
+		report("best_registrations", (double)best.registrations);
+		report("best_bytes", (double)best.bytes);
+	}
 }
 
 const struct workload replay_workloads[] = {

@@ -49,9 +49,12 @@ def replay(runner: Runner, trace: Path, limit: Optional[int],
         elif contender != HARNESS:
             yield Replay(name, limit, runner.labels[contender], count(outcome, "misses"),
                          count(outcome, "registered_bytes"), count(outcome, "peak_bytes"))
-        elif not limit:
-            yield Replay(name, limit, "No cache", count(outcome, "gets"),
-                         count(outcome, "asked_bytes"), None)
+        else:
+            yield Replay(name, limit, "Belady's rule", count(outcome, "best_registrations"),
+                         count(outcome, "best_bytes"), None)
+            if not limit:
+                yield Replay(name, limit, "No cache", count(outcome, "gets"),
+                             count(outcome, "asked_bytes"), None)
 
 
 def tabulate(replays: list[Replay]) -> str:

@@ -88,6 +88,18 @@ def targets_table(results: Results, rows: list[Row]) -> Table:
             *([row.title, *verdict] for row in rows for verdict in verdicts(results, row))]
 
 
+def behind_table(results: Results, rows: list[Row]) -> str:
+    table = [["Work", "Peer", "Its figure, over ours"]]
+    for row in rows:
+        try:
+            label, theirs = results.best_peer(row)
+            if theirs < results.value(row):
+                table.append([row.title, label, f"{theirs / results.value(row):.2f}"])
+        except Unmeasured:
+            continue
+    return markdown(table, 2)
+
+
 def barriers_table(results: Results, rows: list[Row]) -> str:
     counted = [(row, results.samples(row, OURS, "barriers")) for row in rows if row.metric == "ns"]
     return markdown([["Work", "`membarrier` calls in 1,000 operations"],

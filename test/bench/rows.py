@@ -71,10 +71,6 @@ def faster(factor: float = 1, than: tuple[str, ...] = (), whom: str = "") -> Tar
     return Target(f"{factor:g}x {whom or 'the fastest peer'}", judge)
 
 
-def faster_than_ucx(factor: float) -> Target:
-    return faster(factor, ("ucx",), "UCX 1.22")
-
-
 def within(factor: float, whom: str, metric: str = "", other: Optional[Row] = None) -> Target:
     def judge(results: Results, row: Row) -> tuple[str, bool]:
         ratio = results.value(row) / results.value(other or row, OURS, metric)
@@ -121,7 +117,8 @@ def scaling(layout: str, stride: int, *memory_targets: Target) -> list[Row]:
                                       ("first", "First hit", "first_hit_ns", "ns"),
                                       ("memory", "Memory a region", "region_bytes", "bytes")]:
         smaller = Row(f"scale-{kind}-{layout}-100k", f"{title}, 100,000 {layout}",
-                      job("hit", regions=100_000, stride=stride), (), metric, unit)
+                      job("hit", regions=100_000, stride=stride),
+                      (faster(),) if kind in ("fill", "first") else (), metric, unit)
         targets = ((*memory_targets, within(1.1, "that at 100,000", other=smaller))
                    if kind == "memory" else (grows_by_cache_misses(smaller),))
         rows += [smaller, Row(f"scale-{kind}-{layout}-1m", f"{title}, 1,000,000 {layout}",
@@ -138,22 +135,21 @@ START = Job("hit", (), times_start=True)
 LATENCY = job("latency", threads=2)
 CYCLE = {"regions": 100, "length": 64 * KIB}
 RING = job("ring", threads=128, length=64 * KIB)
-ONE_PAGE = Row("span-page", "Register and invalidate one page", job("span"))
+ONE_PAGE = Row("span-page", "Register and invalidate one page", job("span"), (faster(),))
 CHASE = Row("scale-load", "One dependent load from 256 MiB of memory",
             job("chase", (HARNESS,), length=256 * MIB))
 
 ROWS = [
-    Row("hit-1", "Hit, 1 region", job("hit"), (faster(2), faster_than_ucx(1.5))),
-    Row("hit-1k", "Hit, 1,000 regions", job("hit", regions=1000), (faster(2),)),
-    Row("hit-100k", "Hit, 100,000 regions", job("hit", regions=100_000),
-        (faster(5), faster_than_ucx(4))),
+    Row("hit-1", "Hit, 1 region", job("hit"), (faster(2.5),)),
+    Row("hit-1k", "Hit, 1,000 regions", job("hit", regions=1000), (faster(2.5),)),
+    Row("hit-100k", "Hit, 100,000 regions", job("hit", regions=100_000), (faster(5),)),
     Row("hit-large", "Hit, 1,000 regions of 1 MiB", job("hit", regions=1000, length=MIB)),
-    Row("hit-key", "Hit and read the key, 1 region", job("key")),
+    Row("hit-key", "Hit and read the key, 1 region", job("key"), (faster(2),)),
     Row("hit-shared", "Hit, 2 threads on one region", job("pair", threads=2),
-        (faster(10), faster_than_ucx(8), OWN_SINGLE_THREAD)),
+        (faster(10), OWN_SINGLE_THREAD)),
     Row("hit-own", "Hit, 2 threads on a region each", job("pair", threads=2, regions=2),
         (faster(10), OWN_SINGLE_THREAD)),
-    Row("hit-held", "Hit, 1,024 references out", job("held", regions=1024), (faster(),)),
+    Row("hit-held", "Hit, 1,024 references out", job("held", regions=1024), (faster(2),)),
     Row("hit-handoff", "Hit, put in another thread", job("handoff", threads=2, regions=1000),
         (faster(),)),
     Row("latency-quiet", "p99 of 16 hits, quiet", LATENCY, metric="quiet_ns"),
@@ -161,7 +157,7 @@ ROWS = [
         (within(2, "the quiet p99", "quiet_ns"),)),
     Row("cycle-total", "Cycle: map, miss, put, unmap, deregister", job("cycle", (), **CYCLE),
         metric="total_ns"),
-    Row("cycle-alone", "Cycle, less the kernel", job("cycle", (), **CYCLE), (faster(),)),
+    Row("cycle-alone", "Cycle, less the kernel", job("cycle", (), **CYCLE), (faster(1.2),)),
     Row("cycle-computing", "Cycle, less the kernel, beside a computing thread",
         job("cycle-computing", (), threads=2, **CYCLE), (faster(),)),
     Row("cycle-hitting", "Cycle, less the kernel, beside a hitting thread",
@@ -170,12 +166,14 @@ ROWS = [
     Row("ring-barriers", "membarrier calls, 128 threads in turn", RING,
         (at_most(100, "in 1,000 frees"),), "barriers", "in 1,000 frees"),
     Row("evict", "Steady eviction at 1,024 regions",
-        job("evict", regions=128 * 1024, max_regions=1024), (faster(),)),
+        job("evict", regions=128 * 1024, max_regions=1024), (faster(1.1),)),
     Row("munmap", "Added to munmap of unregistered memory", job("munmap", regions=100), ADDED),
     Row("madvise", "Added to madvise of unregistered memory", job("madvise", regions=100), ADDED),
     ONE_PAGE,
     Row("span-16g", "Register and invalidate 16 GiB", job("span", length=16 * GIB),
-        (within(10, "one page", other=ONE_PAGE),)),
+        (faster(),)),
+    Row("span-dead", "Added to a release over 131,072 invalid regions",
+        job("dead", (OURS,), regions=128 * 1024), (at_most(2000, "ns"),)),
     Row("init-hooks", "Set the hooks up, with libucm alone for UCX", HOOKS,
         (at_most(2000, "µs"), faster(1, UCX, "UCX")), "init_us", "µs"),
     Row("init-load", "Load, initialise and create a cache", START, (faster(1, UCX, "UCX"),),
@@ -189,6 +187,6 @@ ROWS = [
         Job("bench-malloc", (), pattern=r"\d +(?P<percent>[+-][\d.]+)%  "),
         (at_most(10, "%"),), "percent", "%"),
     CHASE,
-    *scaling("adjacent", 4 * KIB, at_most(256, "bytes")),
+    *scaling("adjacent", 4 * KIB, at_most(106, "bytes")),
     *scaling("scattered", MIB),
 ]

@@ -27,7 +27,7 @@ expect_rows() {
 bench -c omh,none hit latency cycle ring evict munmap madvise span init 'scale-memory-*-100k' ||
 	fail "a workload failed"
 expect_rows 'hit-.*|munmap|madvise' 'misses == 0'
-expect_rows 'cycle-alone|span-.*' 'misses == gets'
+expect_rows 'cycle-alone|span-page|span-16g' 'misses == gets'
 
 bench hit-1k hit-shared cycle-alone evict || fail "a peer failed"
 expect_rows 'hit-.*' 'misses == 0'
@@ -60,5 +60,6 @@ driver replay "$scratch/tiny.trace" || fail "the replay failed"
 grep -q '^tiny,,No cache,5,' "$scratch/replay.csv" || fail "the replay did not use five buffers"
 grep -q '^tiny,,opal_memhooks,3,196608,131072,0.060' "$scratch/replay.csv" ||
 	fail "our replay's counts are wrong"
+grep -q "^tiny,,Belady's rule,3,196608," "$scratch/replay.csv" || fail "the optimum is wrong"
 ! grep '^tiny,,' "$scratch/replay.csv" | grep -v -e ',No cache,' -e ',3,196608,' ||
 	fail "a peer's counts are wrong"

@@ -127,7 +127,7 @@ static _Atomic(struct omh_hot_part *) successors;
 static void *succeed(void *arg)
 {
 	hits(0, 1, 0);
-	successors = omh_this_thread.hot;
+	successors = omh_this_thread;
 	sem_post(&done);
 	sem_wait(&go);
 	return arg;
@@ -139,7 +139,7 @@ static void hit_while_exiting(void *arg)
 	const pthread_t successor = start(succeed);
 
 	sem_wait(&done);
-	REQUIRE(arg && hits(0, 1, 0) && omh_this_thread.hot != successors);
+	REQUIRE(arg && hits(0, 1, 0) && omh_this_thread != successors);
 	sem_post(&go);
 	pthread_join(successor, NULL);
 }
