@@ -25,16 +25,17 @@ static struct omh_cache *lock_rival(const struct omh_cache *cache, unsigned id)
 /* A program that names a larger limit for a cache knows better than the default. */
 void omh_budget_update(void)
 {
-	size_t budget = 0;
+	size_t budget = 0, caches = 0;
 
 	for (unsigned id = atomic_load(&omh_sets_used); id--;) {
 		struct omh_cache *const cache = (struct omh_cache *)atomic_load(&omh_sets[id]);
 
-		if (atomic_load(&cache->set.kind) == OMH_SET_CACHE && cache->budgeted &&
-		    cache->limit.bytes > budget)
-			budget = cache->limit.bytes;
+		if (atomic_load(&cache->set.kind) == OMH_SET_CACHE && cache->budgeted) {
+			budget = cache->limit.bytes > budget ? cache->limit.bytes : budget;
+			caches++;
+		}
 	}
-	if (budget && budget < omh_settings_budget())
+	if (caches > 1 && budget < omh_settings_budget())
 		budget = omh_settings_budget();
 	atomic_store(&omh_budget, budget);
 }

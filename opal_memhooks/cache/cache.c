@@ -286,6 +286,16 @@ int omh_cache_invalidate(struct omh_cache *cache, const void *addr, size_t lengt
 	return 0;
 }
 
+/* Under the lock, so that hooks can only add to the front. */
+static uint64_t count_stale(const struct omh_cache *cache)
+{
+	uint64_t count = 0;
+
+	for (const struct omh_region *r = atomic_load(&cache->set.stale); r; r = r->next_stale)
+		count++;
+	return count;
+}
+
 int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *stats)
 {
 	const int error = omh_cache_check(__func__, cache);
@@ -298,7 +308,7 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 	ours = (struct omh_cache_stats){
 		.hits = omh_sum_hits(&cache->set) - cache->locked.hits_before,
 		.misses = cache->locked.misses,
-		.invalidations = atomic_load(&cache->set.invalidations),
+		.invalidations = cache->locked.invalidations + count_stale(cache),
 		.evictions = cache->locked.evictions,
 		.regions = cache->locked.registered.regions,
 		.bytes = cache->locked.registered.bytes,

@@ -57,7 +57,7 @@ struct omh_cache {
 		struct omh_amount registered;
 		size_t peak_bytes;
 		size_t budget_share; /* its part of omh_budget_used */
-		uint64_t hits_before, misses, evictions;
+		uint64_t hits_before, misses, invalidations, evictions;
 		uint64_t barrier_due; /* in misses */
 
 		/* evict.c */

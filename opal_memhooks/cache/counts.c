@@ -206,6 +206,27 @@ bool omh_hold(struct omh_ref *ref, bool fenced)
 	return false;
 }
 
+/*
+ * While one thread alone uses the caches, it counts as in a hit, which spares the miss and its put
+ * a locked instruction each. With more, that would cost whoever reclaims the region a barrier.
+ */
+void omh_hold_new(struct omh_region *region, bool fenced)
+{
+	struct omh_ref *const ref = omh_ref_of(region);
+	struct omh_hot_part *hot;
+
+	if (fenced || atomic_load(&records_used) > 1 || !has_record() ||
+	    omh_fast_ref(omh_this_thread)) {
+		atomic_fetch_add(&region->shared_count, 1);
+		return;
+	}
+	hot = omh_this_thread;
+	atomic_store_explicit(&ref->state,
+			      atomic_load_explicit(&ref->state, memory_order_relaxed) | hot->bit,
+			      memory_order_relaxed);
+	omh_store_fast_ref(hot, ref);
+}
+
 bool omh_drop(struct omh_ref *ref)
 {
 	struct omh_region *const region = omh_region_of(ref);

@@ -89,6 +89,8 @@ static inline void omh_count_own_hit(struct omh_hot_part *hot, size_t set_id)
 /* Takes a reference, in any thread, unless the region is invalid. By then it may be another
  * region, so the caller checks its range afterwards. fenced is for a cache that has no barrier. */
 bool omh_hold(struct omh_ref *ref, bool fenced);
+/* For a miss, under the lock: takes the first reference to a region that is still invalid. */
+void omh_hold_new(struct omh_region *region, bool fenced);
 /* After counting: becomes a user, and marks the region referenced. False if it is invalid. */
 bool omh_join(struct omh_ref *ref);
 /* Gives a reference back, with a fence. Says whether the region is still live. */

@@ -193,7 +193,11 @@ static void evict(struct omh_cache *cache, struct omh_region *region)
 static bool evict_one(struct omh_cache *cache, size_t bytes, size_t held_skips)
 {
 	const struct omh_list *const cached = omh_cache_list(cache, OMH_CACHED);
-	const size_t sample = cached->count <= SMALL_CACHE ? cached->count : SAMPLE;
+	const struct omh_region *const newest = cache->locked.newest;
+	/* A newcomer that has not been seen before nearly always loses. */
+	const size_t sample = cached->count <= SMALL_CACHE  ? cached->count
+			      : newest && !newest->interval ? 1
+							    : SAMPLE;
 	struct choice choice = { NULL, -1 };
 
 	if (cache->locked.newest)
@@ -206,7 +210,7 @@ static bool evict_one(struct omh_cache *cache, size_t bytes, size_t held_skips)
 		omh_region_move(&cache->set, region, OMH_CACHED);
 		consider(cache, region, bytes, &choice);
 		/* Regions that have fallen out of use lie together: leave the next for the next. */
-		if (choice.region == region && sample == SAMPLE && cache->locked.newest)
+		if (choice.region == region && newest && cached->count > SMALL_CACHE)
 			break;
 	}
 	if (choice.region)

@@ -79,7 +79,7 @@ void omh_plan_miss(const struct omh_cache *cache, const struct omh_request *requ
 	*plan = (struct omh_plan){
 		.base = request->base,
 		.length = request->length,
-		.is_alone = is_alone(cache, start, omh_key_last(start, start + request->length)),
+		.is_alone = is_alone(cache, start, start + request->length - 1),
 		.epoch = atomic_load_explicit(&cache->set.epoch, memory_order_relaxed),
 	};
 	if (!plan->is_alone)

@@ -146,11 +146,10 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 		locked->peak_bytes = locked->registered.bytes;
 	if (!kept && miss->merged) {
 		/* The pages that were merged in may be someone else's by now. */
+		omh_drop(omh_ref_of(region));
 		omh_region_move(&cache->set, region, OMH_TO_DEREGISTER);
 		return -EAGAIN;
 	}
-	/* The lock orders this before any reclaimer's sum. */
-	atomic_fetch_add_explicit(&region->shared_count, 1, memory_order_relaxed);
 	if (kept)
 		omh_evict_note_cached(cache, region);
 	else
@@ -174,6 +173,7 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 	miss->region = region;
 	region->access = (uint8_t)miss->request->access;
 	cache->locked.registering++;
+	omh_hold_new(region, omh_is_fenced(cache));
 	if (miss->keep)
 		reserve(cache, miss);
 	deregistered = omh_cache_deregister(cache);
@@ -196,6 +196,7 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 	} else {
 		if (miss->keep)
 			omh_set_abort(&cache->set, region);
+		omh_drop(omh_ref_of(region));
 		omh_region_free(&cache->set, region);
 	}
 	omh_cache_unlock(cache);

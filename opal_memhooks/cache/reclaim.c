@@ -120,8 +120,10 @@ void omh_cache_collect_slowly(struct omh_cache *cache)
 
 	if (atomic_load(&cache->set.stale))
 		for (struct omh_region *region = omh_set_take_stale(&cache->set); region;
-		     region = region->next_stale)
+		     region = region->next_stale) {
+			cache->locked.invalidations++;
 			dispose(cache, region);
+		}
 	if (waiting->count && (waiting->count >= BATCH_REGIONS || waiting->bytes >= BATCH_BYTES ||
 			       cache->locked.misses >= cache->locked.barrier_due))
 		omh_cache_drain(cache);

@@ -29,7 +29,6 @@ static inline void push_stale(struct omh_region *region, const struct omh_releas
 	struct omh_region_set *const set = omh_set_of(region);
 
 	omh_pause(OMH_PAUSE_BEFORE_PUSH);
-	atomic_fetch_add_explicit(&set->invalidations, 1, memory_order_relaxed);
 	if (release->witness)
 		release->witness(region, release->flags);
 	region->cause = (uint8_t)release->flags;

@@ -22,7 +22,6 @@ static void empty(struct omh_region_set *set)
 		atomic_store_explicit(&set->indexes[i].root, 0, memory_order_relaxed);
 	atomic_store(&set->stale, NULL);
 	atomic_store(&set->recheck, NULL);
-	atomic_store(&set->invalidations, 0);
 	atomic_store(&set->hooks_inside, 0);
 	atomic_store(&set->woken, false);
 	/* Even again, and beyond what any node remembers. */

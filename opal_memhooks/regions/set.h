@@ -47,7 +47,6 @@ struct omh_region_set {
 	_Atomic uint64_t epoch; /* of its indexes: see omh_index_sweep() */
 	/* What hooks have invalidated, still in its index. */
 	_Atomic(struct omh_region *) stale;
-	_Atomic uint64_t invalidations;
 	/* A region that a passing count may have made look held, or OMH_EVERY_REGION. */
 	_Atomic(struct omh_region *) recheck;
 	_Atomic unsigned hooks_inside; /* those that deliver and destroy must wait for */

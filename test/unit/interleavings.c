@@ -63,9 +63,7 @@ START_TEST(a_hit_notices_that_its_region_went_or_became_another)
 {
 	const bool first_hit = _i == 2;
 
-	hits(9, 1, 0);
-	hits(9, 1, 0);
-	omh_cache_flush(cache);
+	have_two_threads_hit();
 	put(old_ref = get(0, 1, 1));
 	pause_at(first_hit ? OMH_PAUSE_BEFORE_JOIN : OMH_PAUSE_BEFORE_COUNT,
 		 _i ? recycle_page_0 : drop_page_0);

@@ -221,6 +221,20 @@ void in_thread(void *(*fn)(void *), void *arg)
 	REQUIRE(!pthread_create(&thread, NULL, fn, arg) && !pthread_join(thread, NULL));
 }
 
+static void *hit_last_page(void *arg)
+{
+	hits(POOL_PAGES - 1, 1, 0);
+	hits(POOL_PAGES - 1, 1, 0);
+	return arg;
+}
+
+void have_two_threads_hit(void)
+{
+	hit_last_page(NULL);
+	in_thread(hit_last_page, NULL);
+	omh_cache_flush(cache);
+}
+
 const char *stderr_of(void (*fn)(void))
 {
 	static char text[4096];

@@ -65,6 +65,8 @@ long registered(void);
 unsigned next_random(unsigned *seed);
 /* Runs fn in a thread of its own, to its end. */
 void in_thread(void *(*fn)(void *), void *arg);
+/* From now on a miss does not make its thread a user of the region, as it does in a lone thread. */
+void have_two_threads_hit(void);
 /* What fn writes to stderr. */
 const char *stderr_of(void (*fn)(void));
 

@@ -117,6 +117,7 @@ START_TEST(nothing_waits_behind_a_blocked_registrar)
 {
 	pthread_t slow;
 
+	have_two_threads_hit();
 	hits(0, 1, 0);
 	hits(2, 1, 0);
 	release(2, 1);
