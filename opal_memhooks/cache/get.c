@@ -176,9 +176,11 @@ static OMH_INLINE int get(struct omh_cache *cache, const void *addr, size_t leng
 	/* From here on the compiler is not to keep what the index was made of. */
 	__asm__("" : "+r"(index), "+r"(length));
 	found = omh_index_guess(index, (uintptr_t)addr);
-	if (unlikely(!found))
+	/* An address that was freed and reused finds its old region, and need not count on it. */
+	if (unlikely(!found) || unlikely(!omh_is_live(found)))
 		return get_by_index(index, addr, length, attr, ref);
-	/* Count first, and only then read the state and the range: see omh_store_fast_ref(). */
+	/* Only what is read of the state and the range after counting is certain: see
+	 * omh_store_fast_ref(). */
 	hot = omh_this_thread;
 	if (likely(!omh_fast_ref(hot)))
 		omh_store_fast_ref(hot, found);

@@ -17,7 +17,8 @@ static inline struct omh_ref *hold_if_covering(const struct omh_cache *cache, st
 					       const struct omh_index *index, uintptr_t start,
 					       size_t length)
 {
-	if (!ref || !omh_covers(ref, index, start, length) || !omh_hold(ref, omh_is_fenced(cache)))
+	if (!ref || !omh_is_live(ref) || !omh_covers(ref, index, start, length) ||
+	    !omh_hold(ref, omh_is_fenced(cache)))
 		return NULL;
 	/* It may have been recycled for another range before it was held. */
 	if (omh_covers(ref, index, start, length))
