@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Removes each defence in turn, in a copy of the source, and expects its test to fail.
-# The rows go by the nine kinds of fault that users of other caches have reported.
+# Each row is a kind of fault, a test, a file and an edit.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 cd "$scratch"
@@ -68,7 +68,7 @@ fork: our handlers come after the host's@test/stress/process:sandbox@opal_memhoo
 fork: old kernels are trusted@test/stress/process:fork@opal_memhooks/init.c@s/!omh_os_fork_keeps_pins()/0/
 waiting: reg is called under the lock@test/unit/threads:threads@opal_memhooks/cache/miss.c@s/^\terror = omh_run_reg(.*/pthread_mutex_lock(\&cache->set.lock); & pthread_mutex_unlock(\&cache->set.lock);/
 waiting: a hit takes the lock@test/unit/threads:threads@opal_memhooks/cache/get.c@s/^\tindex = &cache->set.indexes\[access\];/& pthread_mutex_lock(\&cache->set.lock); pthread_mutex_unlock(\&cache->set.lock);/
-protocol: membarrier is only a query@test/unit/interleavings@opal_memhooks/base/os_linux.c@s/^\tint error = call_membarrier(BARRIER_PRIVATE_EXPEDITED);/int error = call_membarrier(BARRIER_QUERY) < 0;/
+protocol: membarrier is only a query@test/unit/interleavings@opal_memhooks/base/os_linux.c@s/return expedite(BARRIER_PRIVATE_EXPEDITED);/return call_membarrier(BARRIER_QUERY) < 0;/
 protocol: no second range check after a slow hit@test/unit/interleavings@opal_memhooks/cache/lookup.c@s/^\tif (omh_covers(ref, index, start, length))/if (1)/
 protocol: no second range check after a first hit@test/unit/interleavings@opal_memhooks/cache/get.c@s/^\t    omh_covers(found, index, (uintptr_t)addr, length)) {/1) {/
 protocol: no second read of the state in a hold@test/unit/interleavings@opal_memhooks/cache/counts.c@s/^\t\t\tif (omh_join(ref))/if (omh_join(ref) || 1)/
