@@ -2,14 +2,19 @@
 #include "symbols.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "tool.h"
 
+bool symbols_is_system_header(const char *file)
+{
+	return strstr(file, "/include/c++/") || !strncmp(file, "/usr/include/", 13);
+}
+
 #ifdef HAVE_LIBDW
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
@@ -44,40 +49,84 @@ static Dwfl_Module *open_module(const char *path)
 	return opened->module;
 }
 
-/* Only the debugging information knows of a function that was inlined. */
-static const char *function_at(Dwfl_Module *module, Dwarf_Addr address)
+struct line {
+	const char *function, *file;
+	int number;
+};
+
+static Dwarf_Word number_in(Dwarf_Die *scope, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number = 0;
+
+	dwarf_formudata(dwarf_attr(scope, name, &attribute), &number);
+	return number;
+}
+
+/* Only the debugging information knows of a function that was inlined. One from a system header,
+ * such as a vector's destructor, gives way to the line that called it. */
+static void find_function(Dwfl_Module *module, Dwarf_Addr address, struct line *line)
 {
 	Dwarf_Addr bias;
-	Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *scopes = NULL;
-	const int count = unit ? dwarf_getscopes(unit, address - bias, &scopes) : 0;
-	const char *name = NULL;
-	GElf_Off within;
-	GElf_Sym symbol;
+	Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *inner = NULL,
+		  *scopes = NULL;
+	const int count = unit && dwarf_getscopes(unit, address - bias, &inner) > 0
+				  ? dwarf_getscopes_die(inner, &scopes)
+				  : 0;
+	Dwarf_Files *files;
 
-	for (int i = 0; i < count && !name; i++)
-		if (dwarf_tag(&scopes[i]) == DW_TAG_subprogram ||
-		    dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine)
-			name = dwarf_diename(&scopes[i]);
+	for (int i = 0; i < count && !line->function; i++) {
+		const int tag = dwarf_tag(&scopes[i]);
+
+		if (tag == DW_TAG_inlined_subroutine && line->file &&
+		    symbols_is_system_header(line->file) &&
+		    !dwarf_getsrcfiles(unit, &files, NULL)) {
+			line->file = dwarf_filesrc(files, number_in(&scopes[i], DW_AT_call_file),
+						   NULL, NULL);
+			line->number = (int)number_in(&scopes[i], DW_AT_call_line);
+		} else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) {
+			line->function = dwarf_diename(&scopes[i]);
+		}
+	}
+	free(inner);
 	free(scopes);
-	if (name)
-		return name;
-	name = dwfl_module_addrinfo(module, address, &within, &symbol, NULL, NULL, NULL);
-	return name && within < symbol.st_size ? name : NULL;
+}
+
+/* Where there are C++ programs there is libstdc++, so omh need not link it. */
+static json_t *demangled(const char *name)
+{
+	void *library = strncmp(name, "_Z", 2) ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
+	char *(*demangle)(const char *, char *, size_t *, int *) =
+		library ? dlsym(library, "__cxa_demangle") : NULL;
+	char *plain = demangle ? demangle(name, NULL, NULL, NULL) : NULL;
+	json_t *text = tool_string(plain ? plain : name);
+
+	free(plain);
+	return text;
 }
 
 static void look_up(json_t *place, const char *path, uint64_t address)
 {
 	Dwfl_Module *module = open_module(path);
 	Dwfl_Line *row = module ? dwfl_module_getsrc(module, address) : NULL;
-	const char *function = module ? function_at(module, address) : NULL;
-	int line = 0;
-	const char *file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL;
+	struct line line = { 0 };
+	const char *name;
+	GElf_Off within;
+	GElf_Sym symbol;
 
-	if (function)
-		json_object_set_new(place, "function", tool_string(function));
-	if (file && line) {
-		json_object_set_new(place, "file", tool_string(file));
-		json_object_set_new(place, "line", json_integer(line));
+	if (!module)
+		return;
+	line.file = row ? dwfl_lineinfo(row, NULL, &line.number, NULL, NULL, NULL) : NULL;
+	find_function(module, address, &line);
+	if (!line.function &&
+	    (name = dwfl_module_addrinfo(module, address, &within, &symbol, NULL, NULL, NULL)) &&
+	    within < symbol.st_size)
+		line.function = name;
+	if (line.function)
+		json_object_set_new(place, "function", demangled(line.function));
+	if (line.file && line.number) {
+		json_object_set_new(place, "file", tool_string(line.file));
+		json_object_set_new(place, "line", json_integer(line.number));
 	}
 }
 #else

@@ -3,6 +3,7 @@
 #define OMH_SYMBOLS_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /*
@@ -13,5 +14,7 @@
 json_t *symbols_place(const char *module, uint64_t offset);
 /* The same without reading the file, for one that has changed since it ran. */
 json_t *symbols_bare_place(const char *module, uint64_t offset);
+/* Containers and allocators from such a file are in the program, but are not its lines. */
+bool symbols_is_system_header(const char *file);
 
 #endif

@@ -58,14 +58,6 @@ static json_t *look_up(const json_t *frame, const char **changed)
 	return place;
 }
 
-/* Containers and allocators from the system's headers are in the program, but are not its lines. */
-static bool is_users(const json_t *place)
-{
-	const char *file = tool_text(place, "file");
-
-	return !strstr(file, "/include/c++/") && strncmp(file, "/usr/include/", 13) != 0;
-}
-
 static bool is_python(const json_t *place)
 {
 	return !strncmp(basename(tool_text(place, "module")), "python", 6);
@@ -86,7 +78,7 @@ static void set_lines(json_t *entry, const char *key, const char *from_key,
 		const bool in_program = json_is_true(json_object_get(frame, "in_program"));
 		json_t *place = !line || in_program ? look_up(frame, changed) : NULL;
 
-		if (!place || !is_users(place))
+		if (!place || symbols_is_system_header(tool_text(place, "file")))
 			continue;
 		/* A bare offset or an interpreter's line would only split one group in many. */
 		if (line && json_object_get(place, "file") && !is_python(place))
