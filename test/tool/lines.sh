@@ -47,12 +47,37 @@ sed -n '/^To paste/,/^$/p' text | tail -n +2 >pasted
 	. ./pasted
 	record malloc
 )
-holds "r['job']['registrations'] == $predicted == 2 and not r['remedies']"
+# MPI's own first allocations may move the block once in each rank.
+holds "$predicted == 2 and r['job']['registrations'] <= 4 and not r['remedies']"
 
 echo "malloc's settings are not offered for pages that the program unmaps by itself."
 record mmap
 is_at freed with_mmap unmapped
 holds "r['job']['registrations'] == 20 and not r['remedies']"
+
+if pkg-config --exists libdw && command -v mpicxx >/dev/null; then
+	echo "A vector is freed by the function that owns it, not by a header that was inlined there."
+	cat >vector.cc <<-'EOF'
+		#include <mpi.h>
+		#include <vector>
+		__attribute__((noinline)) void owner()
+		{
+			std::vector<char> halo;
+			halo.reserve(40 << 20);
+			MPI_Bcast(halo.data(), 1 << 20, MPI_BYTE, 0, MPI_COMM_WORLD);
+		}
+		int main() { MPI_Init(0, 0); owner(); owner(); return MPI_Finalize(); }
+	EOF
+	mpicxx -g -O2 -fno-optimize-sibling-calls -DOMPI_SKIP_MPICXX -o vector vector.cc
+	mpi -np 1 "$omh" run -o vector.trace ./vector
+	"$omh" report vector.trace >text
+	grep -q 'are freed in owner at vector.cc:8' text || fail "$(cat text)"
+	strip --strip-debug -p vector
+	"$omh" report vector.trace >text
+	grep -q '^owner() (vector+0x' text || fail "$(cat text)"
+else
+	echo "SKIP: C++, since libdw or mpicxx is not installed"
+fi
 
 echo "A program that has changed since, or is stripped, gives module and offset."
 touch -d 2001-01-01 halo

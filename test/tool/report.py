@@ -135,6 +135,11 @@ class Report(unittest.TestCase):
         self.assertEqual(json.loads(result.stdout), report(SAMPLE))
         self.assertFalse(os.path.exists("stray"))
 
+    def test_ranks_that_never_call_mpi_are_not_taken_for_a_quiet_program(self) -> None:
+        idle = rank_trace(0, 1, 9, 0)
+        self.assertIn("linked statically", report(idle)["notices"][0])
+        self.assertEqual(report(idle.replace(b"end =>", b"threshold => # size:1\nend =>"))["notices"], [])
+
     def test_a_span_from_heap_to_stack_is_no_buffer(self) -> None:
         document = report(trace([("buffer", 1 << 20, 1 << 34)] * 3))
         self.assertEqual((document["job"]["peak_bytes"], document["processes"][0]["packed_buffers"]), (0, 3))

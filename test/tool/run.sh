@@ -69,7 +69,7 @@ EOF
 $CC -o release release.c
 run -o released ./release
 grep -Eq '^release.*(size:671088[0-9][0-9],|flags:0x10)' released || fail "$(cat released)"
-OMH_MEMORY=none run -o blind ./release
+OMH_MEMORY=off exits 0 'will not show every release' -o blind ./release
 "$top_builddir/omh" report blind 2>&1 | grep -c 'does not show every release' || fail "no notice"
 
 if [ -e "$top_builddir/libopal_memhooks_ptmalloc.la" ]; then

@@ -92,6 +92,8 @@ void analysis_add(struct analysis *analysis, const struct recording *recording)
 	analysis->has_small |= recording->small > 0;
 	analysis->has_packed |= tool_number(process, "packed_buffers") > 0;
 	analysis->has_unseen |= recording->unseen != NULL;
+	analysis->has_rank |= recording->reader.process.rank >= 0;
+	analysis->saw_mpi |= recording->saw_mpi || recording_communicates(recording);
 	if (curve.requests) {
 		if (analysis->options.with_charts)
 			chart(analysis, process, story);
@@ -200,6 +202,11 @@ json_t *analysis_finish(struct analysis *analysis)
 
 	tool_sort(analysis->processes, by_rank);
 	notices_list(analysis->notices, notices);
+	if (analysis->has_rank && !analysis->saw_mpi && !analysis->has_unseen)
+		json_array_append_new(
+			notices,
+			json_string(
+				"no rank was seen to call MPI. If the program does, its MPI is linked statically, or release 0.1 made the traces and missed the calls of MPI 4."));
 	json_decref(analysis->notices);
 	json_decref(analysis->places);
 	json_decref(analysis->charted);

@@ -49,11 +49,6 @@ void notices_add_recording(json_t *notices, const struct recording *recording, u
 	if (recording->unseen)
 		notices_add(notices, file, "does not show every MPI call: %s.",
 			    json_string_value(recording->unseen));
-	if (reader->process.began_ms < 0 && reader->process.rank >= 0 &&
-	    !recording_communicates(recording))
-		notices_add(
-			notices, file,
-			"is a rank's, but shows no MPI call. Release 0.1 made it, and did not see the calls of MPI 4: record it again.");
 	if (recording->sparse)
 		notices_add(
 			notices, file,

@@ -37,6 +37,7 @@ static void noted(void *context, const struct reader_note *note)
 	struct recording *recording = context;
 	const char *equals = strchr(note->text, '=');
 
+	recording->saw_mpi |= note->kind == READER_THRESHOLD;
 	if (note->kind == READER_FRAME)
 		add_frame(recording, note);
 	else if (note->kind == READER_THRESHOLD)

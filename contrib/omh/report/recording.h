@@ -15,6 +15,7 @@ struct recording {
 	uint64_t small;			      /* buffers that MPI copies */
 	uint64_t sparse;		      /* spans too wide to be one buffer */
 	uint64_t threshold;		      /* under which omh run only counted */
+	bool saw_mpi;			      /* omh run saw an MPI call */
 	bool blind;			      /* releases were not seen, from some time on */
 
 	json_t *frames;	  /* for each site, by its number in decimal, a list of frames */

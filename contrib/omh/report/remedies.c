@@ -115,7 +115,7 @@ static json_t *describe(const struct remedies *remedies, int remedy)
 	if (remedy == MALLOC)
 		return json_pack(
 			format, "for", "malloc", "summary",
-			"Have malloc keep freed memory, so the process stays at its largest size.",
+			"Have malloc keep freed memory. The process stays at its largest, and a block may still move.",
 			"line", json_string("export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=-1"));
 	if (remedy == UCX_CACHE)
 		return json_pack(

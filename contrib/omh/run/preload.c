@@ -16,6 +16,13 @@
 #include "component.h"
 #include "contrib/omh/report/reader.h"
 
+/* Or the report would take the silence for a program that releases nothing. */
+static void note_blindness(void)
+{
+	omh_trace(OMH_TRACE_RELEASE, 0, SIZE_MAX, OMH_EVENT_SUPPORT_LOST);
+	omh_warn("the trace will not show every release", "omh info says why");
+}
+
 static void start(void)
 {
 	int saved_errno = errno;
@@ -23,8 +30,7 @@ static void start(void)
 	if (omh_init())
 		omh_warn("the program is not traced", omh_last_error());
 	else if (!(omh_support() & OMH_SUPPORT_RELEASE))
-		/* Or the report would take the silence for a program that releases nothing. */
-		omh_trace(OMH_TRACE_RELEASE, 0, SIZE_MAX, OMH_EVENT_SUPPORT_LOST);
+		note_blindness();
 	errno = saved_errno;
 }
 
