@@ -1,6 +1,9 @@
 /* The MPI program of lines.sh: halo WAY. Each way gives the report something else to say. */
 #include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
 #include <mpi.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -52,6 +55,36 @@ static void with_tiny_reductions(void)
 		MPI_Allreduce(&i, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF);
 }
 
+void __register_frame(const void *frames);
+
+/* As a JIT compiler would, with the program's own frames for want of others. */
+static int register_frames(struct dl_phdr_info *program, size_t size, void *unused)
+{
+	(void)size;
+	(void)unused;
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const char *header =
+			(const char *)program->dlpi_addr + program->dlpi_phdr[i].p_vaddr;
+
+		if (program->dlpi_phdr[i].p_type == PT_GNU_EH_FRAME)
+			__register_frame(header + 4 + *(const int32_t *)(header + 4));
+	}
+	return 1;
+}
+
+/* libgcc calls malloc to sort new frames, and malloc holds its lock while it trims the heap. */
+static void with_jit(void)
+{
+	char *halo;
+
+	mallopt(M_MMAP_MAX, 0);
+	halo = malloc(HALO);
+	exchange_halo(halo);
+	dl_iterate_phdr(register_frames, NULL);
+	free(halo);
+	malloc_trim(0);
+}
+
 /* Starts MPI as a binding does that opens the library by itself. */
 static int init_unseen(void)
 {
@@ -76,6 +109,8 @@ int main(int argc, char **argv)
 			with_mmap();
 		else if (!strcmp(way, "gaps"))
 			with_gaps();
+		else if (!strcmp(way, "jit"))
+			with_jit();
 		else if (!strcmp(way, "tiny"))
 			with_tiny_reductions();
 	}

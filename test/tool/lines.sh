@@ -89,6 +89,10 @@ holds "r['answer'].startswith('halo+0x') and not r['notices']"
 record malloc --no-lines
 holds "r['answer'].startswith('Despite a cache') and r['places'][0]['sent'] is None"
 
+echo "A program with a JIT compiler finishes, without the lines that free."
+MPI_TIMEOUT=100 record jit
+holds "r['places'][0]['sent'] is not None and r['places'][0]['freed'] is None"
+
 echo "A datatype with gaps is copied, and needs no cache."
 record gaps
 holds "r['job']['peak_bytes'] == 0 and r['processes'][0]['packed_buffers'] == 10"

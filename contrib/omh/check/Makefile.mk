@@ -17,7 +17,7 @@ libopal_memhooks_check_la_SOURCES += contrib/omh/check/verbs.c
 endif
 libopal_memhooks_check_la_LIBADD = libwrappers.la $(CORE) $(DL_LIBS)
 libopal_memhooks_check_la_LDFLAGS = -shared -avoid-version \
-	-export-symbols-regex '^(P?MPIX?_|ibv_|f?truncate|fallocate|free$$|realloc$$)'
+	-export-symbols-regex '^(P?MPIX?_|__register_frame|ibv_|f?truncate|fallocate|free$$|realloc$$)'
 
 if BUILD_TOOL
 dist_man_MANS += contrib/omh/check/omh-check.1

@@ -12,6 +12,7 @@
 
 #include "checker.h"
 #include "components/memory/common/calls.h"
+#include "contrib/omh/run/jit.h"
 #include "contrib/omh/run/site.h"
 
 /* The kernel's values, which older headers lack. */
@@ -168,7 +169,13 @@ void route_describe(struct release *release, unsigned flags)
 	const int advice = (int)current.args[current.number == SYS_madvise ? 2 : 3];
 	const char *unhooked;
 
-	release->stack.count = backtrace(release->stack.frames, STACK_DEPTH);
+	release->stack.count = 0;
+	if (unwind_begin()) {
+		release->stack.count = backtrace(release->stack.frames, STACK_DEPTH);
+		unwind_end();
+	} else {
+		checker_fall_short("a JIT compiler runs, so the callers of releases are unknown");
+	}
 	release->route = release->route ? release->route : "a memory call";
 	release->reach = CHECK_HOOKED;
 	/* Of the precautions, only a mapping that grows is likely to lose its pages. */

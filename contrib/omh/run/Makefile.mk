@@ -11,10 +11,12 @@ libopal_memhooks_run_la_SOURCES = \
 	contrib/omh/run/stacks.c contrib/omh/run/stacks.h \
 	contrib/omh/run/preload.c contrib/omh/run/preload.h
 libopal_memhooks_run_la_LIBADD = libwrappers.la libreader.la $(CORE) $(DL_LIBS)
-libopal_memhooks_run_la_LDFLAGS = -shared -avoid-version -export-symbols-regex '^P?MPIX?_'
+libopal_memhooks_run_la_LDFLAGS = -shared -avoid-version -export-symbols-regex \
+	'^(P?MPIX?_|__register_frame)'
 
 # The MPI wrappers, which omh check has too.
 libwrappers_la_SOURCES = \
+	contrib/omh/run/jit.c contrib/omh/run/jit.h \
 	contrib/omh/run/mpi_abi.c contrib/omh/run/mpi_abi.h contrib/omh/run/observer.h \
 	contrib/omh/run/persistent.c contrib/omh/run/persistent.h \
 	contrib/omh/run/pmpi.c contrib/omh/run/weak.c contrib/omh/run/wrap.h \

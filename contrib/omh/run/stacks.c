@@ -15,6 +15,7 @@
 
 #include "component.h"
 #include "contrib/omh/report/reader.h"
+#include "jit.h"
 #include "site.h"
 
 #define SITES 8192
@@ -93,15 +94,21 @@ static atomic_bool *chunk_at(uintptr_t start, size_t index)
 /* Hook context. */
 static uint16_t site_of_release(uintptr_t start, size_t length, unsigned flags)
 {
+	size_t left = chunk_count(start, length);
+	uint16_t site = 0;
+
 	if (unwinding || flags & (OMH_EVENT_MALLOC | OMH_EVENT_SUPPORT_LOST))
 		return 0;
-	for (size_t i = chunk_count(start, length); i--;) {
-		if (atomic_load_explicit(chunk_at(start, i), memory_order_relaxed)) {
-			atomic_fetch_add(&releases, 1);
-			return site_of_stack(true);
-		}
+	while (left && !atomic_load_explicit(chunk_at(start, left - 1), memory_order_relaxed))
+		left--;
+	if (!left)
+		return 0;
+	atomic_fetch_add(&releases, 1);
+	if (unwind_begin()) {
+		site = site_of_stack(true);
+		unwind_end();
 	}
-	return 0;
+	return site;
 }
 
 uint16_t stacks_site_of_buffer(const struct mpi_call *call, const struct mpi_buffer *buffer)
