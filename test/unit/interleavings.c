@@ -90,6 +90,7 @@ START_TEST(a_reference_that_moves_to_the_counts_is_not_missed)
 {
 	pthread_t thread;
 
+	have_two_threads_hit();
 	hits(0, 1, 1);
 	hits(2, 1, 1);
 	thread = start(hold_and_move);
