@@ -5,11 +5,10 @@
 #include "config.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "component.h"
 #include "components/registrar/refusal.h"
+#include "fork_trial.h"
 #include "opal_memhooks_verbs.h"
 
 _Static_assert(OMH_ACCESS_LOCAL_WRITE == +IBV_ACCESS_LOCAL_WRITE &&
@@ -73,32 +72,19 @@ static void verbs_dereg(void *domain, void *key)
 /*
  * Whether registered pages are MADV_DONTFORK, or may become so. Where the kernel needs that,
  * ibv_fork_init may still come. Elsewhere rdma-core 44 says IBV_FORK_UNNEEDED even while it hides
- * pages, so a trial registration decides, and like any other it ends the time for ibv_fork_init.
+ * pages, so a trial registration decides.
  */
 static bool may_hide_pages(struct ibv_pd *domain)
 {
-	bool hidden = true;
 #if HAVE_DECL_IBV_IS_FORK_INITIALIZED
 	if (ibv_is_fork_initialized() != IBV_FORK_UNNEEDED)
 		return true;
-	const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-	void *pages =
-		mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (pages == MAP_FAILED)
-		return true;
-	struct ibv_mr *mr = (ibv_reg_mr)(domain, pages, page, 0);
-
-	if (mr) {
-		/* Hiding splits the mapping. This fails for want of room only if it is whole. */
-		hidden = mremap(pages, 2 * page, 3 * page, 0) != MAP_FAILED || errno != ENOMEM;
-		ibv_dereg_mr(mr);
-	}
-	munmap(pages, 3 * page);
+	return trial_hides_pages(&(struct omh_registrar){
+		.reg = verbs_reg, .dereg = verbs_dereg, .context = domain });
 #else
 	(void)domain;
+	return true;
 #endif
-	return hidden;
 }
 
 int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
