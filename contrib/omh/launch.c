@@ -127,7 +127,7 @@ static const char *obstacle(char path[static PATH_MAX])
 
 /* The library is the one judge of settings. This trial writes no trace, and keeps its warnings to
  * itself: the program, which has the preloads, will give the right ones. */
-static int check_settings(void)
+int launch_check_settings(void)
 {
 	const char *setting = getenv("OMH_TRACE");
 	char *trace = setting ? strdup(setting) : NULL;
@@ -160,7 +160,7 @@ int launch_check(const char *program, const char *verb)
 		return cannot_run(program, error);
 	if ((why = obstacle(path)))
 		return tool_fail(EXIT_NOT_STARTED, "cannot %s %s: %s", verb, path, why);
-	return check_settings();
+	return launch_check_settings();
 }
 
 const char *launch_folder(void)

@@ -15,6 +15,8 @@ enum {
 /* Refuses a program that is missing or would ignore a preload, and a bad OMH_* setting. verb is
  * what could not be done to the program, as in "cannot trace ./a.out". */
 int launch_check(const char *program, const char *verb);
+/* The same, for the settings alone. */
+int launch_check_settings(void);
 
 /* Where this project's libraries are, in the build tree or as installed. */
 const char *launch_folder(void);

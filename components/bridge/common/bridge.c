@@ -126,12 +126,20 @@ int omh_feed_stop(struct omh_feed *feed)
 	return error;
 }
 
+const char *omh_bridge_switch(const char *variable, bool *on)
+{
+	const char *value = getenv(variable);
+
+	if (!value || !omh_text_trim(value, strlen(value)).length)
+		return NULL;
+	return omh_parse_flag(value, on);
+}
+
 static bool report_wanted(void)
 {
-	const char *value = getenv("OPAL_MEMHOOKS_REPORT");
 	bool wanted = false;
 
-	if (value && omh_text_trim(value, strlen(value)).length && omh_parse_flag(value, &wanted))
+	if (omh_bridge_switch("OPAL_MEMHOOKS_REPORT", &wanted))
 		fputs("opal_memhooks: OPAL_MEMHOOKS_REPORT must be on or off\n", stderr);
 	return wanted;
 }

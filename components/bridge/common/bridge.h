@@ -16,6 +16,9 @@ bool omh_bridge_locate(const char *stem, char path[PATH_MAX]);
 /* That library's own definition of name, or NULL and omh_last_error(). It then stays loaded. */
 void *omh_bridge_symbol(const char *stem, const char *name);
 
+/* Reads a switch, and leaves on alone if that is unset or empty. NULL, or what is wrong. */
+const char *omh_bridge_switch(const char *variable, bool *on);
+
 /* -ENOTSUP, with the remedy, unless omh_support() has all that is needed. */
 int omh_bridge_need(unsigned needed);
 /* omh_init and that check, after whose failure it is undone. */

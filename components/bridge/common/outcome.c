@@ -69,6 +69,8 @@ void omh_outcome_fall_short(struct omh_outcome *outcome, enum omh_protection lef
 	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++)
 		strncat(why, parts[i], sizeof(why) - 1 - strlen(why));
 	atomic_store_explicit(&outcome->protection, left, memory_order_relaxed);
+	if (left == OMH_UNPROTECTED && omh_outcome_on_shortfall)
+		omh_outcome_on_shortfall(why);
 	if (outcome == &unrecorded) {
 		const struct iovec line[] = { { "opal_memhooks: ", strlen("opal_memhooks: ") },
 					      { why, strlen(why) },

@@ -47,6 +47,8 @@ void omh_outcome_set(struct omh_outcome *outcome, enum omh_protection protection
 /* Sets what protection is left, and says why it is not more. Hook context. */
 void omh_outcome_fall_short(struct omh_outcome *outcome, enum omh_protection left,
 			    const char *consequence, const char *cause);
+/* In omh protect's preload: told when nothing is left. Under --require it does not return. */
+__attribute__((weak)) void omh_outcome_on_shortfall(const char *why);
 
 /* For a bridge that feeds: records a loss of support, of which the library has warned. Hook
  * context. */

@@ -1,6 +1,7 @@
 /* Attaches at the first fi_fabric, however late libfabric was loaded. Every domain needs one. */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <rdma/fabric.h>
@@ -10,6 +11,7 @@
 #include "opal_memhooks_libfabric.h"
 
 static atomic_bool host_has_monitor;
+static _Thread_local const char *provider; /* of the fabric that is being opened */
 
 /* Open MPI's monitor is fed by our components there, which speak for it. */
 static bool is_fed_by_host(void)
@@ -20,9 +22,21 @@ static bool is_fed_by_host(void)
 				    omh_bridge_locate("mca_memory_omh", path));
 }
 
+/* omh protect asks whether the job is safe, and it is where libfabric has no cache to go stale. */
+static bool is_excused(void)
+{
+	static const char *const cacheless[] = { "net", "shm", "sm2", "sockets", "tcp", "udp" };
+	const char *monitor = getenv("FI_MR_CACHE_MONITOR");
+	bool excused = monitor && strcmp(monitor, "disabled") == 0;
+
+	for (size_t i = 0; provider && i < sizeof(cacheless) / sizeof(*cacheless); i++)
+		excused |= strncmp(provider, cacheless[i], strlen(cacheless[i])) == 0;
+	return excused && getenv(OMH_OUTCOME_VARIABLE);
+}
+
 static void attach(void)
 {
-	if (!is_fed_by_host() && omh_libfabric_attach() != 0)
+	if (!is_fed_by_host() && omh_libfabric_attach() != 0 && !is_excused())
 		omh_bridge_give_up("libfabric", "libfabric", "libfabric keeps its monitor");
 }
 
@@ -33,6 +47,7 @@ int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *con
 
 	if (!next)
 		return -FI_ENOSYS;
+	provider = attr ? attr->prov_name : NULL;
 	pthread_once(&once, attach);
 	return next(attr, fabric, context);
 }
