@@ -44,11 +44,15 @@ include components/bridge/common/Makefile.mk
 include components/bridge/ompi/Makefile.mk
 include components/bridge/libfabric/Makefile.mk
 include components/bridge/ucx/Makefile.mk
+include components/bridge/verbs/Makefile.mk
 include contrib/Makefile.mk
 include contrib/transfer/Makefile.mk
 include contrib/guest/Makefile.mk
+include contrib/site/Makefile.mk
 include contrib/softroce/Makefile.mk
 include contrib/omh/Makefile.mk
+include contrib/omh/protect/Makefile.mk
+include contrib/omh/env/Makefile.mk
 include contrib/omh/info/Makefile.mk
 include contrib/omh/doctor/Makefile.mk
 include contrib/omh/doctor/routes/Makefile.mk
@@ -71,6 +75,7 @@ include test/guard/Makefile.mk
 include test/registrars/Makefile.mk
 include test/device/Makefile.mk
 include test/bridges/Makefile.mk
+include test/protect/Makefile.mk
 include test/tool/Makefile.mk
 include test/check/Makefile.mk
 include test/functionality/Makefile.mk

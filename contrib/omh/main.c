@@ -12,6 +12,8 @@ static const struct {
 	const char *name, *summary;
 	int (*main)(int argc, char **argv);
 } commands[] = {
+	{ "protect", "run an unmodified MPI program on our cache", omh_protect_main },
+	{ "env", "print the settings of protect, for a job script", omh_env_main },
 	{ "info", "list the components and the settings", omh_info_main },
 	{ "doctor", "check that this machine can cache registrations safely", omh_doctor_main },
 	{ "check", "find the lines that make a program send stale bytes", omh_check_main },

@@ -11,7 +11,9 @@
 /* argv[0] is the command's name. Each gives the exit status. */
 int omh_check_main(int argc, char **argv);
 int omh_doctor_main(int argc, char **argv);
+int omh_env_main(int argc, char **argv);
 int omh_info_main(int argc, char **argv);
+int omh_protect_main(int argc, char **argv);
 int omh_report_main(int argc, char **argv);
 int omh_run_main(int argc, char **argv);
 

@@ -30,7 +30,7 @@ endif
 # Outside make check: one boots a guest, and the others take times.
 check-softroce-bridges: $(lib_LTLIBRARIES) $(mca_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/softroce.sh
-check-applications: $(mca_LTLIBRARIES)
+check-applications: all
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/applications/check.sh
 bench-grdma: $(mca_LTLIBRARIES)
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/grdma_speed.sh

@@ -12,7 +12,8 @@
 
 static const char usage[] =
 	"Usage: omh info [--json]\n\n"
-	"Lists the memory components, why each is on or off, and every setting.\n";
+	"Lists the memory components, why each is on or off, every setting, and any other\n"
+	"OMH_* variable, which is ignored.\n";
 
 static json_t *support_names(unsigned support)
 {
@@ -64,14 +65,18 @@ static void list_settings(json_t *list, const char *trace)
 			info.value = trace;
 			info.source = "environment";
 		}
+		if (!strcmp(info.source, "ignored") && getenv(info.name))
+			info.value = getenv(info.name);
 		if (list) {
-			json_array_append_new(list,
-					      json_pack("{ss so ss ss}", "name", info.name, "value",
-							tool_string(info.value), "source",
-							info.source, "help", info.help));
+			json_array_append_new(list, json_pack("{so so ss ss}", "name",
+							      tool_string(info.name), "value",
+							      tool_string(info.value), "source",
+							      info.source, "help", info.help));
 			continue;
 		}
-		printf("%s=", info.name);
+		/* A stray variable's name is the user's own text. */
+		tool_print(stdout, info.name);
+		putchar('=');
 		tool_print(stdout, info.value);
 		printf(" (%s)\n    %s\n", info.source, info.help);
 	}

@@ -1,63 +1,58 @@
 #!/usr/bin/env bash
-# Unmodified programs with and without the Open MPI bridge: equal results, events, and run time.
-# ROUNDS (5) sets the repeats. With fewer than 3 the times are printed but not judged.
-# shellcheck source=test/bridges/common.sh
-. "${top_srcdir:?}/test/bridges/common.sh"
+# Unmodified programs, stock and under omh protect, over shared memory and over a path that registers
+# memory. Their results must be equal, and under 1% of their processor time may be in our code.
+# APPLICATIONS chooses among those of launch.sh.
+# shellcheck source=test/protect/common.sh
+. "${top_srcdir:?}/test/protect/common.sh"
 # shellcheck source=test/bridges/applications/launch.sh
-. "$here/applications/launch.sh"
+. "$top_srcdir/test/bridges/applications/launch.sh"
 export LC_ALL=C
-rounds=${ROUNDS:-5}
-[[ $rounds =~ ^[1-9][0-9]{0,2}$ ]] || fail "ROUNDS must be a number from 1 to 999"
-need "${MPIRUN:-mpirun}"
-for name in "${applications[@]}"; do
+need "${MPIRUN:-mpirun}" perf
+perf record -q -e cpu-clock -o samples true 2>/dev/null || skip "perf may not sample here"
+read -ra chosen <<<"${APPLICATIONS:-${applications[*]}}"
+for name in "${chosen[@]}"; do
 	missing=$(application_missing "$name")
 	[ -z "$missing" ] || skip "install $missing"
 done
-find_components
-cd "$scratch"
 
-# measure NAME MODE: adds a line, "seconds events", to NAME.MODE.
-measure() {
-	local options=() start end events
-	[ "$2" = stock ] || options=("${bridge[@]}" --mca memory omh)
+# launch NAME PATH PREFIX...: the results go to standard output, and the rest to the file log.
+launch() {
+	local options=(--mca btl 'self,vader')
+	# Large messages then go by RDMA over loopback sockets, from registered buffers.
+	[ "$2" = shared ] || options=(--mca btl 'self,tcp,ofi' --mca pml_ob1_use_all_rdma 1
+		--mca btl_ofi_provider_include sockets -x FI_PROVIDER=sockets -x FI_SOCKETS_IFACE=lo
+		--mca opal_common_ofi_provider_include sockets -x FI_SOCKETS_PE_WAITTIME=0)
 	application_prepare "$1"
-	start=$EPOCHREALTIME
-	mpi -np 2 --mca pml ob1 --mca btl self,vader "${options[@]}" "${application_command[@]}" \
-		>log 2>&1 || fail "$1 ($2) failed: $(tail log)"
-	end=$EPOCHREALTIME
-	application_result "$1" log >result || fail "$1 ($2) failed its own checks: $(tail log)"
-	[ -f "$1.expected" ] || cp result "$1.expected"
-	diff "$1.expected" result || fail "$1 ($2) gave other results"
-	events=$(awk -F events= '/bridge=ompi-hook/ { sum += $2 } END { print sum + 0 }' log)
-	[ "$2" = stock ] || [ "$events" -gt 0 ] || fail "$1: the bridge counted no events"
-	awk "BEGIN { print $end - $start, $events }" >>"$1.$2"
+	mpi -np 2 --mca pml ob1 --mca mtl '^ofi,psm,psm2' "${options[@]}" "${@:3}" \
+		"${application_command[@]}" >log 2>&1 || fail "$1 failed: $(tail log)"
+	application_result "$1" log || fail "$1 failed its own checks: $(tail log)"
 }
 
-# summary FILE: the median time, the range of the times, and the median run's events.
-summary() {
-	sort -g "$1" | awk '{ time[NR] = $1; events[NR] = $2 } END {
-		low = int((NR + 1) / 2)
-		print (time[low] + time[NR + 1 - low]) / 2, time[NR] - time[1], events[low] }'
+# Prints all samples, and ours. The patcher's stubs are in no file, so all such code counts as ours.
+count_samples() {
+	local file
+	for file in samples.*; do
+		perf script -i "$file" -F ip,dso
+	done | awk '{ all++ } /opal_memhooks|_omh\.so|\/omh\)|perf-[0-9]+\.map|unknown/ { ours++ }
+		END { print all + 0, ours + 0 }'
+	rm samples.*
 }
 
-for ((round = 1; round <= rounds; round++)); do
-	echo "round $round of $rounds" >&2
-	modes=(stock bridged)
-	((round % 2)) || modes=(bridged stock)
-	for name in "${applications[@]}"; do
-		for mode in "${modes[@]}"; do
-			measure "$name" "$mode"
-		done
+# shellcheck disable=SC2016 # each rank's shell expands these
+sampled=(sh -c 'exec perf record -q -N -e cpu-clock -F 2000 -o "samples.$$" -- "$@"' sh)
+echo '| Program | Path | Results | Hits | Misses | Samples | In our code |'
+echo '|---|---|---|---|---|---|---|'
+for name in "${chosen[@]}"; do
+	for path in shared registering; do
+		launch "$name" "$path" >expected
+		launch "$name" "$path" "${sampled[@]}" omh protect --require -- >result
+		diff expected result || fail "$name gave other results under omh protect"
+		counts=$(sed -n 's/.*omh protect.* with \([0-9]*\) hits* and \([0-9]*\) miss.*/\1 | \2/p' log)
+		[ "$path" = shared ] || [[ $counts == [1-9]* ]] || fail "$name had no hit: $(tail -n 1 log)"
+		read -r all ours < <(count_samples)
+		echo "| $name | $path | same | ${counts:-0 | 0} | $all |" \
+			"$(awk "BEGIN { printf \"%.2f%%\", 100 * $ours / $all }") |"
+		((all >= 1000)) || fail "that is too few samples to judge"
+		((ours * 100 < all)) || fail "1% or more of the processor time is in our code"
 	done
 done
-
-echo '| Program | Results | Events | Stock, s | Bridged, s | Change | Noise |'
-echo '|---|---|---|---|---|---|---|'
-slower=()
-for name in "${applications[@]}"; do
-	echo "$name $(summary "$name.stock") $(summary "$name.bridged")" | awk -v rounds="$rounds" '{
-		change = 100 * ($5 / $2 - 1); noise = 100 * $3 / $2
-		printf "| %s | same | %d | %.2f | %.2f | %+.1f%% | %.1f%% |\n", $1, $7, $2, $5, change, noise
-		exit rounds >= 3 && change > 2 && change > noise }' || slower+=("$name")
-done
-[ "${#slower[@]}" = 0 ] || fail "slower by more than 2% and more than the noise: ${slower[*]}"

@@ -1,0 +1,1 @@
+omh_SOURCES += contrib/omh/env/env.c

@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# A real MPI program under omh protect and omh env, with each launcher that is here: one line for
+# the job, and no noise. MPIS chooses among system, ompi5 and mpich.
+# shellcheck source=test/protect/common.sh
+. "${top_srcdir:?}/test/protect/common.sh"
+need "${MPIRUN:-mpirun}"
+right='400 puts, 0 with wrong bytes'
+idle=', 2 ranks]: nothing registered memory'
+shared=(-np 2 --mca pml ob1 --mca btl 'self,vader' --mca osc rdma --mca mtl '^ofi,psm,psm2')
+
+with_env() {
+	(eval "$(omh env)" && "$@")
+}
+
+open_mpi() {
+	ends 0 timeout 300 "$top_srcdir/contrib/omh/protect/demo" omh ./example
+	sed -i '/fi_av_remove failed/d' err # as stock 5.0 says over sockets
+	grep -qx "$right" out || fail "the puts went wrong"
+	says_only ', 2 ranks]: protected: our cache served Open MPI, with [1-9][0-9]{2,} hits'
+	ends 0 with_env mpi "${shared[@]}" ./example
+	printed "$right"
+	says_only "$idle"
+}
+
+# Only for 4.1: mpirun 5.0 can hang when a rank exits while the others start.
+open_mpi_stops() {
+	ends 125 mpi "${shared[@]}" env OMH_MEMORY=none omh protect --require ./example
+	printed ''
+	[ "$(grep -c '^omh.*NOT protected, so --require stops the job' err)" = 1 ] || fail "no reason"
+	ends 127 mpi -np 2 omh protect ./missing
+	says 'cannot run ./missing'
+}
+
+hydra() {
+	timeout 300 "$PEERS/mpich/bin/mpiexec" -launcher fork -iface lo -np 2 "$@"
+}
+
+mpich() {
+	ends 0 hydra env MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo \
+		sh -c 'omh protect --require ./example; exit'
+	printed "$right"
+	says_only "$idle"
+	ends 127 hydra omh protect ./missing
+	says 'cannot run ./missing'
+}
+
+for name in ${MPIS:-system ompi5 mpich}; do
+	if [ "$name" != system ] && [ ! -d "${PEERS:-/nonexistent}/$name" ]; then
+		echo "SKIP: $name is missing: run contrib/fetch-peers and configure --with-peers"
+		continue
+	fi
+	build_with "$name" example "$top_srcdir/contrib/omh/protect/example.c"
+	case $name in
+	system)
+		open_mpi
+		open_mpi_stops
+		;;
+	ompi5) MPIRUN=$PEERS/ompi5/bin/mpirun open_mpi ;;
+	mpich) mpich ;;
+	esac
+done
