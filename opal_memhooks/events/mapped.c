@@ -10,7 +10,10 @@
  * count of zero, the upper part names a thread that is asking the kernel. */
 #define COUNT_BITS 20
 #define COUNT_MASK (((uint64_t)1 << COUNT_BITS) - 1)
-#define LENGTH_MAX (COUNT_MASK << OMH_GRANULE_BITS)
+/* With its top bit, the count is of 2 MiB, rounded down. */
+#define COARSE ((uint64_t)1 << (COUNT_BITS - 1))
+#define COARSE_BITS 21
+#define LENGTH_MAX ((COARSE - 1) << COARSE_BITS)
 
 /* The last readable mmap, and the mappings around the last miss that had to ask. */
 static _Atomic uint64_t newest, asked;
@@ -21,7 +24,9 @@ static uint64_t pack(uintptr_t start, size_t length)
 	if (start >= OMH_ADDRESS_LIMIT)
 		return 0;
 	length = length < LENGTH_MAX ? length : LENGTH_MAX;
-	return start >> OMH_GRANULE_BITS << COUNT_BITS | length >> OMH_GRANULE_BITS;
+	return start >> OMH_GRANULE_BITS << COUNT_BITS |
+	       (length >> OMH_GRANULE_BITS < COARSE ? length >> OMH_GRANULE_BITS
+						    : COARSE | length >> COARSE_BITS);
 }
 
 static uintptr_t start_of(uint64_t hint)
@@ -31,7 +36,8 @@ static uintptr_t start_of(uint64_t hint)
 
 static uintptr_t end_of(uint64_t hint)
 {
-	return start_of(hint) + ((hint & COUNT_MASK) << OMH_GRANULE_BITS);
+	return start_of(hint) +
+	       ((hint & (COARSE - 1)) << (hint & COARSE ? COARSE_BITS : OMH_GRANULE_BITS));
 }
 
 static bool covers(const _Atomic uint64_t *hint, uintptr_t start, uintptr_t end)

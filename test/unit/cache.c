@@ -446,6 +446,18 @@ START_TEST(memory_that_was_mapped_a_moment_ago_is_refused)
 	assert_error(omh_cache_get(cache, page(10), 1, 0, &ref), EFAULT, "not mapped");
 }
 
+START_TEST(what_is_known_of_a_vast_mapping_ends_where_it_does)
+{
+	const size_t length = ((size_t)5 << 30) + 3 * PAGE;
+	char *start = map_pages(length / PAGE + 1, PROT_READ);
+	struct omh_ref *ref;
+
+	munmap(start + length, PAGE);
+	omh_hook_mapped((uintptr_t)start, length);
+	hits_at(start + length - PAGE, 1);
+	assert_error(omh_cache_get(cache, start + length, 1, 0, &ref), EFAULT, "not mapped");
+}
+
 START_TEST(size_tagged_structs_may_grow)
 {
 	struct {
@@ -537,6 +549,7 @@ void add_tests(Suite *suite)
 	tcase_add_test(tests, a_sparse_64_gib_region_costs_next_to_nothing);
 	tcase_add_test(tests, bad_input_changes_nothing);
 	tcase_add_test(tests, memory_that_was_mapped_a_moment_ago_is_refused);
+	tcase_add_test(tests, what_is_known_of_a_vast_mapping_ends_where_it_does);
 	tcase_add_test(tests, size_tagged_structs_may_grow);
 	tcase_add_test(add_case(suite, "arena", false), a_full_arena_evicts_and_then_gives_enomem);
 }
