@@ -65,8 +65,8 @@ static inline int query(const struct omh_cache *cache, uintptr_t address, struct
 }
 
 /* A device that cannot answer is doubted. */
-static inline bool is_unchanged(const struct omh_cache *cache, const struct omh_chunk *known,
-				uintptr_t address)
+static OMH_INLINE bool is_unchanged(const struct omh_cache *cache, const struct omh_chunk *known,
+				    uintptr_t address)
 {
 	struct omh_chunk now;
 
@@ -85,8 +85,8 @@ static bool invalidate(struct omh_region *region)
 	return false;
 }
 
-static inline bool serves(const struct omh_cache *cache, struct omh_region *region, uintptr_t addr,
-			  size_t length)
+static OMH_INLINE bool serves(const struct omh_cache *cache, struct omh_region *region,
+			      uintptr_t addr, size_t length)
 {
 	const struct omh_chunks *const chunks = omh_chunks_of(region);
 	const struct omh_chunk *chunk = chunks->of, *const last = chunk + chunks->count - 1;
@@ -103,8 +103,8 @@ static inline bool serves(const struct omh_cache *cache, struct omh_region *regi
 	return true;
 }
 
-struct omh_ref *omh_device_find(struct omh_cache *cache, uintptr_t addr, size_t length,
-				unsigned access)
+static __attribute__((noinline)) struct omh_ref *search(struct omh_cache *cache, uintptr_t addr,
+							size_t length, unsigned access)
 {
 	uint64_t indexes = omh_indexes_for(cache, access);
 	struct omh_ref *ref;
@@ -114,6 +114,26 @@ struct omh_ref *omh_device_find(struct omh_cache *cache, uintptr_t addr, size_t 
 		if (!omh_drop(ref))
 			omh_hold_undone(ref);
 	return ref;
+}
+
+/* The usual hit, counted as a host cache's is. Anything else is left to the full search. */
+struct omh_ref *omh_device_find(struct omh_cache *cache, uintptr_t addr, size_t length,
+				unsigned access)
+{
+	const struct omh_index *const index = &cache->set.indexes[access];
+	struct omh_hot_part *const hot = omh_this_thread;
+	const uintptr_t start = omh_untagged(addr);
+	struct omh_ref *ref;
+
+	if (likely(!omh_is_fenced(cache) && !omh_fast_ref(hot) && omh_is_cacheable(start, length) &&
+		   (ref = omh_index_guess(index, start)))) {
+		omh_store_fast_ref(hot, ref);
+		if (likely(omh_may_hit(hot, ref) && omh_covers(ref, index, start, length) &&
+			   serves(cache, omh_region_of(ref), addr, length)))
+			return ref;
+		omh_uncount(ref);
+	}
+	return search(cache, addr, length, access);
 }
 
 bool omh_device_check(const struct omh_cache *cache, struct omh_region *region)
