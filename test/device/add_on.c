@@ -161,6 +161,20 @@ START_TEST(a_hit_asks_for_one_id_at_most)
 	ck_assert(adapter.registrations == 1 && vram.queries == (_i != ROCM));
 }
 
+/* The thread has hit the region before, so this get takes the shortest way. */
+START_TEST(a_region_that_is_hit_often_is_still_checked)
+{
+	start(_i);
+	const char *addr = allocate(OMH_PIECE);
+
+	for (int i = 0; i < 3; i++)
+		use(cache, addr, OMH_PIECE);
+	ck_assert(!vendor->free(&buffer) && allocate(OMH_PIECE) == addr);
+	use(cache, addr, OMH_PIECE);
+	ck_ok(omh_cache_progress(cache));
+	ck_assert(adapter.registrations == 2 && adapter.bytes == OMH_PIECE);
+}
+
 START_TEST(dma_buf_is_preferred_to_peer_memory)
 {
 	const size_t small = 65536; /* which Level Zero's model takes from a pool */
@@ -217,6 +231,13 @@ START_TEST(cuda_copies_are_made_synchronous_from_a_thread_with_no_context)
 	ck_assert(omh_cuda.cuCtxGetDevice(&(int){ 0 }));
 }
 
+START_TEST(cuda_without_the_bounds_of_mappings_caches_only_allocations)
+{
+	vram.last_attribute = CUDA_MEMPOOL_HANDLE;
+	start(CUDA);
+	ck_assert(keeps(cache, allocate(OMH_PIECE), OMH_PIECE) && !keeps(cache, map(), OMH_PIECE));
+}
+
 START_TEST(rocm_callbacks_do_not_pile_up)
 {
 	start(ROCM);
@@ -248,6 +269,7 @@ int main(void)
 		a_full_bar_evicts_and_then_gives_a_sentence,
 		freed_memory_is_given_back_with_no_get,
 		a_hit_asks_for_one_id_at_most,
+		a_region_that_is_hit_often_is_still_checked,
 		dma_buf_is_preferred_to_peer_memory,
 		a_free_that_is_not_seen_ends_the_caching,
 		a_remap_that_is_not_seen_ends_the_caching,
@@ -264,6 +286,7 @@ int main(void)
 	tcase_add_test(tests, an_old_runtime_gives_a_sentence);
 	tcase_add_test(tests, rocm_5_is_cached_through_peer_memory);
 	tcase_add_test(tests, cuda_copies_are_made_synchronous_from_a_thread_with_no_context);
+	tcase_add_test(tests, cuda_without_the_bounds_of_mappings_caches_only_allocations);
 	tcase_add_test(tests, rocm_callbacks_do_not_pile_up);
 	return run_tests("the GPU add-on", tests);
 }

@@ -6,16 +6,13 @@
 
 /* UCX patches only a plain prologue, and would see too much if equal functions were folded. */
 #ifdef __clang__
-#pragma clang optimize off
+#define DECLARE(name, parameters) __attribute__((optnone)) int name parameters;
 #else
-#pragma GCC optimize("O0", "no-ipa-icf")
+#define DECLARE(name, parameters) __attribute__((noipa, optimize("O0"))) int name parameters;
 #endif
-
-#define DECLARE(name, parameters) int name parameters;
 CUDA_CALLS(DECLARE)
 
 enum {
-	INVALID_VALUE = 1,
 	OUT_OF_MEMORY = 2,
 	INVALID_CONTEXT = 201,
 	NOT_SUPPORTED = 801,
@@ -31,7 +28,7 @@ static int handles[VRAM_GPUS];
 
 static int release(void *addr)
 {
-	return vram_free(vram_find(addr)) ? 0 : INVALID_VALUE;
+	return vram_free(vram_find(addr)) ? 0 : CUDA_INVALID_VALUE;
 }
 
 static int allocate(enum vram_kind kind, void **addr, size_t length, const void *owner)
@@ -49,7 +46,7 @@ static int put(const struct vram_block *block, int attribute, void *value)
 		block->kind == VRAM_MAPPED ? vram_reservation(block->addr) : block;
 	const bool has_context = block->kind != VRAM_MAPPED && block->kind != VRAM_POOLED;
 
-	switch (attribute) {
+	switch (vram.last_attribute && attribute > vram.last_attribute ? 0 : attribute) {
 	case CUDA_MEMORY_TYPE:
 		return *(int *)value = block->kind ? CUDA_MEMORYTYPE_DEVICE : 0, 0;
 	case CUDA_IS_MANAGED:
@@ -72,7 +69,7 @@ static int put(const struct vram_block *block, int attribute, void *value)
 	case CUDA_MAPPING_SIZE:
 		return *(size_t *)value = block->length, 0;
 	default:
-		return INVALID_VALUE;
+		return CUDA_INVALID_VALUE;
 	}
 }
 
@@ -93,7 +90,7 @@ int cuPointerSetAttribute(const void *value, int attribute, void *addr)
 	struct vram_block *block = vram_find(addr);
 
 	if (!block || attribute != CUDA_SYNC_MEMOPS)
-		return INVALID_VALUE;
+		return CUDA_INVALID_VALUE;
 	if (block->kind == VRAM_MAPPED)
 		return NOT_SUPPORTED;
 	block->sync_memops = *(const unsigned *)value;
@@ -107,7 +104,7 @@ int cuMemGetAddressRange_v2(void **base, size_t *length, void *addr)
 
 	if (block)
 		*length = block->length;
-	return vram_give(block, base, INVALID_VALUE);
+	return vram_give(block, base, CUDA_INVALID_VALUE);
 }
 
 int cuMemGetHandleForAddressRange(void *fd, void *addr, size_t length, int type, uint64_t flags)
@@ -115,7 +112,7 @@ int cuMemGetHandleForAddressRange(void *fd, void *addr, size_t length, int type,
 	if (!depth)
 		return INVALID_CONTEXT;
 	if (((uintptr_t)addr | length) % (size_t)getpagesize() || type != 1 || flags)
-		return INVALID_VALUE;
+		return CUDA_INVALID_VALUE;
 	return (*(int *)fd = vram_export(addr, length)) < 0 ? NOT_SUPPORTED : 0;
 }
 
@@ -143,10 +140,10 @@ int cuMemAllocManaged(void **addr, size_t length, unsigned flags) { return alloc
 int cuMemFree_v2(void *addr) { return release(addr); }
 
 int cuMemAddressReserve(void **addr, size_t length, size_t alignment, void *hint, uint64_t flags) { return allocate(VRAM_RESERVED, addr, length, handles); }
-int cuMemAddressFree(void *addr, size_t length) { return vram_free(vram_reservation(addr)) ? 0 : INVALID_VALUE; }
+int cuMemAddressFree(void *addr, size_t length) { return vram_free(vram_reservation(addr)) ? 0 : CUDA_INVALID_VALUE; }
 int cuMemCreate(void **handle, size_t length, const struct cuda_allocation_properties *what, uint64_t flags) { return *handle = &handles[what->location.id], 0; }
 int cuMemRelease(void *handle) { return 0; }
-int cuMemMap(void *addr, size_t length, size_t offset, void *handle, uint64_t flags) { return vram_map(addr, length, (int)((int *)handle - handles)) ? 0 : INVALID_VALUE; }
+int cuMemMap(void *addr, size_t length, size_t offset, void *handle, uint64_t flags) { return vram_map(addr, length, (int)((int *)handle - handles)) ? 0 : CUDA_INVALID_VALUE; }
 int cuMemUnmap(void *addr, size_t length) { return release(addr); }
 int cuMemSetAccess(void *addr, size_t length, const struct cuda_access *access, size_t count) { return 0; }
 

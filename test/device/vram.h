@@ -41,6 +41,7 @@ extern struct vram_state {
 	unsigned inits, queries;
 	int version;		/* of the CUDA driver */
 	unsigned context_flags; /* likewise */
+	int last_attribute;	/* of a pointer, that it will give; 0: all */
 	bool no_gpu, no_dmabuf, no_callbacks, is_full;
 	unsigned constant_ids; /* a bit for each kind whose ids do not change */
 	uintptr_t base;	       /* if set before the first use, the GPU's first address */

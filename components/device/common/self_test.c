@@ -92,6 +92,9 @@ static const char *prove(struct omh_buffer *buffer, omh_buffer_fn *take, omh_buf
 		return reports == reports_before ? "the runtime did not report its release" : NULL;
 	if (!before.flags)
 		return "the runtime gives it no id";
+	/* A hit asks once for each chunk, so it would overlook the other pieces. */
+	if (take == omh_buffer_map && before.length > OMH_PIECE)
+		return "the runtime does not tell its mappings apart";
 	bool is_same = has_same_id(buffer, &before);
 
 	if (take(buffer))

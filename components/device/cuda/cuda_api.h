@@ -5,6 +5,7 @@
 #include "../common/runtimes.h"
 
 enum cuda_result {
+	CUDA_INVALID_VALUE = 1,
 	CUDA_NOT_INITIALIZED = 3,
 	CUDA_NO_DEVICE = 100,
 };

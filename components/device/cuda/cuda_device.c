@@ -36,22 +36,26 @@ static int cuda_start(void)
 static int cuda_query(void *context, const void *addr, struct omh_chunk *chunk)
 {
 	static const int attributes[] = {
-		CUDA_BUFFER_ID,	     CUDA_MEMORY_BLOCK_ID,   CUDA_RANGE_START_ADDR,
-		CUDA_RANGE_SIZE,     CUDA_MAPPING_BASE_ADDR, CUDA_MAPPING_SIZE,
-		CUDA_DEVICE_ORDINAL, CUDA_MEMORY_TYPE,	     CUDA_IS_MANAGED,
-		CUDA_CONTEXT,	     CUDA_MEMPOOL_HANDLE,
+		CUDA_BUFFER_ID,	     CUDA_RANGE_START_ADDR, CUDA_RANGE_SIZE,
+		CUDA_DEVICE_ORDINAL, CUDA_MEMORY_TYPE,	    CUDA_IS_MANAGED,
+		CUDA_CONTEXT,	     CUDA_MEMPOOL_HANDLE,   CUDA_MAPPING_BASE_ADDR,
+		CUDA_MAPPING_SIZE,   CUDA_MEMORY_BLOCK_ID,
 	};
 	const struct omh_gpu *gpu = context;
-	uintptr_t start = 0, length = 0, mapping = 0, mapping_length = 0;
-	int ordinal = -1, type = 0, is_managed = 0;
-	void *owner = NULL, *pool = NULL;
-	void *values[] = { &chunk->id[0], &chunk->id[1],   &start,	 &length,
-			   &mapping,	  &mapping_length, &ordinal,	 &type,
-			   &is_managed,	  (void *)&owner,  (void *)&pool };
+	uintptr_t start = 0, length = 0, owner = 0, pool = 0, mapping = 0, mapping_length = 0;
+	int ordinal = -1, type = 0, is_managed = 0, result;
+	void *values[] = { &chunk->id[0], &start,	   &length,	 &ordinal,
+			   &type,	  &is_managed,	   &owner,	 &pool,
+			   &mapping,	  &mapping_length, &chunk->id[1] };
+	unsigned count = sizeof(values) / sizeof(values[0]);
 
-	if (omh_cuda.cuPointerGetAttributes(sizeof(values) / sizeof(values[0]), attributes, values,
-					    addr) ||
-	    ordinal != gpu->ordinal || (type != CUDA_MEMORYTYPE_DEVICE && !is_managed))
+	/* This call's page does not promise the last three. If the driver refuses them, the
+	 * self-test finds out what can be cached without. */
+	while ((result = omh_cuda.cuPointerGetAttributes(count, attributes, values, addr)) ==
+		       CUDA_INVALID_VALUE &&
+	       attributes[count - 1] != CUDA_MEMPOOL_HANDLE)
+		count--;
+	if (result || ordinal != gpu->ordinal || (type != CUDA_MEMORYTYPE_DEVICE && !is_managed))
 		return -ENOENT;
 	/* A small allocation is part of a mapping, and a mapping is part of a virtual range. */
 	if (mapping_length) {
