@@ -15,15 +15,21 @@ compile -O2 -o "$scratch/puts" "$here/put_speed.c" "${headers[@]}" "${mpi_libs[@
 OPAL_MEMHOOKS_REPORT=on run mpi_over_ofi "${bridge[@]}" "$scratch/puts" >&2
 said 'bridge=ompi-rcache .* hits=[0-9]{4}'
 
+# sample MODE COMMAND...: stock grdma can hang beside a second thread, and then has a sample fewer.
+sample() {
+	local status=0
+	MPI_TIMEOUT=60 "${@:2}" | sed "s/^/$1|/" || status=$?
+	[ "$status" = 0 ] || echo "A $1 run failed with $status: ${*:2}" >&2
+	[ "$status" = 0 ] || [ "$1" = stock ]
+}
+
 # measure MODE OPTIONS...
 measure() {
-	{
-		mpi_alone "${@:2}" "$scratch/speed"
-		# Only then does the hook component stay subscribed.
-		mpi_alone "${@:2}" -x LD_PRELOAD=libfabric.so.1 "$scratch/speed" |
-			sed -n 's/^Release of other memory/&, with libfabric loaded/p'
-		mpi_over_ofi "${@:2}" "$scratch/puts"
-	} | sed "s/^/$1|/"
+	sample "$1" mpi_alone "${@:2}" "$scratch/speed"
+	# Only then does the hook component stay subscribed.
+	sample "$1" mpi_alone "${@:2}" -x LD_PRELOAD=libfabric.so.1 "$scratch/speed" |
+		sed -n 's/|Release of other memory/&, with libfabric loaded/p'
+	sample "$1" mpi_over_ofi "${@:2}" "$scratch/puts"
 }
 for ((round = 0; round < rounds; round++)); do
 	measure stock

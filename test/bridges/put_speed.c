@@ -7,8 +7,8 @@
 #define BUFFERS 1000
 #define SIZE 4096
 #define STRIDE (3 * SIZE) /* so that each has a registration of its own */
-#define BATCH 50
-#define PASSES 3
+#define BATCH 100
+#define PASSES 2
 
 /* The processor time of the calls to MPI_Put, in which the source is looked up. */
 static double pass(const char *sources, MPI_Win window)
