@@ -13,16 +13,22 @@
 int omh_host_memory_check(const char *function, uintptr_t start, uintptr_t end)
 {
 	const uintptr_t low = omh_page_down(start), high = omh_page_up(end);
-	enum omh_pages pages;
+	const bool has_hooks = omh_support() & OMH_SUPPORT_RELEASE;
 
-	if (!(omh_support() & OMH_SUPPORT_RELEASE))
-		pages = omh_os_is_mapped(low, high - low) ? OMH_PAGES_READABLE : OMH_PAGES_MISSING;
-	else if (omh_runtimes_own(start, end, omh_mapped_files()))
+	if (!has_hooks) {
+		if (omh_os_is_mapped(low, high - low))
+			return 0;
+		/* Some GPUs' addresses are not mapped at all, and no hook has told of libraries. */
+		omh_hook_file_mapped();
+	}
+	if (omh_runtimes_own(start, end, omh_mapped_files()))
 		return OMH_NOT_HOST_MEMORY;
-	else
-		pages = omh_mapped_inspect(low, high);
-	if (pages != OMH_PAGES_MISSING)
-		return pages == OMH_PAGES_READABLE ? 0 : OMH_NOT_HOST_MEMORY;
+	if (has_hooks) {
+		const enum omh_pages pages = omh_mapped_inspect(low, high);
+
+		if (pages != OMH_PAGES_MISSING)
+			return pages == OMH_PAGES_READABLE ? 0 : OMH_NOT_HOST_MEMORY;
+	}
 	return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped", function, (void *)low,
 			     (void *)high);
 }

@@ -142,6 +142,20 @@ START_TEST(a_runtime_that_is_loaded_later_is_asked)
 	ck_assert(keeps(cache, map_older(PAGE), PAGE));
 }
 
+START_TEST(addresses_that_are_only_a_gpus_are_served_with_no_hooks)
+{
+	struct omh_ref *ref;
+
+	setenv("OMH_MEMORY", "off", 1);
+	start(false);
+	load(ZE);
+	initialise(ZE);
+	const char *addr = vram_allocate(VRAM_PLAIN, OMH_PIECE, 0, NULL)->addr;
+
+	use(cache, addr, OMH_PIECE);
+	ck_refused(omh_cache_get(cache, addr + OMH_PIECE, 1, 0, &ref), -EFAULT, "not mapped");
+}
+
 int main(void)
 {
 	TCase *tests = tcase_create("host");
@@ -153,5 +167,6 @@ int main(void)
 	tcase_add_test(tests, a_child_does_not_ask_about_its_parent);
 	tcase_add_loop_test(tests, a_loaded_runtime_is_not_initialised, 0, OMH_VENDORS);
 	tcase_add_loop_test(tests, a_runtime_that_is_loaded_later_is_asked, 0, OMH_VENDORS);
+	tcase_add_test(tests, addresses_that_are_only_a_gpus_are_served_with_no_hooks);
 	return run_tests("a host cache beside a GPU", tests);
 }
