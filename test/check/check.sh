@@ -54,6 +54,10 @@ report 0 mpi -np 2 --mca pml ucx,ob1 --mca pml_ucx_tls any --mca pml_ucx_devices
 [ "$(grep -c '^omh check: no finding in rank 0 of 2' errors)" = 1 ] || fail "$(cat errors)"
 [ "$(cat report)" = $'played\nplayed' ] || fail "the program's output was changed: $(cat report)"
 
+echo "Under omh protect, only what that misses is a risk."
+report 1 mpi -np 1 "$omh" protect -- "$omh" check --json ./scenes missed
+expect '.protection == "default" and all(.findings[]; .remedy | contains("--strict"))'
+
 echo "A crash keeps its findings, and a stripped program with an odd name gives offsets."
 odd=$'odd "\e[31m<b>\xff'
 strip -o "$odd" scenes

@@ -19,13 +19,16 @@ enum {
 };
 
 static const char usage[] =
-	"Usage: omh doctor [--json] [--verbose]\n\n"
+	"Usage: omh doctor [--json] [--verbose]\n"
+	"       mpirun -np 3 --map-by node omh doctor --mpi[=LIBRARY] [--json] [--verbose]\n\n"
 	"Releases pinned pages in every known way, to see whether a cache here ever serves the old\n"
 	"ones, and checks the locked-memory limit, the kernel, other hook libraries, the fabrics and\n"
 	"their locality. Run it with the settings and the limits of your job.\n\n"
+	"  --mpi          instead, send real messages through the launcher's MPI after each route:\n"
+	"                 stock from rank 0, protected from rank 1, and strict from rank 2\n"
 	"  --json         print one JSON document\n"
 	"  -v, --verbose  list every route\n\n"
-	"Exit status: 0 if caching is on and safe, 1 if not, 2 for a wrong command line.\n";
+	"Exit status: 0 if caching is on and nothing went stale, 1 if not, 2 for a wrong command line.\n";
 
 static json_t *findings;
 
@@ -88,30 +91,12 @@ bool doctor_ask_child(void (*ask)(struct doctor_text *answer), struct doctor_tex
 	return status == 0;
 }
 
-static bool check_hooks(void)
+const char *doctor_host(void)
 {
-	struct omh_component_info info = { .size = sizeof(info) };
-	struct doctor_text active = { "" }, reasons = { "" };
-	bool caching = omh_support() & OMH_SUPPORT_RELEASE;
+	static char name[DOCTOR_HOST_SIZE];
 
-	for (size_t i = 0; !omh_component_read(i, &info); i++) {
-		if (info.active)
-			doctor_append(&active, ", ", info.name);
-		doctor_append(&reasons, "; ", info.name);
-		doctor_append(&reasons, ": ", info.reason);
-	}
-	if (caching)
-		doctor_find("hooks", DOCTOR_OK, NULL, "releases are seen by %s", active.bytes);
-	else
-		doctor_find(
-			"hooks", DOCTOR_FAILURE,
-			getenv("OMH_MEMORY")
-				? "Unset OMH_MEMORY, or name components that see all releases."
-			: getenv("OMH_STRICT")
-				? "Mend what keeps the components off, or unset OMH_STRICT."
-				: "Mend what keeps the patcher off, or preload interpose and ptmalloc.",
-			"releases are not seen (%s)", reasons.bytes);
-	return caching;
+	gethostname(name, sizeof(name) - 1);
+	return name;
 }
 
 static const char *field(const json_t *object, const char *name)
@@ -142,7 +127,11 @@ static void print_report(const json_t *report, bool verbose)
 		tool_print(stdout, field(item, "detail"));
 		putchar('\n');
 	}
-	printf("\nVerdict: %s. %s\n", field(report, "verdict"), field(report, "summary"));
+	printf("\nVerdict: %s. %s\nHost:    ", field(report, "verdict"), field(report, "summary"));
+	tool_print(stdout, field(report, "host"));
+	fputs("\nCovers:  ", stdout);
+	tool_print(stdout, field(report, "covers"));
+	putchar('\n');
 	json_array_foreach(findings, i, item)
 	{
 		if (!*field(item, "remedy"))
@@ -154,23 +143,39 @@ static void print_report(const json_t *report, bool verbose)
 	}
 }
 
-static int examine(bool json, bool verbose)
+void doctor_conclude(const char *verdict, const char *summary, const char *covers, json_t *more,
+		     const struct doctor_options *options)
+{
+	json_t *report = json_pack("{ss ss so so so}", "verdict", verdict, "summary", summary,
+				   "host", tool_string(doctor_host()), "covers",
+				   tool_string(covers), "checks", findings);
+
+	json_object_update_new(report, more);
+	if (options->json) {
+		tool_print_json(report);
+	} else {
+		print_report(report, options->verbose);
+		json_decref(report);
+	}
+}
+
+static int examine(const struct doctor_options *options)
 {
 	static const struct {
 		const char *word, *summary;
 	} verdicts[] = {
-		{ "unsafe", "A cache here can serve old pages, or a route broke. Do not cache." },
-		{ "uncached", "Nothing can go stale, but every use of a buffer registers it." },
+		{ "unsafe", "Our cache can serve old pages here, or a route broke." },
+		{ "uncached",
+		  "Our cache cannot go stale, since every use of a buffer registers it." },
 		{ "unproven", "Every release was seen, but no pinned page could be checked." },
-		{ "safe", "Registrations are cached, and no promised route left one stale." },
+		{ "safe", "Our cache keeps registrations, and no promised route left one stale." },
 	};
 
 	if (omh_init())
 		return tool_fail(EXIT_FAILURE, "%s", omh_last_error());
 	json_t *routes = json_array();
 
-	findings = json_array();
-	bool caching = check_hooks(), strict = route_is_strict();
+	bool caching = doctor_check_hooks(), strict = route_is_strict();
 
 	/* Each route starts the library afresh, in a child. */
 	omh_finalize();
@@ -184,16 +189,14 @@ static int examine(bool json, bool verbose)
 	doctor_check_locality();
 
 	size_t verdict = tally.unsafe ? 0 : !caching ? 1 : !tally.pinned ? 2 : 3;
-	json_t *report = json_pack("{ss ss sb so so}", "verdict", verdicts[verdict].word, "summary",
-				   verdicts[verdict].summary, "strict", strict, "checks", findings,
-				   "routes", routes);
+	char covers[256];
 
-	if (json) {
-		tool_print_json(report);
-	} else {
-		print_report(report, verbose);
-		json_decref(report);
-	}
+	snprintf(covers, sizeof(covers),
+		 "this library's cache, for releases %s. Not your MPI's own cache: for that, run "
+		 "omh doctor --mpi under its launcher.",
+		 strict ? "through libc and most outside it" : "through libc");
+	doctor_conclude(verdicts[verdict].word, verdicts[verdict].summary, covers,
+			json_pack("{sb so}", "strict", strict, "routes", routes), options);
 	return caching && !tally.unsafe ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -201,17 +204,25 @@ int omh_doctor_main(int argc, char **argv)
 {
 	static const struct option options[] = { { "help", no_argument, NULL, 'h' },
 						 { "json", no_argument, NULL, 'j' },
+						 { "mpi", optional_argument, NULL, 'm' },
 						 { "verbose", no_argument, NULL, 'v' },
 						 { 0 } };
-	bool json = false, verbose = false;
+	struct doctor_options chosen = { 0 };
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":hv", options, NULL)) != -1) {
 		if (option == 'h')
 			return fputs(usage, stdout) < 0;
-		if (option != 'j' && option != 'v')
+		if (option == 'j') {
+			chosen.json = true;
+		} else if (option == 'v') {
+			chosen.verbose = true;
+		} else if (option == 'm') {
+			chosen.mpi_option = argv[optind - 1];
+			chosen.library = optarg && *optarg ? optarg : NULL;
+		} else {
 			return tool_bad_option(option, argv);
-		*(option == 'j' ? &json : &verbose) = true;
+		}
 	}
 	if (optind < argc)
 		return tool_fail(EXIT_USAGE, "doctor takes no argument, but was given \"%s\"",
@@ -220,5 +231,6 @@ int omh_doctor_main(int argc, char **argv)
 	unsetenv("OMH_TRACE");
 	/* A launcher may have left it ignored, and children could then not be waited for. */
 	signal(SIGCHLD, SIG_DFL);
-	return examine(json, verbose);
+	findings = json_array();
+	return chosen.mpi_option ? doctor_examine_mpi(&chosen) : examine(&chosen);
 }

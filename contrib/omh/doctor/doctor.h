@@ -13,6 +13,21 @@ enum doctor_status {
 	DOCTOR_FAILURE
 };
 
+struct doctor_options {
+	bool json, verbose;
+	const char *mpi_option; /* as it was typed, or NULL */
+	const char *library;	/* its value, or NULL */
+};
+
+#define DOCTOR_HOST_SIZE 65
+/* In an array of that size. */
+const char *doctor_host(void);
+
+/* Prints the findings and the verdict. more holds "routes" and any other fields, and is dropped. */
+void doctor_conclude(const char *verdict, const char *summary, const char *covers, json_t *more,
+		     const struct doctor_options *options);
+int doctor_examine_mpi(const struct doctor_options *options);
+
 /* Records a finding. remedy may be NULL. */
 __attribute__((format(printf, 4, 5))) void doctor_find(const char *check, enum doctor_status status,
 						       const char *remedy, const char *format, ...);
@@ -26,6 +41,12 @@ void doctor_append(struct doctor_text *text, const char *separator, const char *
 /* Runs ask in a silent child with a time limit, for what may crash, hang or start hooks. */
 bool doctor_ask_child(void (*ask)(struct doctor_text *answer), struct doctor_text *answer);
 void doctor_silence(void);
+
+/* Whether this omh would cache with these changes to the environment, each "NAME=value" or "NAME"
+ * to unset it, and then NULL. A remedy is tried before it is offered. */
+bool doctor_would_cache(char *const *changes);
+/* Whether it caches now, and if not, why. The library must be open. */
+bool doctor_check_hooks(void);
 
 struct doctor_tally {
 	unsigned ran, unsafe, unpromised; /* the last: stale or missed, outside libc */

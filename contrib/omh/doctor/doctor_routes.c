@@ -72,6 +72,23 @@ static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t
 	return tally;
 }
 
+/* Whether the promised routes are all safe with this variable changed. NULL unsets it. */
+static bool is_safe_with(const char *name, const char *value, bool strict, const char *neighbour)
+{
+	const char *now = getenv(name);
+	char *old = now ? strdup(now) : NULL;
+	struct doctor_tally tally;
+
+	value ? setenv(name, value, 1) : unsetenv(name);
+	tally = try_routes(strict, neighbour, NULL, &(struct doctor_text){ "" });
+	old ? setenv(name, old, 1) : unsetenv(name);
+	free(old);
+	return !tally.unsafe;
+}
+
+#define GIVE_UP                                                                                    \
+	"Set OMH_MEMORY=off, so that nothing is cached, and report this with the output of omh doctor --json."
+
 struct doctor_tally doctor_check_routes(bool strict, json_t *list)
 {
 	const char *why = route_pins_open();
@@ -90,12 +107,11 @@ struct doctor_tally doctor_check_routes(bool strict, json_t *list)
 	struct doctor_tally tally = try_routes(strict, NULL, list, &failed);
 
 	if (tally.unsafe)
-		doctor_find(
-			"routes", DOCTOR_FAILURE,
-			getenv("OMH_MEMORY")
-				? "Unset OMH_MEMORY, so that the patcher is used."
-				: "Set OMH_MEMORY=none, and report this with the output of omh doctor --json.",
-			"%u of %u are unsafe: %s", tally.unsafe, tally.ran, failed.bytes);
+		doctor_find("routes", DOCTOR_FAILURE,
+			    getenv("OMH_MEMORY") && is_safe_with("OMH_MEMORY", NULL, strict, NULL)
+				    ? "Unset OMH_MEMORY."
+				    : GIVE_UP,
+			    "%u of %u are unsafe: %s", tally.unsafe, tally.ran, failed.bytes);
 	else
 		doctor_find("routes", DOCTOR_OK, NULL,
 			    "none of %u promised routes is stale (%zu more cannot run here)",
@@ -103,8 +119,9 @@ struct doctor_tally doctor_check_routes(bool strict, json_t *list)
 	if (tally.unpromised)
 		doctor_find(
 			"outside libc", DOCTOR_NOTE,
-			strict ? NULL
-			       : "If the program makes system calls without libc, or sends from mapped files, set OMH_STRICT=1.",
+			strict || !doctor_would_cache((char *[]){ "OMH_STRICT=1", NULL })
+				? NULL
+				: "If the program makes system calls without libc, or sends from mapped files, set OMH_STRICT=1.",
 			"%u routes that bypass libc are not seen%s", tally.unpromised,
 			strict ? ", since the kernel sends no event for them" : " in default mode");
 	return tally;
@@ -149,7 +166,9 @@ unsigned doctor_check_neighbours(bool caching)
 	tally = try_routes(false, UCX, NULL, &failed);
 	if (tally.unsafe)
 		doctor_find(check, DOCTOR_FAILURE,
-			    "Set UCX_MEM_MMAP_HOOK_MODE=none in jobs that load UCX.",
+			    is_safe_with("UCX_MEM_MMAP_HOOK_MODE", "none", false, UCX)
+				    ? "Set UCX_MEM_MMAP_HOOK_MODE=none in jobs that load UCX."
+				    : NULL,
 			    "%u routes are unsafe beside UCX's hooks: %s", tally.unsafe,
 			    failed.bytes);
 	else

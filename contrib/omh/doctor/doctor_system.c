@@ -54,7 +54,7 @@ void doctor_check_locked_memory(void)
 		doctor_find(
 			check, DOCTOR_WARNING,
 			limit.rlim_max >= memory / 2
-				? "Run ulimit -l hard before the job."
+				? "Run ulimit -l \"$(ulimit -H -l)\" before the job."
 				: "Set memlock to unlimited in /etc/security/limits.conf, and LimitMEMLOCK=infinity for the batch system's daemon.",
 			"the limit is %ju %s: a larger buffer cannot be registered, and caches will evict",
 			amount, unit);

@@ -70,11 +70,11 @@ static bool choose_constants(void)
 
 	/* Asked first, since a library of the standard ABI may link a native one. */
 	if (get_version && !get_version(&major, &minor) && major == 1)
-		abi = (struct mpi_abi){ .name = "the standard ABI",
-					.handle_mask = UINTPTR_MAX,
+		abi = (struct mpi_abi){ .handle_mask = UINTPTR_MAX,
 					.in_place = 1,
 					.no_op = 0x3d,
 					.comm_world = 0x101,
+					.byte = 0x247,
 					.proc_null = -3,
 					.root = -4,
 					.cartesian = 211,
@@ -83,21 +83,21 @@ static bool choose_constants(void)
 		 (dladdr(init, &library) && strstr(basename(library.dli_fname), "mpi_abi")))
 		return false; /* a later version of it, or a draft */
 	else if (find_object("ompi_mpi_op_no_op"))
-		abi = (struct mpi_abi){ .name = "Open MPI",
-					.handle_mask = UINTPTR_MAX,
+		abi = (struct mpi_abi){ .handle_mask = UINTPTR_MAX,
 					.in_place = 1,
 					.no_op = find_object("ompi_mpi_op_no_op"),
 					.comm_world = find_object("ompi_mpi_comm_world"),
+					.byte = find_object("ompi_mpi_byte"),
 					.proc_null = -2,
 					.root = -4,
 					.cartesian = 1,
 					.graph = 2 };
 	else if (mpi_abi_find("MPIR_Dup_fn")) /* MPI_DUP_FN, also in MVAPICH and Intel's */
-		abi = (struct mpi_abi){ .name = "MPICH",
-					.handle_mask = UINT32_MAX,
+		abi = (struct mpi_abi){ .handle_mask = UINT32_MAX,
 					.in_place = UINTPTR_MAX,
 					.no_op = 0x5800000e,
 					.comm_world = 0x44000000,
+					.byte = 0x4c00010d,
 					.proc_null = -1,
 					.root = -3,
 					.cartesian = 2,
@@ -159,7 +159,8 @@ const char *mpi_unseen(void)
 	/* At exit, opening a library whose destructors have run would run its constructors again.
 	 */
 	ask = dlsym(RTLD_NEXT, "PMPI_Initialized");
-	ask = ask ? ask : find_local("PMPI_Initialized", "libmpi");
+	if (!ask)
+		ask = find_local("PMPI_Initialized", "libmpi");
 	if (ask && !ask(&has_started) && has_started)
 		return "the program reaches MPI past the wrappers, as by dlsym";
 	return NULL;

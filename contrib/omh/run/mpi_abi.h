@@ -12,9 +12,8 @@
 typedef uintptr_t word;
 
 struct mpi_abi {
-	const char *name; /* of the ABI, for people */
 	word handle_mask; /* a handle is a pointer, or an int with noise above it */
-	word in_place, no_op, comm_world;
+	word in_place, no_op, comm_world, byte;
 	int proc_null, root, cartesian, graph;
 
 	int (*type_size)(word type, intptr_t *size);

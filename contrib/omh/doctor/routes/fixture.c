@@ -42,9 +42,11 @@ size_t fixture_page(void)
 	return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+size_t route_unit_pages = 4;
+
 size_t fixture_unit(void)
 {
-	return 4 * fixture_page();
+	return route_unit_pages * fixture_page();
 }
 
 void fixture_place(struct route_fixture *fixture, void *start, size_t length)

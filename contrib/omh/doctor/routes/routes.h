@@ -70,6 +70,9 @@ const char *route_label(const struct route *route, char label[ROUTE_LABEL_SIZE])
 /* Whether the library promises to see the route in that mode. */
 bool route_is_promised(const struct route *route, bool strict);
 
+/* The pages in a buffer. A trial, and the routes of the loader, need it to be 4. */
+extern size_t route_unit_pages;
+
 /* A run is prepare, route->release, reclaim, finish. A failed prepare needs the finish too. */
 const char *route_prepare(const struct route *route, struct route_fixture *fixture);
 /* Makes the buffer the caller's again, releasing nothing. False if another has the address. */
