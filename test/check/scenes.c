@@ -154,6 +154,8 @@ static void finish_send(MPI_Request *request)
 	MPI_Wait(request, IGNORE);
 }
 
+static void free_in_header(void *block);
+
 static void in_use(void)
 {
 	char *buffer = map_private(), *block = malloc(100), *base;
@@ -164,7 +166,7 @@ static void in_use(void)
 	madvise(buffer + 8192, 4096, MADV_DONTNEED); /* at request */
 	finish_send(&request);
 	start_send(block + 50, 10, &request);
-	free(block); /* at free */
+	free_in_header(block); /* at free */
 	finish_send(&request);
 	block = malloc(100);
 	start_send(block, 100, &request);
@@ -364,3 +366,10 @@ int main(int argc, char **argv)
 	return MPI_Finalize();
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+/* As the destructor of a std::vector is, without optimisation. */
+#line 1 "/usr/include/c++/vector"
+static void free_in_header(void *block)
+{
+	free(block);
+}

@@ -13,7 +13,7 @@
 
 #define CHECK_FINDINGS 256
 #define CHECK_MODULES 64
-#define CHECK_FRAMES 4
+#define CHECK_FRAMES 12
 #define CHECK_NAME 48
 
 enum check_kind {

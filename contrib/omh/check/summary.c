@@ -12,6 +12,7 @@
 #include "contrib/omh/tool.h"
 #include "log.h"
 
+#define PLACES_SHOWN 4
 #define END(text) ((text)[sizeof(text) - 1] = '\0')
 
 static const struct {
@@ -40,17 +41,25 @@ static const char *remedy(const struct check_cause *cause)
 					  : "Run the job under: omh protect --strict --";
 }
 
+/* From the first that is not in a system header, as the depths of std::vector are. */
 static json_t *places(const struct check_log *log, const struct check_stack *stack)
 {
 	json_t *list = json_array();
+	bool has_own = false;
 
 	for (const struct check_frame *frame = stack->frames;
 	     frame < stack->frames + CHECK_FRAMES && frame->module - 1 < CHECK_MODULES; frame++) {
 		json_t *place = symbols_place(log->modules[frame->module - 1], frame->offset);
 		const char *function = json_string_value(json_object_get(place, "function"));
+		const char *file = json_string_value(json_object_get(place, "file"));
 
+		if (!has_own && !(file && symbols_is_system_header(file))) {
+			json_array_clear(list);
+			has_own = true;
+		}
 		json_array_append_new(list, place);
-		if (function && !strcmp(function, "main"))
+		if ((function && !strcmp(function, "main")) ||
+		    (has_own && json_array_size(list) == PLACES_SHOWN))
 			break;
 	}
 	return list;
