@@ -10,11 +10,20 @@ openmpi_ucx() {
 }
 
 mpich() {
-	MPIR_CVAR_NOLOCAL=1 timeout 300 "$PEERS/mpich/bin/mpiexec" -launcher fork -iface lo -np 2 env "$@"
+	MPIR_CVAR_NOLOCAL=1 timeout 150 "$PEERS/mpich/bin/mpiexec" -launcher fork -iface lo -np 2 env "$@"
 }
 
+# In MPI_Finalize, a rank can wait for ever to disconnect from one that has gone: MPICH 5.0 has a
+# barrier before that step, and none after it. So a run that times out is tried once more.
 mpich_ucx() {
-	mpich MPIR_CVAR_CH4_NETMOD=ucx "${over_ucx[@]}" "$@"
+	local run=(mpich MPIR_CVAR_CH4_NETMOD=ucx "${over_ucx[@]}" "$@") status=0
+	"${run[@]}" >first || status=$?
+	if [ "$status" = 124 ]; then
+		echo "It timed out, having printed: $(<first)" >&2
+		"${run[@]}"
+	else
+		cat first && return "$status"
+	fi
 }
 
 # The default queues are more than the guest has room for.
