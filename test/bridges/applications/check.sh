@@ -18,8 +18,8 @@ done
 # launch NAME PATH PREFIX...: the results go to standard output, and the rest to the file log.
 launch() {
 	local options=(--mca btl 'self,vader')
-	# Large messages then go by RDMA over loopback sockets, from registered buffers.
-	[ "$2" = shared ] || options=(--mca btl 'self,tcp,ofi' --mca pml_ob1_use_all_rdma 1
+	# Every message then goes through the ofi BTL, which registers even over loopback sockets.
+	[ "$2" = shared ] || options=(--mca btl 'self,ofi' --mca btl_ofi_mode 2
 		--mca btl_ofi_provider_include sockets -x FI_PROVIDER=sockets -x FI_SOCKETS_IFACE=lo
 		--mca opal_common_ofi_provider_include sockets -x FI_SOCKETS_PE_WAITTIME=0)
 	application_prepare "$1"
@@ -39,7 +39,7 @@ count_samples() {
 }
 
 # shellcheck disable=SC2016 # each rank's shell expands these
-sampled=(sh -c 'exec perf record -q -N -e cpu-clock -F 2000 -o "samples.$$" -- "$@"' sh)
+sampled=(sh -c 'exec perf record -q -N -e cpu-clock -F 4000 -o "samples.$$" -- "$@"' sh)
 echo '| Program | Path | Results | Hits | Misses | Samples | In our code |'
 echo '|---|---|---|---|---|---|---|'
 for name in "${chosen[@]}"; do
