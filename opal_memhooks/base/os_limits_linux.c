@@ -72,6 +72,15 @@ size_t omh_os_group_limit(const char *root)
 	return least;
 }
 
+/* In any other user namespace a capability does not lift the limit. */
+static bool is_in_first_namespace(void)
+{
+	char map[64];
+
+	read_text("/proc/self/uid_map", map, sizeof(map));
+	return !*map || strstr(map, " 4294967295");
+}
+
 size_t omh_os_pin_limit(void)
 {
 	uint32_t header[2] = { CAPABILITY_VERSION_3, 0 }, sets[6] = { 0 };
@@ -79,8 +88,8 @@ size_t omh_os_pin_limit(void)
 
 	/* The first word is the low half of the effective set. */
 	omh_syscall(SYS_capget, (uintptr_t)header, (uintptr_t)sets, 0, 0, 0, 0);
-	if (sets[0] >> CAPABILITY_IPC_LOCK & 1 || getrlimit(RLIMIT_MEMLOCK, &limit) ||
-	    limit.rlim_cur == RLIM_INFINITY)
+	if ((sets[0] >> CAPABILITY_IPC_LOCK & 1 && is_in_first_namespace()) ||
+	    getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
 		return SIZE_MAX;
 	return limit.rlim_cur;
 }

@@ -15,8 +15,8 @@ static struct omh_cache *lock_rival(const struct omh_cache *cache, unsigned id)
 
 	pthread_mutex_lock(&other->set.lock);
 	if (atomic_load(&other->set.kind) == OMH_SET_CACHE &&
-	    (other == cache || (!omh_is_simulated(cache) && !omh_is_simulated(other) &&
-				other->given_device == cache->given_device)))
+	    (id == cache->set.id || (!omh_is_simulated(cache) && !omh_is_simulated(other) &&
+				     other->given_device == cache->given_device)))
 		return other;
 	pthread_mutex_unlock(&other->set.lock);
 	return NULL;
@@ -47,9 +47,13 @@ static size_t ask(struct omh_cache *other, size_t bytes, bool cold_only)
 		other->registrar.flags & OMH_REGISTRAR_DEREG_ANYWHERE && !omh_registrar_calls.depth;
 	size_t freed;
 
+	if (!cold_only)
+		omh_set_trim(&other->set);
 	if (!may_dereg) {
-		if (other->locked.registered.bytes && atomic_load(&other->owed) < bytes) {
-			atomic_store(&other->owed, bytes);
+		if (other->locked.registered.bytes && bytes) {
+			atomic_store(&other->owes_warm, other->owes_warm || !cold_only);
+			if (atomic_load(&other->owed) < bytes)
+				atomic_store(&other->owed, bytes);
 			omh_set_wake(&other->set);
 		}
 		pthread_mutex_unlock(&other->set.lock);
@@ -92,4 +96,20 @@ void omh_census(const struct omh_cache *cache, bool held_only, struct omh_amount
 		sum->regions += amount.regions;
 		sum->bytes += amount.bytes;
 	}
+}
+
+uint64_t omh_await_every_dereg(const struct omh_cache *cache, bool *stalled)
+{
+	uint64_t done = 0;
+
+	for (unsigned id = atomic_load(&omh_sets_used); id--;) {
+		struct omh_cache *const other = lock_rival(cache, id);
+
+		if (!other)
+			continue;
+		pthread_mutex_unlock(&other->set.lock);
+		*stalled = *stalled || !omh_cache_await_deregs(other);
+		done += atomic_load(&other->deregs_done);
+	}
+	return done;
 }

@@ -29,7 +29,11 @@ size_t omh_others_give_way(const struct omh_cache *cache, size_t bytes, bool col
 /* With the cache's lock: gives up what others needed while they could not take it. */
 static inline void omh_cache_pay(struct omh_cache *cache)
 {
-	if (unlikely(atomic_load_explicit(&cache->owed, memory_order_relaxed)))
+	if (likely(!atomic_load_explicit(&cache->owed, memory_order_relaxed)))
+		return;
+	if (atomic_exchange(&cache->owes_warm, false))
+		omh_cache_shed(cache, atomic_exchange(&cache->owed, 0));
+	else
 		omh_cache_shed_cold(cache, atomic_exchange(&cache->owed, 0));
 }
 
@@ -37,5 +41,8 @@ static inline void omh_cache_pay(struct omh_cache *cache)
  */
 void omh_census(const struct omh_cache *cache, bool held_only, struct omh_amount *own,
 		struct omh_amount *others);
+/* With no lock: waits for the deregs under way in those caches, unless they have stalled or then
+ * do. Gives a count that changes with each dereg. */
+uint64_t omh_await_every_dereg(const struct omh_cache *cache, bool *stalled);
 
 #endif

@@ -24,6 +24,8 @@ static void reset(struct omh_region_set *set)
 	struct omh_cache *const cache = (struct omh_cache *)set;
 
 	cache->locked = (struct omh_cache_locked){ .hits_before = omh_sum_hits(set) };
+	atomic_store(&cache->deregs_begun, 0);
+	atomic_store(&cache->deregs_done, 0);
 	atomic_store(&cache->owed, 0);
 	atomic_store(&cache->needs_barrier, false);
 }
@@ -123,7 +125,7 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 /* For as long as deregistrations go on, and then for the patience. */
 static bool wait_more(const struct omh_cache *cache, uint64_t *seen, uint64_t *waited)
 {
-	const uint64_t now = atomic_load(&cache->deregistrations);
+	const uint64_t now = atomic_load(&cache->deregs_done);
 
 	*waited = now == *seen ? *waited : 0;
 	*seen = now;
@@ -175,7 +177,7 @@ static void deregister_held(struct omh_cache *cache)
 		cache->locked.registered.regions--;
 		cache->locked.registered.bytes -= omh_region_length(region);
 		pthread_mutex_unlock(&cache->set.lock);
-		omh_run_dereg(cache, region);
+		omh_cache_drop_key(cache, region);
 		pthread_mutex_lock(&cache->set.lock);
 	}
 }

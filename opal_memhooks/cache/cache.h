@@ -70,11 +70,12 @@ struct omh_cache {
 		unsigned futile_waits;
 		struct omh_amount refused_beside;
 		size_t refused_length;
-		uint64_t refused_until;
+		uint64_t refused_until, next_trial;
 	} locked;
 
-	_Atomic uint64_t deregistrations;
+	_Atomic uint64_t deregs_begun, deregs_done; /* the first is written under the lock */
 	_Atomic size_t owed;	    /* bytes that another cache needed, and could not take */
+	_Atomic bool owes_warm;	    /* and it needed them however lately they were used */
 	_Atomic bool needs_barrier; /* for omh_cache_progress() to read without the lock */
 };
 _Static_assert(sizeof(struct omh_cache) <= OMH_SET_BLOCK, "a cache fits a set's block");

@@ -63,6 +63,9 @@ static int look_again(struct omh_cache *cache, uintptr_t addr, size_t length, un
 	pthread_mutex_lock(&cache->set.lock);
 	*found = cache->given_device ? NULL : find(cache, addr, length, access);
 	pthread_mutex_unlock(&cache->set.lock);
+	/* A device is never asked under the lock, but the writer has at least finished. */
+	if (cache->given_device)
+		*found = find(cache, addr, length, access);
 	return *found ? 0 : omh_set_error(-ENOENT, "omh_cache_lookup: the range is not cached");
 }
 
@@ -230,9 +233,10 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 static SLOW void put_slowly(struct omh_ref *ref)
 {
 	const struct omh_region *const region = omh_region_of(ref);
+	struct omh_region_set *const set = omh_set_of(region);
 
-	if (omh_set_of(region) && !omh_is_inherited(region) && !omh_drop(ref))
-		omh_cache_reclaim(ref);
+	if (set && !omh_is_inherited(region) && !omh_drop(ref))
+		omh_cache_reclaim((struct omh_cache *)set, ref);
 }
 
 HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
@@ -253,7 +257,7 @@ HOT void omh_cache_put(struct omh_cache *cache, struct omh_ref *ref)
 	}
 	/* If it is still live, whoever invalidates it will see this put. */
 	if (unlikely(!omh_is_live(ref)))
-		omh_cache_reclaim(ref);
+		omh_cache_reclaim(cache, ref);
 }
 
 void *omh_ref_key(const struct omh_ref *ref)

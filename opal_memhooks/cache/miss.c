@@ -47,6 +47,16 @@ static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 	miss->keep = miss->merged = false;
 }
 
+/* Of the cached regions, those that eviction cannot take. */
+static size_t held_bytes(struct omh_cache *cache)
+{
+	size_t bytes = 0;
+
+	for (const struct omh_region *r = omh_cache_list(cache, OMH_CACHED)->first; r; r = r->next)
+		bytes += omh_is_idle(r) ? 0 : omh_region_length(r);
+	return bytes;
+}
+
 static bool make_room(struct omh_cache *cache, const struct miss *miss)
 {
 	const struct omh_amount limit = omh_cache_limit(cache);
@@ -56,6 +66,10 @@ static bool make_room(struct omh_cache *cache, const struct miss *miss)
 	if (!omh_exceeds(omh_cache_load(cache), limit))
 		return true;
 	if (miss->request->exact || omh_region_length(miss->region) > limit.bytes)
+		return false;
+	/* A request that would take much of the cache had better fit beside what is held. */
+	if (omh_region_length(miss->region) > limit.bytes / 16 &&
+	    omh_region_length(miss->region) + held_bytes(cache) > limit.bytes)
 		return false;
 	/* With room to spare the old regions outlast reg, so that its failure loses nothing. */
 	if (!miss->plan.is_alone)
@@ -144,6 +158,8 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 	locked->registered.bytes += omh_region_length(region);
 	if (locked->registered.bytes > locked->peak_bytes)
 		locked->peak_bytes = locked->registered.bytes;
+	if (unlikely(locked->refused_until) && omh_region_length(region) >= locked->refused_length)
+		locked->refused_until = 0;
 	if (!kept && miss->merged) {
 		/* The pages that were merged in may be someone else's by now. */
 		omh_drop(omh_ref_of(region));
@@ -166,11 +182,12 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 	struct omh_region *deregistered;
 	int error;
 
+	miss->region = region;
 	if (!region) {
 		omh_cache_unlock(cache);
-		return omh_arena_error();
+		omh_arena_error();
+		return -ENOMEM;
 	}
-	miss->region = region;
 	region->access = (uint8_t)miss->request->access;
 	cache->locked.registering++;
 	omh_hold_new(region, omh_is_fenced(cache));
@@ -229,7 +246,6 @@ static inline int serve(struct omh_cache *cache, const struct omh_request *reque
 
 		miss.request = request;
 		miss.keep = may_keep(cache, request);
-		shortage.deregistrations = atomic_load(&cache->deregistrations);
 		omh_cache_lock(cache);
 		omh_cache_pay(cache);
 		if (miss.keep && !request->exact)

@@ -155,6 +155,7 @@ void omh_caches_before_fork(void)
 		    (cache = omh_cache_enter(&cache->set, OMH_REGISTRAR_DONTFORK))) {
 			omh_cache_retire_idle(cache);
 			omh_cache_unlock(cache);
+			omh_cache_await_deregs(cache);
 		}
 	}
 }

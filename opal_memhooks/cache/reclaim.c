@@ -159,30 +159,52 @@ static inline void publish_and_unlock(struct omh_cache *cache)
 	pthread_mutex_unlock(&cache->set.lock);
 }
 
+void omh_cache_drop_key(const struct omh_cache *cache, const struct omh_region *region)
+{
+	omh_run_dereg(cache, region);
+	if (unlikely(cache->given_device) && omh_chunks_of(region)) {
+		free(omh_chunks_of(region));
+		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = NULL;
+	}
+}
+
 struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 {
 	struct omh_region *const first = omh_cache_list(cache, OMH_TO_DEREGISTER)->first;
 
 	if (first) {
+		atomic_store_explicit(
+			&cache->deregs_begun,
+			atomic_load_explicit(&cache->deregs_begun, memory_order_relaxed) +
+				omh_cache_list(cache, OMH_TO_DEREGISTER)->count,
+			memory_order_relaxed);
 		*omh_cache_list(cache, OMH_TO_DEREGISTER) = (struct omh_list){ 0 };
 		cache->locked.visitors++;
 	}
 	publish_and_unlock(cache);
 	for (const struct omh_region *region = first; region && !omh_is_inherited(region);
 	     region = region->next) {
-		omh_run_dereg(cache, region);
-		if (unlikely(cache->given_device) && omh_chunks_of(region)) {
-			free(omh_chunks_of(region));
-			atomic_load(&omh_slab_of(region)->chunks)[region->slot] = NULL;
-		}
-		/* Those who wait only ask whether it has changed, so a lost increment is harmless.
-		 */
-		atomic_store_explicit(
-			&cache->deregistrations,
-			atomic_load_explicit(&cache->deregistrations, memory_order_relaxed) + 1,
-			memory_order_relaxed);
+		omh_cache_drop_key(cache, region);
+		if (!omh_is_inherited(region))
+			atomic_fetch_add(&cache->deregs_done, 1);
 	}
 	return first;
+}
+
+bool omh_cache_await_deregs(const struct omh_cache *cache)
+{
+	const uint64_t begun = atomic_load(&cache->deregs_begun);
+	uint64_t seen = 0, waited = 0;
+
+	/* If the block passes to another cache meanwhile, both counts start again from zero. */
+	for (uint64_t done; (done = atomic_load(&cache->deregs_done)) < begun &&
+			    done < atomic_load(&cache->deregs_begun);
+	     seen = done) {
+		waited = done == seen ? waited : 0;
+		if (!omh_wait_more(&waited))
+			return false;
+	}
+	return true;
 }
 
 void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
@@ -217,16 +239,20 @@ void omh_cache_unlock(struct omh_cache *cache)
 }
 
 /* The reference is gone, so by now the region may be recycled and the cache destroyed. */
-void omh_cache_reclaim(struct omh_ref *ref)
+void omh_cache_reclaim(struct omh_cache *cache, struct omh_ref *ref)
 {
 	struct omh_region *const region = omh_region_of(ref);
-	struct omh_region_set *const set = omh_set_of(region);
-	struct omh_cache *cache;
 
-	if (omh_in_callback()) {
+	if (!cache || omh_in_callback()) {
 		omh_hold_undone(ref); /* no dereg from a hook */
-	} else if (set && (cache = omh_cache_enter(set, 0))) {
-		recheck(cache, region);
-		omh_cache_unlock(cache);
+		return;
 	}
+	pthread_mutex_lock(&cache->set.lock);
+	if (omh_set_of(region) != &cache->set || atomic_load(&cache->set.kind) != OMH_SET_CACHE) {
+		pthread_mutex_unlock(&cache->set.lock);
+		return;
+	}
+	omh_cache_collect(cache);
+	recheck(cache, region);
+	omh_cache_unlock(cache);
 }

@@ -33,7 +33,11 @@ struct omh_region *omh_cache_deregister(struct omh_cache *cache);
 void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered);
 
 /* Any context, after a put on an invalid region. */
-void omh_cache_reclaim(struct omh_ref *ref);
+void omh_cache_reclaim(struct omh_cache *cache, struct omh_ref *ref);
+/* With no lock: calls dereg, and frees what the region knew of a device. */
+void omh_cache_drop_key(const struct omh_cache *cache, const struct omh_region *region);
+/* With no lock: waits for the deregs that other threads have begun. False if they stall. */
+bool omh_cache_await_deregs(const struct omh_cache *cache);
 
 /* The rest need the lock. */
 

@@ -46,10 +46,18 @@ static bool cannot_fit(struct omh_cache *cache, const struct omh_request *reques
 	pthread_mutex_unlock(&cache->set.lock);
 	if (request->length > cache->registrar.max_length)
 		return true;
-	/* A registrar that has been past the locked-memory limit is not bound by it. */
+	/* A registrar that has been past the locked-memory limit is not bound by it. One that has
+	 * not may only be out of keys, so now and then one region goes, to see. */
 	if (error == -ENOMEM && cache->budgeted && request->length > seen.peak_bytes &&
-	    request->length > omh_os_pin_limit() && seen.peak_bytes <= omh_os_pin_limit())
+	    request->length > omh_os_pin_limit() && seen.peak_bytes <= omh_os_pin_limit()) {
+		if (omh_now() >= seen.next_trial) {
+			omh_cache_lock(cache);
+			cache->locked.next_trial = omh_now() + REFUSAL_HOLDS_NS;
+			omh_cache_evict_one(cache);
+			omh_cache_unlock(cache);
+		}
 		return true;
+	}
 	if (request->length < seen.refused_length || omh_now() >= seen.refused_until)
 		return false;
 	held = in_process(cache, true);
@@ -85,19 +93,13 @@ static bool shed(struct omh_cache *cache, size_t bytes)
 }
 
 /* Another thread's dereg is worth waiting for, unless it could be waiting for this one. */
-static bool has_deregistered(struct omh_cache *cache, uint64_t before)
+static bool has_deregistered(const struct omh_cache *cache, struct omh_shortage *shortage)
 {
-	uint64_t waited = 0;
-	bool busy;
+	const uint64_t before = shortage->deregistrations;
 
-	do {
-		pthread_mutex_lock(&cache->set.lock);
-		busy = cache->locked.visitors;
-		pthread_mutex_unlock(&cache->set.lock);
-		if (atomic_load(&cache->deregistrations) != before)
-			return true;
-	} while (busy && !omh_registrar_calls.depth && omh_wait_more(&waited));
-	return false;
+	shortage->stalled |= omh_registrar_calls.depth != 0;
+	shortage->deregistrations = omh_await_every_dereg(cache, &shortage->stalled);
+	return shortage->deregistrations != before;
 }
 
 static bool pause_again(struct omh_shortage *shortage, unsigned futile_waits)
@@ -135,7 +137,7 @@ static bool try_something(struct omh_cache *cache, const struct omh_request *req
 		shortage->to_shed = shortage->to_shed ? shortage->to_shed : request->length;
 		if (shed(cache, shortage->to_shed))
 			return shortage->freed = true;
-		if (has_deregistered(cache, shortage->deregistrations) || shortage->attempts == 1)
+		if (has_deregistered(cache, shortage) || shortage->attempts == 1)
 			return true;
 	}
 	/* The last resort is the whole wait. */
@@ -162,12 +164,13 @@ bool omh_shortage_retry(struct omh_cache *cache, const struct omh_request *reque
 		shortage->may_evict = !request->exact && !cannot_fit(cache, request, error);
 	if (!shortage->may_evict) {
 		/* What is invalid can go at no loss. */
-		if (!shortage->attempts++ && shed(cache, 0))
+		if (!shortage->attempts++ && (shed(cache, 0) || !request->exact))
 			return true;
 	} else if (++shortage->attempts <= ATTEMPTS_MAX) {
 		if (try_something(cache, request, shortage))
 			return true;
-		remember_refusal(cache, request);
+		if (!shortage->stalled)
+			remember_refusal(cache, request);
 	}
 	name_holders(cache, error);
 	return false;

@@ -7,7 +7,8 @@
 /* One miss's attempts. It starts as zeros. */
 struct omh_shortage {
 	unsigned attempts;
-	uint64_t deregistrations; /* the cache's, as read before the last attempt */
+	uint64_t deregistrations; /* as counted before an earlier attempt */
+	bool stalled;		  /* another thread's dereg, which is not to be waited for again */
 	size_t to_shed;
 	bool may_evict;
 	bool freed;	 /* something since the last wait that ran its course */

@@ -22,7 +22,6 @@ static void empty(struct omh_region_set *set)
 		atomic_store_explicit(&set->indexes[i].root, 0, memory_order_relaxed);
 	atomic_store(&set->stale, NULL);
 	atomic_store(&set->recheck, NULL);
-	atomic_store(&set->hooks_inside, 0);
 	atomic_store(&set->woken, false);
 	/* Even again, and beyond what any node remembers. */
 	atomic_store(&set->epoch, (atomic_load(&set->epoch) | 1) + 1);
@@ -98,6 +97,8 @@ void omh_sets_forked(void)
 
 	for (unsigned id = 0; id < OMH_SETS && (set = atomic_load(&omh_sets[id])); id++) {
 		set->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+		/* Only here: a hook can still be on its way out of a set that has been closed. */
+		atomic_store(&set->hooks_inside, 0);
 		if (set->reset)
 			empty(set);
 	}
@@ -134,8 +135,7 @@ static struct omh_region *add_slab(struct omh_pool *regions)
 	return omh_pool_take(regions);
 }
 
-/* Of a region that is invalid or pending. A hook's invalidation of the latter may be overwritten,
- * but only on the way to invalid. */
+/* Of an invalid region, whose state no other thread changes. */
 static void set_state(const struct omh_region *region, uint64_t flags)
 {
 	_Atomic uint64_t *const state = &omh_ref_of(region)->state;
@@ -177,7 +177,7 @@ static void end_pending(struct omh_region_set *set, const struct omh_region *reg
 
 void omh_set_abort(struct omh_region_set *set, struct omh_region *region)
 {
-	set_state(region, 0);
+	atomic_fetch_and(&omh_ref_of(region)->state, ~OMH_STATE_PENDING);
 	end_pending(set, region);
 }
 

@@ -85,6 +85,7 @@ limits: there is no budget@test/unit/limits@opal_memhooks/cache/budget.h@s/cache
 limits: a request that cannot fit evicts@test/unit/limits@opal_memhooks/cache/shortage.c@s/&& !cannot_fit(/\&\& !0 | cannot_fit(/
 limits: a late dereg is not waited for@test/unit/limits@opal_memhooks/cache/shortage.c@s/shortage->freed && !shortage->has_waited/0/
 limits: a barrier is put off for good@test/unit/transport@opal_memhooks/cache/reclaim.c@s/+ BATCH_MISSES;/+ 100000;/
+fork: deregs under way are not waited for@test/unit/transport@opal_memhooks/cache/progress.c@s/omh_cache_await_deregs(cache);//
 fork: hidden pages stay registered@test/unit/transport@opal_memhooks/cache/progress.c@s/omh_cache_retire_idle(cache);//
 waiting: there is no end to patience@test/unit/transport@opal_memhooks/base/wait.c@s/if (.waited >= OMH_PATIENCE_NS)/if (0)/
 END

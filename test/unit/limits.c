@@ -1,5 +1,6 @@
 /* The sixth promise: at any limit, the cache is no worse than none. */
 #include <ftw.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -215,7 +216,8 @@ START_TEST(another_cache_gives_way_if_its_registrar_consents)
 
 	allow(100, 1000, 1000);
 	cache = first;
-	hits(0, 80, 0);
+	for (size_t i = 0; i < 160; i++)
+		hits(i % 80, 1, 0);
 	if (dead)
 		release(0, 80);
 	cache = second;
@@ -226,6 +228,72 @@ START_TEST(another_cache_gives_way_if_its_registrar_consents)
 	}
 	ck_assert_int_eq(try(200, 50, 0), 0);
 	ck_assert_int_eq(omh_cache_destroy(first), 0);
+}
+
+static void dawdle(void)
+{
+	usleep(200);
+}
+
+static void *flush_and_dawdle(void *other)
+{
+	mock.on_dereg = dawdle;
+	omh_cache_flush(other);
+	return NULL;
+}
+
+START_TEST(a_get_waits_for_a_long_batch_of_deregs_in_any_cache)
+{
+	struct omh_cache *const mine = cache, *const other = _i ? new_cache(0, 0) : cache;
+	pthread_t thread;
+
+	allow(300, 1000, 1000);
+	cache = other;
+	for (size_t i = 0; i < 300; i++)
+		hits(2 * i, 1, 0);
+	cache = mine;
+	REQUIRE(!pthread_create(&thread, NULL, flush_and_dawdle, other));
+	while (!mock.deregs)
+		usleep(100);
+	ck_assert_int_eq(try(1000, 290, 0), 0);
+	pthread_join(thread, NULL);
+	ck_assert(other == mine || !omh_cache_destroy(other));
+}
+
+START_TEST(a_refusal_is_forgotten_once_the_like_succeeds)
+{
+	allow(100, 0, 1000);
+	assert_error(try(0, 1, 0), ENOSPC, "refused");
+	allow(100, 4, 1000);
+	for (size_t i = 0; i < 8; i++)
+		ck_assert_int_eq(try(2 * i, 1, 0), 0);
+}
+
+START_TEST(a_request_that_cannot_be_kept_beside_the_held_evicts_nothing)
+{
+	struct omh_ref *held;
+
+	set_limits(0, 100 * PAGE);
+	held = get(0, 60, 0);
+	for (size_t i = 0; i < 40; i++)
+		hits(100 + 2 * i, 1, 0);
+	hits(500, 50, 0);
+	ck_assert_uint_eq(stats().evictions, 0);
+	put(held);
+}
+
+static int two_keys(void *addr, size_t length)
+{
+	return addr && length && registered() >= 2 ? -ENOMEM : 0;
+}
+
+START_TEST(a_request_past_the_locked_memory_limit_may_only_lack_a_key)
+{
+	REQUIRE(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 4 * PAGE, 4 * PAGE }));
+	if (!getuid() && setuid(65534))
+		puts("the locked-memory limit does not bind this user");
+	mock.before_reg = two_keys;
+	ck_assert(!try(0, 1, 0) && !try(2, 1, 0) && !try(10, 8, 0));
 }
 
 START_TEST(caches_share_one_budget_and_the_busy_one_gets_it)
@@ -385,6 +453,10 @@ void add_tests(Suite *suite)
 	tcase_add_test(tests, a_dereg_that_frees_later_does_not_empty_the_cache);
 	tcase_add_loop_test(tests, a_full_registrar_is_seldom_asked_in_vain, 0, 2);
 	tcase_add_loop_test(tests, another_cache_gives_way_if_its_registrar_consents, 0, 4);
+	tcase_add_loop_test(tests, a_get_waits_for_a_long_batch_of_deregs_in_any_cache, 0, 2);
+	tcase_add_test(tests, a_refusal_is_forgotten_once_the_like_succeeds);
+	tcase_add_test(tests, a_request_that_cannot_be_kept_beside_the_held_evicts_nothing);
+	tcase_add_test(tests, a_request_past_the_locked_memory_limit_may_only_lack_a_key);
 	tcase_add_test(tests, an_exact_get_neither_merges_nor_evicts);
 	tcase_add_test(tests, a_thread_takes_16_kib_at_most_in_a_full_cache);
 

@@ -84,14 +84,28 @@ static int hide(void *context, void *addr, size_t length, unsigned access, void 
 
 static void show(void *context, void *key)
 {
-	REQUIRE(!madvise(((struct key *)key)->start, ((struct key *)key)->length, MADV_DOFORK));
+	const struct key was = *(struct key *)key;
+
 	mock_registrar.dereg(context, key);
+	REQUIRE(!madvise(was.start, was.length, MADV_DOFORK));
+}
+
+static void *flush(void *arg)
+{
+	omh_cache_flush(cache);
+	return arg;
+}
+
+static void dawdle(void)
+{
+	usleep(20000);
 }
 
 START_TEST(a_child_can_read_every_buffer_that_is_not_in_use)
 {
 	struct omh_registrar registrar = consenting();
 	struct omh_ref *held;
+	pthread_t thread;
 	int status;
 
 	registrar.reg = hide;
@@ -102,8 +116,16 @@ START_TEST(a_child_can_read_every_buffer_that_is_not_in_use)
 	hits(20, 1, 0);
 	release(20, 1);
 	held = get(6, 8, 0);
+	if (_i) { /* another thread has taken the idle regions, and is in their dereg */
+		hits(30, 1, 0);
+		mock.on_dereg = dawdle;
+		REQUIRE(!pthread_create(&thread, NULL, flush, NULL));
+		while (mock.deregs < 2)
+			usleep(100);
+	}
 	if (!fork())
-		_exit(*page(0) + *page(20));
+		_exit(*page(0) + *page(20) + *page(30));
+	ck_assert(!_i || !pthread_join(thread, NULL));
 	ck_assert(wait(&status) > 0 && !status);
 	ck_assert_int_eq(registered(), 1);
 	put(held);
@@ -121,12 +143,6 @@ static void wait_for_callers_lock(void)
 static int one_key(void *addr, size_t length)
 {
 	return addr && length && registered() ? -ENOMEM : 0;
-}
-
-static void *flush(void *arg)
-{
-	omh_cache_flush(cache);
-	return arg;
 }
 
 START_TEST(nothing_waits_for_good_on_a_dereg_that_waits_for_the_caller)
@@ -272,7 +288,7 @@ void add_tests(Suite *suite)
 	tcase_add_loop_test(tests, the_librarys_thread_gives_freed_memory_back_also_after_a_fork, 0,
 			    2);
 	tcase_add_test(tests, a_descriptor_is_written_once_for_each_progress);
-	tcase_add_test(tests, a_child_can_read_every_buffer_that_is_not_in_use);
+	tcase_add_loop_test(tests, a_child_can_read_every_buffer_that_is_not_in_use, 0, 2);
 	tcase_add_loop_test(tests, nothing_waits_for_good_on_a_dereg_that_waits_for_the_caller, 0,
 			    2);
 	tcase_add_test(tests, a_dereg_cannot_destroy_its_cache);
