@@ -235,7 +235,8 @@ int omh_watcher_destroy(struct omh_watcher *watcher);
 
 /* Watch first, then register. On any failure, do not cache: -ENOTSUP where releases of this range
  * cannot be seen, -EAGAIN while one is in flight, -ENOSPC if it overlaps 64 other watches.
- * Neither function calls malloc. A released watch stays valid until it is removed. */
+ * Neither function calls malloc, unless a GPU runtime is loaded. A released watch stays valid until
+ * it is removed. */
 int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, void *arg,
 		  struct omh_watch **watch);
 void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch);

@@ -41,10 +41,12 @@ static char values[COUNT(settings)][VALUE_MAX];
 static bool is_set[COUNT(settings)];
 
 /* Variables that are somebody else's, such as a module file's OMH_HOME. */
-static char strays[STRAYS_MAX][NAME_MAX_LENGTH + 1];
+static struct {
+	char name[NAME_MAX_LENGTH + 1], value[NAME_MAX_LENGTH + 1];
+} strays[STRAYS_MAX];
 static size_t stray_count;
 
-static int read_stray(struct omh_text name)
+static int read_stray(struct omh_text name, const char *value)
 {
 	const int shown = (int)(name.length < NAME_MAX_LENGTH ? name.length : NAME_MAX_LENGTH);
 	const struct omh_text rest = { name.start + strlen(PREFIX), name.length - strlen(PREFIX) };
@@ -56,8 +58,10 @@ static int read_stray(struct omh_text name)
 				-EINVAL,
 				"%.*s is not a setting, but it looks like %s: correct it or unset it",
 				shown, name.start, settings[i].name);
-	if (stray_count < STRAYS_MAX)
-		snprintf(strays[stray_count++], sizeof(strays[0]), "%.*s", shown, name.start);
+	if (stray_count == STRAYS_MAX)
+		return 0;
+	snprintf(strays[stray_count].name, sizeof(strays->name), "%.*s", shown, name.start);
+	snprintf(strays[stray_count++].value, sizeof(strays->value), "%s", value);
 	return 0;
 }
 
@@ -73,7 +77,7 @@ static int read_variable(const char *variable)
 	while (strlen(settings[i].name) != name_length ||
 	       strncmp(settings[i].name, variable, name_length) != 0)
 		if (++i == COUNT(settings))
-			return read_stray((struct omh_text){ variable, name_length });
+			return read_stray((struct omh_text){ variable, name_length }, typed);
 	if (length == VALUE_MAX)
 		return omh_set_error(-EINVAL, "%s is longer than %d characters", settings[i].name,
 				     VALUE_MAX - 1);
@@ -114,21 +118,30 @@ int omh_settings_read(char *const *environment)
 	return 0;
 }
 
-/* What the launcher says. Slurm's is a list such as 4(x2),3, whose first is seldom the smaller. */
+/* The largest of a list such as Slurm's 4(x2),3, or the one number of another launcher. */
+static size_t largest_in(const char *list)
+{
+	size_t largest = 0;
+
+	for (; list && *list; list += strcspn(list, ",")) {
+		const long ranks = strtol(list += *list == ',', NULL, 10);
+
+		if (ranks > 0 && ranks <= 1 << 16 && (size_t)ranks > largest)
+			largest = (size_t)ranks;
+	}
+	return largest;
+}
+
 static size_t ranks_on_node(void)
 {
 	static const char *const names[] = { "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
 					     "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
 					     "SLURM_STEP_TASKS_PER_NODE" };
+	size_t ranks = 0;
 
-	for (size_t i = 0; i < COUNT(names); i++) {
-		const char *const value = getenv(names[i]);
-		const long ranks = value ? strtol(value, NULL, 10) : 0;
-
-		if (ranks > 0 && ranks <= 1 << 16)
-			return (size_t)ranks;
-	}
-	return 1;
+	for (size_t i = 0; i < COUNT(names) && !ranks; i++)
+		ranks = largest_in(getenv(names[i]));
+	return ranks ? ranks : 1;
 }
 
 static size_t smaller(size_t a, size_t b)
@@ -139,7 +152,7 @@ static size_t smaller(size_t a, size_t b)
 /*
  * Pinned pages that the program has freed still count against its control group, which kills where
  * the machine would page, so the cache takes less of that. The rest of the locked-memory limit is
- * for queues, and for whoever else pins.
+ * for queues, and for whoever else pins. io_uring counts that limit over all of a user's processes.
  */
 size_t omh_settings_budget(void)
 {
@@ -148,7 +161,7 @@ size_t omh_settings_budget(void)
 			smaller(omh_os_physical_memory() / 2, omh_os_group_limit("") / 4);
 
 		omh_settings.max_bytes =
-			smaller(memory / ranks_on_node(), omh_os_pin_limit() / 4 * 3);
+			smaller(memory, omh_os_pin_limit() / 4 * 3) / ranks_on_node();
 		omh_settings.max_bytes += !omh_settings.max_bytes;
 	}
 	return omh_settings.max_bytes;
@@ -173,8 +186,8 @@ int omh_setting_read(size_t index, struct omh_setting_info *info)
 		return omh_set_error(-ENOENT, "%s: there is no setting %zu", __func__, index);
 	}
 	if (index >= COUNT(settings)) {
-		ours = (struct omh_setting_info){ .name = strays[index - COUNT(settings)],
-						  .value = "",
+		ours = (struct omh_setting_info){ .name = strays[index - COUNT(settings)].name,
+						  .value = strays[index - COUNT(settings)].value,
 						  .help = "not a setting of this library",
 						  .source = "ignored" };
 		omh_unlock();

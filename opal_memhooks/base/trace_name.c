@@ -55,7 +55,7 @@ int omh_trace_check_pattern(const char *pattern, bool *has_pid)
 		if (!c[1] || !strchr("%hjnpr", c[1]))
 			return omh_set_error(
 				-EINVAL,
-				"the trace's name %s has an unknown placeholder: use %%r (rank), %%p (pid), %%n (program), %%h (host), %%j (job) or %%%%",
+				"the trace's name (OMH_TRACE), %s, has an unknown placeholder: use %%r (rank), %%p (pid), %%n (program), %%h (host), %%j (job) or %%%%",
 				pattern);
 		*has_pid |= c[1] == 'p';
 	}

@@ -26,8 +26,17 @@ static void reset(struct omh_region_set *set)
 	cache->locked = (struct omh_cache_locked){ .hits_before = omh_sum_hits(set) };
 	atomic_store(&cache->deregs_begun, 0);
 	atomic_store(&cache->deregs_done, 0);
+	/* After a fork the descriptor is the parent's. */
+	atomic_fetch_and(&set->wakes, ~(unsigned)OMH_CACHE_WAKE);
 	atomic_store(&cache->owed, 0);
 	atomic_store(&cache->needs_barrier, false);
+}
+
+static bool can_signal(int fd)
+{
+	const int flags = fcntl(fd, F_GETFL);
+
+	return flags >= 0 && flags & O_NONBLOCK && (flags & O_ACCMODE) != O_RDONLY;
 }
 
 static int check_attr(const struct omh_cache_attr *attr, const struct omh_registrar *registrar)
@@ -41,9 +50,8 @@ static int check_attr(const struct omh_cache_attr *attr, const struct omh_regist
 	else if (attr->flags & OMH_CACHE_BACKGROUND &&
 		 !(registrar->flags & OMH_REGISTRAR_DEREG_ANYWHERE))
 		fault = "OMH_CACHE_BACKGROUND needs a registrar with OMH_REGISTRAR_DEREG_ANYWHERE";
-	else if (attr->flags & OMH_CACHE_WAKE && (fcntl(attr->wake_fd, F_GETFD) < 0 ||
-						  !(fcntl(attr->wake_fd, F_GETFL) & O_NONBLOCK)))
-		fault = "wake_fd must be open and non-blocking, since hooks write to it";
+	else if (attr->flags & OMH_CACHE_WAKE && !can_signal(attr->wake_fd))
+		fault = "wake_fd must be open for writing and non-blocking, since hooks write to it";
 	return fault ? omh_set_error(-EINVAL, "omh_cache_create: the attributes are wrong: %s",
 				     fault)
 		     : 0;
@@ -171,7 +179,8 @@ static void deregister_held(struct omh_cache *cache)
 {
 	struct omh_region *region;
 
-	while ((region = omh_cache_list(cache, OMH_AWAITING_PUT)->first)) {
+	while ((region = omh_cache_list(cache, OMH_AWAITING_PUT)->first) ||
+	       (region = omh_cache_list(cache, OMH_UNCACHED)->first)) {
 		omh_region_move(&cache->set, region, OMH_NO_LIST);
 		atomic_store(&region->set, OMH_NO_SET);
 		cache->locked.registered.regions--;

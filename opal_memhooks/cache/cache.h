@@ -17,12 +17,13 @@
 /* A registration's fixed cost is about that of pinning this many bytes. */
 #define OMH_FIXED_COST ((size_t)256 << 10)
 
-/* Every region is on one list, unless reg or dereg has it. The limits bound the first three. */
+/* Every region is on one list, unless reg or dereg has it. The limits bound the first four. */
 enum omh_cache_list {
 	OMH_RESERVED = 1,     /* being registered, to be cached */
 	OMH_CACHED,	      /* in the order in which eviction will look at them */
 	OMH_AWAITING_BARRIER, /* invalid, but another thread's count may not be visible yet */
-	OMH_AWAITING_PUT,     /* invalid or never cached, with a reference out */
+	OMH_AWAITING_PUT,     /* invalid, with a reference out that may have asked for much less */
+	OMH_UNCACHED,	      /* never kept, and just what its reference asked for */
 	OMH_TO_DEREGISTER,    /* idle, for omh_cache_unlock() */
 };
 
@@ -56,7 +57,9 @@ struct omh_cache {
 		size_t visitors;    /* threads that dropped the lock to call dereg or the device */
 		struct omh_amount registered;
 		size_t peak_bytes;
-		size_t budget_share; /* its part of omh_budget_used */
+		size_t failed_length; /* of the last get that reg refused, or 0 since the like
+					 succeeded */
+		size_t budget_share;  /* its part of omh_budget_used */
 		uint64_t hits_before, misses, invalidations, evictions;
 		uint64_t barrier_due; /* in misses */
 

@@ -19,11 +19,13 @@ struct miss {
 	struct omh_region *region;
 	struct omh_plan plan;
 	bool keep, merged;
+	bool doubted; /* reg may well fail, so nothing is evicted until it has not */
 };
 
 static inline bool may_keep(const struct omh_cache *cache, const struct omh_request *request)
 {
-	if (request->uncached || request->length > cache->limit.bytes)
+	if (request->uncached || request->length > cache->limit.bytes ||
+	    request->length > cache->registrar.max_length)
 		return false;
 	/* A device's regions do not depend on the host's hooks. */
 	return cache->given_device || omh_is_simulated(cache) ||
@@ -47,10 +49,10 @@ static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 	miss->keep = miss->merged = false;
 }
 
-/* Of the cached regions, those that eviction cannot take. */
+/* What counts against the limits, and eviction cannot take. */
 static size_t held_bytes(struct omh_cache *cache)
 {
-	size_t bytes = 0;
+	size_t bytes = omh_cache_list(cache, OMH_AWAITING_PUT)->bytes;
 
 	for (const struct omh_region *r = omh_cache_list(cache, OMH_CACHED)->first; r; r = r->next)
 		bytes += omh_is_idle(r) ? 0 : omh_region_length(r);
@@ -114,7 +116,8 @@ static inline void reserve(struct omh_cache *cache, struct miss *miss)
 		omh_plan_settle(plan, request, region);
 	omh_evict_note_miss(cache, region, plan->overlapped);
 	omh_region_move(&cache->set, region, OMH_RESERVED);
-	if ((request->chunks && !has_room_for_chunks(region)) || !make_room(cache, miss))
+	if ((request->chunks && !has_room_for_chunks(region)) ||
+	    (!miss->doubted && !make_room(cache, miss)))
 		give_up_keeping(cache, miss);
 }
 
@@ -125,7 +128,8 @@ static inline bool commit(struct omh_cache *cache, const struct miss *miss)
 	unsigned index = region->access;
 	int error = -ENOMEM;
 
-	if (!(atomic_load(&omh_ref_of(region)->state) & OMH_STATE_PENDING)) {
+	if (!(atomic_load(&omh_ref_of(region)->state) & OMH_STATE_PENDING) ||
+	    (miss->doubted && !make_room(cache, miss))) {
 		index = OMH_NO_INDEX;
 	} else if (!miss->plan.is_alone ||
 		   miss->plan.epoch !=
@@ -160,6 +164,8 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 		locked->peak_bytes = locked->registered.bytes;
 	if (unlikely(locked->refused_until) && omh_region_length(region) >= locked->refused_length)
 		locked->refused_until = 0;
+	if (miss->doubted)
+		locked->failed_length = 0;
 	if (!kept && miss->merged) {
 		/* The pages that were merged in may be someone else's by now. */
 		omh_drop(omh_ref_of(region));
@@ -169,7 +175,7 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 	if (kept)
 		omh_evict_note_cached(cache, region);
 	else
-		omh_region_move(&cache->set, region, OMH_AWAITING_PUT);
+		omh_region_move(&cache->set, region, OMH_UNCACHED);
 	locked->misses++;
 	return 0;
 }
@@ -213,6 +219,8 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 	} else {
 		if (miss->keep)
 			omh_set_abort(&cache->set, region);
+		if (!miss->merged)
+			cache->locked.failed_length = miss->request->length;
 		omh_drop(omh_ref_of(region));
 		omh_region_free(&cache->set, region);
 	}
@@ -248,7 +256,9 @@ static inline int serve(struct omh_cache *cache, const struct omh_request *reque
 		miss.keep = may_keep(cache, request);
 		omh_cache_lock(cache);
 		omh_cache_pay(cache);
-		if (miss.keep && !request->exact)
+		miss.doubted = cache->locked.failed_length &&
+			       request->length >= cache->locked.failed_length;
+		if (miss.keep && !request->exact && !miss.doubted)
 			claim_budget(cache, request->length);
 		if (miss.keep)
 			omh_plan_miss(cache, request, merge, &miss.plan);

@@ -26,7 +26,9 @@ _Atomic size_t omh_budget_used;
 static inline void sort_by_references(struct omh_cache *cache, struct omh_region *region)
 {
 	omh_region_move(&cache->set, region,
-			omh_is_idle(region) ? OMH_TO_DEREGISTER : OMH_AWAITING_PUT);
+			omh_is_idle(region)	       ? OMH_TO_DEREGISTER
+			: region->list == OMH_UNCACHED ? OMH_UNCACHED
+						       : OMH_AWAITING_PUT);
 }
 
 static inline void dispose(struct omh_cache *cache, struct omh_region *region)
@@ -92,7 +94,7 @@ struct omh_amount omh_cache_held(const struct omh_cache *cache)
 {
 	struct omh_amount held = { 0, 0 };
 
-	for (unsigned list = OMH_CACHED; list <= OMH_AWAITING_PUT; list++)
+	for (unsigned list = OMH_CACHED; list <= OMH_UNCACHED; list++)
 		for (const struct omh_region *r = cache->set.lists[list].first; r; r = r->next)
 			if (!omh_is_idle(r)) {
 				held.regions++;
@@ -104,13 +106,12 @@ struct omh_amount omh_cache_held(const struct omh_cache *cache)
 /* The region may have been recycled, even into another cache. */
 static void recheck(struct omh_cache *cache, struct omh_region *region)
 {
-	const struct omh_list *const waiting = omh_cache_list(cache, OMH_AWAITING_PUT);
-
 	if (region == OMH_EVERY_REGION)
-		for (size_t left = waiting->count; left; left--)
-			sort_by_references(cache, waiting->first);
+		for (unsigned list = OMH_AWAITING_PUT; list <= OMH_UNCACHED; list++)
+			for (size_t left = cache->set.lists[list].count; left; left--)
+				sort_by_references(cache, cache->set.lists[list].first);
 	else if (region && omh_set_of(region) == &cache->set && !omh_is_inherited(region) &&
-		 region->list == OMH_AWAITING_PUT)
+		 (region->list == OMH_AWAITING_PUT || region->list == OMH_UNCACHED))
 		sort_by_references(cache, region);
 }
 

@@ -53,7 +53,7 @@ static inline struct omh_amount omh_cache_load(const struct omh_cache *cache)
 {
 	struct omh_amount load = { 0, 0 };
 
-	for (unsigned list = OMH_RESERVED; list <= OMH_AWAITING_BARRIER; list++) {
+	for (unsigned list = OMH_RESERVED; list <= OMH_AWAITING_PUT; list++) {
 		load.regions += cache->set.lists[list].count;
 		load.bytes += cache->set.lists[list].bytes;
 	}

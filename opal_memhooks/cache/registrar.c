@@ -63,6 +63,8 @@ static const char *fault_of(const struct omh_registrar *registrar)
 		return "needs a reg_with beside OMH_REGISTRAR_DMABUF";
 	if (registrar->alignment & (registrar->alignment - 1))
 		return "has an alignment that is not a power of two";
+	if (registrar->max_length && registrar->max_length < registrar->alignment)
+		return "has a max_length below its alignment";
 	return NULL;
 }
 

@@ -141,7 +141,8 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 		return omh_error_null(__func__, "watch");
 	if ((error = omh_set_check(__func__, watcher, OMH_SET_WATCHER)) ||
 	    (error = omh_check_range(__func__, addr, length)) ||
-	    (error = omh_host_memory_check(__func__, start, end)) < 0)
+	    (error = omh_host_memory_check(__func__, (uintptr_t)addr, (uintptr_t)addr + length)) <
+		    0)
 		return error;
 	if (error || start >= OMH_ADDRESS_LIMIT)
 		return omh_set_error(

@@ -64,7 +64,7 @@ static int find_by_name(const char *list, struct omh_text name, uint32_t *set)
 	}
 	return omh_set_error(
 		-EINVAL,
-		"OMH_MEMORY=%.60s: there is no component \"%.*s\"; this build has %sor none by itself",
+		"OMH_MEMORY=%.60s: there is no component \"%.*s\"; this build has %sor off by itself",
 		list, (int)(name.length < 40 ? name.length : 40), name.start, known);
 }
 

@@ -13,7 +13,7 @@
 #define OMH_TAG_SHIFT 46
 #define OMH_PENDING_SLOTS 64
 /* Each kind of set names its own lists, from 1 up. */
-#define OMH_LISTS 6
+#define OMH_LISTS 7
 #define OMH_NO_LIST 0
 /* Room for the struct that starts with a set. */
 #define OMH_SET_BLOCK 2560

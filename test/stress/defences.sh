@@ -47,7 +47,7 @@ stale: no self-test@test/unit/framework@opal_memhooks/events/framework.c@s/retur
 stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@s/^\t\tupdate_support();//
 stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/cache.c@s/omh_components_must_settle()/0/
 deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&set->lock); pthread_mutex_unlock(\&set->lock); &/
-deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/reclaim.c@s/if (omh_in_callback())/if (0)/
+deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/reclaim.c@s/|| omh_in_callback()//
 deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/base/lock.c@s/if (omh_in_callback())/if (0)/
 deadlock: a callback can be cancelled@test/unit/threads:threads@opal_memhooks/events/dispatcher.c@s/PTHREAD_CANCEL_DISABLE/PTHREAD_CANCEL_ENABLE/
 crash: the library can be unloaded@test/stress/unload@Makefile@s/-Wl,-z,nodelete//;/^libopal_memhooks.la:/s/$/ Makefile/
@@ -58,7 +58,7 @@ growth: merging is free@test/unit/limits@opal_memhooks/cache/merge.c@s/high - lo
 rights: they are not compared@test/unit/cache@opal_memhooks/cache/lookup.c@s/indexes &= having.*/(void)having;/
 rights: a merge that lost a race is used@test/unit/cache@opal_memhooks/cache/miss.c@s/!kept && miss->merged/0/
 range: its end is not compared@test/unit/cache@opal_memhooks/cache/lookup.h@s/start + (length - 1)/start + !length/
-lifetime: a held key is dropped@test/unit/cache@opal_memhooks/cache/reclaim.c@s/omh_is_idle(region) ? /1 ? /
+lifetime: a held key is dropped@test/unit/cache@opal_memhooks/cache/reclaim.c@s/omh_is_idle(region)\s*? /1 ? /
 host: errno changes@test/unit/events@opal_memhooks/events/dispatcher.c@s/errno = saved_errno;/(void)saved_errno;/
 host: the fifth argument is lost@test/routes/routes@components/memory/patcher/hook.c@s/args\[4\]/0/
 denied: membarrier is assumed@test/stress/process:sandbox@opal_memhooks/init.c@s/has_barrier = !error/has_barrier = true/

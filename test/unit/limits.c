@@ -282,6 +282,47 @@ START_TEST(a_request_that_cannot_be_kept_beside_the_held_evicts_nothing)
 	put(held);
 }
 
+/* Each round keeps one page of a large region, which a release or a larger one then ends. */
+START_TEST(what_references_keep_beyond_their_requests_stays_within_the_limit)
+{
+	struct omh_ref *held[20];
+
+	set_limits(0, 300 * PAGE);
+	for (size_t i = 0; i < 20; i++) {
+		hits(0, 100 + (_i ? i : 0), 0);
+		held[i] = get(0, 1, 0);
+		if (!_i)
+			release(50, 1);
+		omh_cache_progress(cache);
+		ck_assert_int_le(mock.bytes, (300 + 20) * PAGE);
+	}
+	for (size_t i = 0; i < 20; i++)
+		put(held[i]);
+}
+
+static int refuse_large(void *addr, size_t length)
+{
+	return addr && length > 50 * PAGE ? -EFAULT : 0;
+}
+
+START_TEST(a_request_that_keeps_failing_is_made_room_for_once_at_most)
+{
+	struct omh_registrar registrar = mock_registrar;
+
+	registrar.max_length = _i ? 50 * PAGE : 0;
+	reopen((struct omh_cache_attr){ .max_bytes = 100 * PAGE }, registrar);
+	mock.before_reg = refuse_large;
+	for (int round = 0; round < 20; round++) {
+		for (size_t i = 0; i < 60; i++)
+			hits(2 * i, 1, 0);
+		ck_assert_int_eq(try(500, 100, 0), -EFAULT);
+	}
+	ck_assert_uint_eq(stats().evictions, _i ? 0 : 60);
+	mock.before_reg = NULL;
+	ck_assert(!hits(500, 100, 0) && hits(500, 100, 0) == !_i &&
+		  mock.bytes <= (long)(100 * PAGE));
+}
+
 static int two_keys(void *addr, size_t length)
 {
 	return addr && length && registered() >= 2 ? -ENOMEM : 0;
@@ -334,13 +375,13 @@ START_TEST(the_default_budget_follows_the_ranks_and_the_locked_memory_limit)
 	const size_t alone = default_budget();
 
 	setenv(_i ? "SLURM_STEP_TASKS_PER_NODE" : "OMPI_COMM_WORLD_LOCAL_SIZE",
-	       _i ? "4096(x2),3" : "4096", 1);
+	       _i ? "3(x2),4096,1" : "4096", 1);
 	ck_assert(default_budget() == alone / 4096 || omh_os_pin_limit() != SIZE_MAX);
 	REQUIRE(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 16384, 16384 }));
 	/* Root is not bound by it. A container may have no other user to become. */
 	if (!getuid() && setuid(65534))
 		return;
-	ck_assert_uint_eq(default_budget(), 12288);
+	ck_assert_uint_eq(default_budget(), 12288 / 4096);
 }
 
 static void write_file(const char *root, const char *name, const char *text)
@@ -457,6 +498,10 @@ void add_tests(Suite *suite)
 	tcase_add_test(tests, a_refusal_is_forgotten_once_the_like_succeeds);
 	tcase_add_test(tests, a_request_that_cannot_be_kept_beside_the_held_evicts_nothing);
 	tcase_add_test(tests, a_request_past_the_locked_memory_limit_may_only_lack_a_key);
+	tcase_add_loop_test(
+		tests, what_references_keep_beyond_their_requests_stays_within_the_limit, 0, 2);
+	tcase_add_loop_test(tests, a_request_that_keeps_failing_is_made_room_for_once_at_most, 0,
+			    2);
 	tcase_add_test(tests, an_exact_get_neither_merges_nor_evicts);
 	tcase_add_test(tests, a_thread_takes_16_kib_at_most_in_a_full_cache);
 

@@ -63,6 +63,12 @@ START_TEST(a_descriptor_is_written_once_for_each_progress)
 	const int fd = eventfd(0, EFD_NONBLOCK);
 
 	reopen((struct omh_cache_attr){ .flags = OMH_CACHE_WAKE, .wake_fd = fd }, mock_registrar);
+	if (!fork()) { /* the descriptor is not the child's to write */
+		hits(0, 1, 0);
+		release(0, 1);
+		_exit(0);
+	}
+	wait(NULL);
 	for (int round = 0; round < 3; round++) {
 		hits(0, 1, 0);
 		hits(2, 1, 0);
