@@ -17,7 +17,7 @@ static inline bool trial_hides_pages(const struct omh_registrar *registrar)
 	void *pages =
 		mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	bool hidden = true;
-	void *key;
+	void *key = NULL;
 
 	if (pages == MAP_FAILED)
 		return true;
