@@ -1,3 +1,4 @@
+# The tests of omh check, and of the verdicts of omh doctor.
 EXTRA_DIST += \
 	test/check/applications.sh test/check/check.sh test/check/common.sh test/check/counts.py \
 	test/check/doctor.sh test/check/forgetful.c \

@@ -1,3 +1,4 @@
+# omh check: the command, and the library that it preloads.
 omh_SOURCES += \
 	contrib/omh/check/check.c contrib/omh/check/log.h contrib/omh/check/print.c \
 	contrib/omh/check/summary.c contrib/omh/check/summary.h
