@@ -2,6 +2,7 @@
 #include "cet.h"
 
 #ifdef __x86_64__
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,6 +16,14 @@
 static const uint8_t *previous, *shadow[MAX_DEPTH];
 static volatile size_t depth, returns;
 static const char *volatile breach;
+
+/* Debian's libc is not built for CET, so only branches into this library are judged. */
+static bool is_ours(const void *code)
+{
+	Dl_info object;
+
+	return dladdr(code, &object) && strstr(object.dli_fname, "libopal_memhooks");
+}
 
 static void judge(const uint8_t *code, const uint8_t *next, const uint8_t *const *stack)
 {
@@ -30,7 +39,7 @@ static void judge(const uint8_t *code, const uint8_t *next, const uint8_t *const
 		shadow[depth++] = *stack;
 	if (*code == 0xc3 && (returns++, !depth || shadow[--depth] != next))
 		breach = "a return does not match the shadow stack";
-	if ((calls_indirectly || jumps_indirectly) && is_tracked &&
+	if ((calls_indirectly || jumps_indirectly) && is_tracked && is_ours(next) &&
 	    memcmp(next, "\xf3\x0f\x1e\xfa", 4) != 0)
 		breach = "an indirect branch does not land on endbr64";
 }
