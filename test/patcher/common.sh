@@ -53,6 +53,7 @@ compile() {
 		[[ $gpr_only != *" $source "* ]] || flags=(-mgeneral-regs-only)
 		"${cc[@]}" "${flags[@]}" "$top_srcdir/${source/x86_64/$cpu}" -o "$scratch/library/${source##*/}.o"
 	done
+	"${cc[@]}" "$top_srcdir/components/device/common/no_runtimes.c" -o "$scratch/library/no_runtimes.o"
 	"${cc[@]}" -w "$here/steps.c" -o "$scratch/steps.o"
 }
 
