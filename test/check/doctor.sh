@@ -12,6 +12,28 @@ expect ".host == \"$(uname -n)\" and (.covers | contains(\"Not your MPI\"))"
 remedy=$(jq -r '.checks[] | select(.name == "hooks") | .remedy' report)
 if "$omh" info --json | jq -e .caching >/dev/null; then
 	[ "$remedy" = 'Unset OMH_MEMORY.' ] || fail "the remedy is: $remedy"
+
+	echo "A budget that holds nothing is not called safe."
+	# Root's CAP_IPC_LOCK would lift the limit.
+	limited=(prlimit --memlock=0:)
+	[ "$(id -u)" != 0 ] || limited+=(setpriv --bounding-set=-ipc_lock)
+	report 1 env OMH_MAX_BYTES=1 "$omh" doctor --json
+	expect '.verdict == "uncached" and (.checks | INDEX(.name) | .routes.status == "note" and
+		(.budget.remedy | startswith("Unset OMH_MAX_BYTES")))'
+	if "${limited[@]}" true; then
+		report 1 "${limited[@]}" "$omh" doctor --json
+		expect '.verdict == "uncached" and (.checks | INDEX(.name) |
+			.pinning.status == "warning" and (.budget.remedy | contains("ulimit -l")))'
+	else
+		echo "SKIP: a locked-memory limit of 0, which cannot be set here"
+	fi
+	report 0 env OMH_MAX_BYTES=1 "$omh" info --json
+	expect '.caching == false'
+	report 0 env OMH_MAX_BYTES=1 OMH_ARENA_MAX=unlimited "$omh" info
+	grep -q 'holds no page' report || fail "$(cat report)"
+	grep -q '^OMH_ARENA_MAX=unlimited ' report || fail "$(cat report)"
+	report 1 env OMH_ARENA_MAX=1 "$omh" doctor
+	grep -q '^omh: .*OMH_ARENA_MAX' errors || fail "$(cat report errors)"
 fi
 
 report 2 "$omh" doctor --mpi

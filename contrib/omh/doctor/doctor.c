@@ -12,6 +12,7 @@
 
 #include "contrib/omh/doctor/devices/devices.h"
 #include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/omh/info/probe.h"
 #include "doctor.h"
 
 enum {
@@ -171,7 +172,7 @@ static int examine(const struct doctor_options *options)
 		{ "safe", "Our cache keeps registrations, and no promised route left one stale." },
 	};
 
-	if (omh_init())
+	if (omh_init() || probe_cache() < 0)
 		return tool_fail(EXIT_FAILURE, "%s", omh_last_error());
 	json_t *routes = json_array();
 
@@ -181,6 +182,10 @@ static int examine(const struct doctor_options *options)
 	omh_finalize();
 	struct doctor_tally tally = doctor_check_routes(strict, routes);
 
+	if (caching && !tally.kept && !tally.unsafe) {
+		doctor_blame_budget();
+		caching = false;
+	}
 	tally.unsafe += doctor_check_neighbours(caching);
 	tally.unsafe += doctor_check_devices(routes);
 	doctor_check_locked_memory();

@@ -47,9 +47,13 @@ void doctor_silence(void);
 bool doctor_would_cache(char *const *changes);
 /* Whether it caches now, and if not, why. The library must be open. */
 bool doctor_check_hooks(void);
+/* For when releases are seen, and still no route's buffer was kept. */
+void doctor_blame_budget(void);
 
 struct doctor_tally {
-	unsigned ran, unsafe, unpromised; /* the last: stale or missed, outside libc */
+	unsigned ran, unsafe;
+	unsigned promised, kept; /* of those that ran */
+	unsigned unpromised;	 /* stale or missed, outside libc */
 	bool pinned;
 };
 /* Tries every route, and appends a row for each to the list. */

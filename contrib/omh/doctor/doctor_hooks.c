@@ -79,3 +79,14 @@ bool doctor_check_hooks(void)
 			    "releases are not seen (%s)", reasons.bytes);
 	return caching;
 }
+
+void doctor_blame_budget(void)
+{
+	const bool is_set =
+		getenv("OMH_MAX_BYTES") && doctor_would_cache((char *[]){ "OMH_MAX_BYTES", NULL });
+
+	doctor_find("budget", DOCTOR_FAILURE,
+		    is_set ? "Unset OMH_MAX_BYTES, or raise it."
+			   : "Raise ulimit -l, which the default of OMH_MAX_BYTES follows.",
+		    "OMH_MAX_BYTES is too small for any route's buffer (omh info shows it)");
+}

@@ -47,9 +47,12 @@ static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t
 			fprintf(stderr, "\r\033[K%zu/%zu %s", i + 1, count, label);
 		route_try(route, &subject, &verdict);
 		bool unseen = verdict.outcome == ROUTE_STALE || verdict.outcome == ROUTE_MISSED;
+		bool ran = verdict.outcome != ROUTE_ABSENT;
 
-		tally.ran += verdict.outcome != ROUTE_ABSENT;
-		tally.pinned |= verdict.pinned;
+		tally.ran += ran;
+		tally.promised += ran && promised;
+		tally.kept += unseen || verdict.outcome == ROUTE_DROPPED;
+		tally.pinned |= ran && verdict.pinned;
 		tally.unpromised += unseen && !promised;
 		if (verdict.outcome == ROUTE_BROKEN || (unseen && promised)) {
 			tally.unsafe++;
@@ -95,27 +98,32 @@ struct doctor_tally doctor_check_routes(bool strict, json_t *list)
 	struct doctor_text failed = { "" };
 
 	route_pins_close();
+	struct doctor_tally tally = try_routes(strict, NULL, list, &failed);
+
 	if (why)
 		doctor_find(
 			"pinning", DOCTOR_WARNING,
 			"To check the bytes too, run where io_uring is allowed, with a build that has liburing.",
 			"only invalidation is checked: %s", why);
+	else if (!tally.pinned)
+		doctor_find("pinning", DOCTOR_WARNING, "To check the bytes too, raise ulimit -l.",
+			    "only invalidation is checked: io_uring could pin no buffer");
 	else
 		doctor_find("pinning", DOCTOR_OK, NULL,
 			    "io_uring pins pages as a network card does");
-
-	struct doctor_tally tally = try_routes(strict, NULL, list, &failed);
-
 	if (tally.unsafe)
 		doctor_find("routes", DOCTOR_FAILURE,
 			    getenv("OMH_MEMORY") && is_safe_with("OMH_MEMORY", NULL, strict, NULL)
 				    ? "Unset OMH_MEMORY."
 				    : GIVE_UP,
 			    "%u of %u are unsafe: %s", tally.unsafe, tally.ran, failed.bytes);
+	else if (!tally.kept)
+		doctor_find("routes", DOCTOR_NOTE, NULL,
+			    "no buffer was cached, so no route was put to the test");
 	else
 		doctor_find("routes", DOCTOR_OK, NULL,
 			    "none of %u promised routes is stale (%zu more cannot run here)",
-			    tally.ran - tally.unpromised, json_array_size(list) - tally.ran);
+			    tally.promised, json_array_size(list) - tally.ran);
 	if (tally.unpromised)
 		doctor_find(
 			"outside libc", DOCTOR_NOTE,

@@ -1,1 +1,1 @@
-omh_SOURCES += contrib/omh/info/info.c
+omh_SOURCES += contrib/omh/info/info.c contrib/omh/info/probe.c contrib/omh/info/probe.h

@@ -9,6 +9,7 @@
 #include "contrib/omh/doctor/devices/devices.h"
 #include "contrib/omh/tool.h"
 #include "opal_memhooks.h"
+#include "probe.h"
 
 static const char usage[] =
 	"Usage: omh info [--json]\n\n"
@@ -54,6 +55,14 @@ static void list_components(json_t *list)
 	}
 }
 
+static bool is_unlimited(const char *value)
+{
+	char largest[24];
+
+	snprintf(largest, sizeof(largest), "%zu", SIZE_MAX);
+	return !strcmp(value, largest);
+}
+
 static void list_settings(json_t *list, const char *trace)
 {
 	struct omh_setting_info info = { .size = sizeof(info) };
@@ -65,8 +74,10 @@ static void list_settings(json_t *list, const char *trace)
 			info.value = trace;
 			info.source = "environment";
 		}
-		if (!strcmp(info.source, "ignored") && getenv(info.name))
-			info.value = getenv(info.name);
+		const char *stray = strcmp(info.source, "ignored") ? NULL : getenv(info.name);
+
+		if (stray)
+			info.value = stray;
 		if (list) {
 			json_array_append_new(list, json_pack("{so so ss ss}", "name",
 							      tool_string(info.name), "value",
@@ -77,26 +88,40 @@ static void list_settings(json_t *list, const char *trace)
 		/* A stray variable's name is the user's own text. */
 		tool_print(stdout, info.name);
 		putchar('=');
-		tool_print(stdout, info.value);
+		tool_print(stdout, !stray && is_unlimited(info.value) ? "unlimited" : info.value);
 		printf(" (%s)\n    %s\n", info.source, info.help);
 	}
+}
+
+static void print_headline(int kept)
+{
+	fputs(PACKAGE_STRING ": ", stdout);
+	if (kept < 0)
+		printf("caches do not work: %s", omh_last_error());
+	else if (kept)
+		fputs("releases are seen, so caches keep registrations", stdout);
+	else if (omh_support() & OMH_SUPPORT_RELEASE)
+		fputs("releases are seen, but OMH_MAX_BYTES holds no page, so caches register on "
+		      "every use (its default follows ulimit -l)",
+		      stdout);
+	else
+		fputs("releases are not seen, so caches register on every use", stdout);
+	puts("\n");
 }
 
 static int describe(bool json, const char *trace)
 {
 	json_t *components = NULL, *settings = NULL, *devices = devices_list();
-	bool caching;
+	int kept;
 
 	if (omh_init())
 		return tool_fail(EXIT_FAILURE, "%s", omh_last_error());
-	caching = omh_support() & OMH_SUPPORT_RELEASE;
+	kept = probe_cache();
 	if (json) {
 		components = json_array();
 		settings = json_array();
 	} else {
-		printf("%s: %s\n\n", PACKAGE_STRING,
-		       caching ? "releases are seen, so caches keep registrations"
-			       : "releases are not seen, so caches register on every use");
+		print_headline(kept);
 	}
 	list_components(components);
 	if (!json)
@@ -104,7 +129,7 @@ static int describe(bool json, const char *trace)
 	list_settings(settings, trace);
 	if (json)
 		tool_print_json(json_pack("{ss sb so so so so}", "version", PACKAGE_VERSION,
-					  "caching", caching, "support",
+					  "caching", kept > 0, "support",
 					  support_names(omh_support()), "components", components,
 					  "settings", settings, "devices", devices));
 	omh_finalize();
