@@ -21,6 +21,10 @@
 
 static int cannot_run(const char *program, int error)
 {
+	/* mpirun also looks in the working folder, so people leave out the ./ there. */
+	if (error == ENOENT && !strchr(program, '/') && !access(program, X_OK))
+		return tool_fail(EXIT_NOT_FOUND, "cannot run %s: it is not on PATH (write ./%s)",
+				 program, program);
 	return tool_fail(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE,
 			 "cannot run %s: %s", program, strerror(error));
 }

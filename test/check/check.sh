@@ -3,7 +3,7 @@
 # about what it could not watch.
 # shellcheck source=test/check/common.sh
 . "${top_srcdir:?}/test/check/common.sh"
-need mpicc "${MPIRUN:-mpirun}" strip
+need mpicc "${MPIRUN:-mpirun}" strip python3
 cd "$scratch"
 mkdir logs
 export TMPDIR=$scratch/logs
@@ -86,6 +86,22 @@ report 7 "$omh" check sh -c 'exit 7'
 report 3 "$omh" check --json -- "${launch[@]}" -np 1 ./scenes : -np 1 env -u LD_PRELOAD ./scenes
 expect '.checked.ranks == [0] and (.incomplete[0] | contains("some ranks were not watched"))'
 
+echo "A program that fails at once is not called clean, and one that has yet to free is watched."
+# With the unwinder linked, as in C++ and Fortran, nothing is freed in loading it.
+mpicc -x c -o early - -Wl,--no-as-needed -lgcc_s <<<'#include <mpi.h>
+int main(void) { MPI_Init(0, 0); MPI_Finalize(); return 5; }'
+report 5 mpi -np 1 "$omh" check --json ./early
+expect '.verdict == "incomplete" and (.incomplete[0] | contains("failed before"))'
+expect 'any(.unseen[]; contains("another allocator")) | not'
+
+echo "A report is one write, so that those of two ranks do not mix."
+python3 - "$omh" <<'EOF' || fail "the report came in pieces"
+import socket, subprocess, sys
+ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+subprocess.run([sys.argv[1], "check", "true"], stderr=theirs)
+sys.exit(ours.recv(4096).count(b"\n") != 2)
+EOF
+
 # refuses STATUS MESSAGE COMMAND...
 refuses() {
 	report "$1" "${@:3}"
@@ -95,6 +111,7 @@ refuses() {
 refuses 2 'needs a program' "$omh" check --json
 refuses 2 'no option --jsno' "$omh" check --jsno touch started
 refuses 127 'No such file' "$omh" check ./absent
+refuses 127 'write ./scenes' "$omh" check scenes
 refuses 125 OMH_STRICT env OMH_STRICT=perhaps "$omh" check touch started
 refuses 125 'OMH_MEMORY=none' env OMH_MEMORY=none "$omh" check touch started
 refuses 125 'set TMPDIR' env TMPDIR=/nonexistent "$omh" check touch started

@@ -15,6 +15,10 @@ static void *(*_Atomic next_realloc)(void *block, size_t size);
 
 bool blocks_are_seen(void)
 {
+	void (*first_free)(void *block) = dlsym(RTLD_DEFAULT, "free");
+
+	/* The program may have freed nothing yet. This arrives below unless another comes first. */
+	first_free(NULL);
 	return next_free;
 }
 

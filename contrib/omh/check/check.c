@@ -118,7 +118,7 @@ static int supervise(char **argv, bool json)
 
 static int conclude(const char *folder, int status, bool json)
 {
-	json_t *summary = check_summarise(folder, launch_rank() < 0);
+	json_t *summary = check_summarise(folder, launch_rank() < 0, status != 0);
 	const char *verdict = json_string_value(json_object_get(summary, "verdict"));
 	const json_t *ranks = json_object_get(json_object_get(summary, "checked"), "ranks");
 	const bool is_clean = !strcmp(verdict, "clean");

@@ -1,6 +1,7 @@
 /* The text form of omh check's document. Names come from the program, so all pass tool_print. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "contrib/omh/tool.h"
 #include "summary.h"
@@ -81,6 +82,7 @@ static void print_ending(FILE *out, const json_t *summary)
 {
 	const json_t *checked = json_object_get(summary, "checked");
 	const size_t count = json_array_size(json_object_get(summary, "findings"));
+	const double buffers = tool_number(checked, "buffers");
 	const bool is_clean = !strcmp(text_of(summary, "verdict"), "clean");
 
 	if (count)
@@ -92,8 +94,8 @@ static void print_ending(FILE *out, const json_t *summary)
 		fprintf(out, " of %.0f", tool_number(checked, "job_ranks"));
 	fputs(" on ", out);
 	tool_print(out, text_of(summary, "host"));
-	fprintf(out, " (%.0f MPI buffers, %.0f posted with verbs%s)\n",
-		tool_number(checked, "buffers"), tool_number(checked, "posts"),
+	fprintf(out, " (%.0f MPI buffer%s, %.0f posted with verbs%s)\n", buffers,
+		buffers == 1 ? "" : "s", tool_number(checked, "posts"),
 		strcmp(text_of(summary, "protection"), "none") ? ", with our bridges loaded" : "");
 	print_list(out, "incomplete", json_object_get(summary, "incomplete"));
 	print_list(out, "not seen", json_object_get(summary, "unseen"));
@@ -109,7 +111,11 @@ void check_print(const json_t *summary)
 	json_array_foreach(json_object_get(summary, "findings"), i, finding)
 		print_finding(out, finding);
 	print_ending(out, summary);
-	if (memory && !fclose(memory))
-		fwrite(text, 1, length, stderr);
+	/* In one write, or the lines of ranks that end together are shuffled. */
+	if (memory && !fclose(memory)) {
+		const ssize_t written = write(STDERR_FILENO, text, length);
+
+		fputs(text + (written > 0 ? written : 0), stderr);
+	}
 	free(text);
 }

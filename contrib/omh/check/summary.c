@@ -229,7 +229,7 @@ static void list_findings(json_t *list, json_t *findings)
 	}
 }
 
-json_t *check_summarise(const char *folder, bool whole_job)
+json_t *check_summarise(const char *folder, bool whole_job, bool has_failed)
 {
 	json_t *findings = json_object(), *summary;
 	struct utsname system = { 0 };
@@ -247,6 +247,8 @@ json_t *check_summarise(const char *folder, bool whole_job)
 	if (tool_number(checked, "processes") == 0)
 		say(summary, "incomplete", "no call of MPI or verbs was seen: ",
 		    "the program makes none, links them statically, or runs on other hosts");
+	else if (has_failed && tool_number(checked, "buffers") + tool_number(checked, "posts") == 0)
+		say(summary, "incomplete", "the program failed before it used any buffer", "");
 	else if (whole_job && (double)json_array_size(json_object_get(checked, "ranks")) <
 				      tool_number(checked, "job_ranks"))
 		say(summary, "incomplete", "some ranks were not watched: ",
