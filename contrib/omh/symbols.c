@@ -105,6 +105,19 @@ static json_t *demangled(const char *name)
 	return text;
 }
 
+/* gfortran calls the procedure step of the module halo __halo_MOD_step. */
+static json_t *plain_name(const char *name)
+{
+	json_t *text = demangled(name), *plain;
+	const char *whole = json_string_value(text), *mark = strstr(whole, "_MOD_");
+
+	if (strncmp(whole, "__", 2) != 0 || !mark || mark <= whole + 2)
+		return text;
+	plain = json_sprintf("%.*s::%s", (int)(mark - whole - 2), whole + 2, mark + 5);
+	json_decref(text);
+	return plain;
+}
+
 static void look_up(json_t *place, const char *path, uint64_t address)
 {
 	Dwfl_Module *module = open_module(path);
@@ -123,7 +136,7 @@ static void look_up(json_t *place, const char *path, uint64_t address)
 	    within < symbol.st_size)
 		line.function = name;
 	if (line.function)
-		json_object_set_new(place, "function", demangled(line.function));
+		json_object_set_new(place, "function", plain_name(line.function));
 	if (line.file && line.number) {
 		json_object_set_new(place, "file", tool_string(line.file));
 		json_object_set_new(place, "line", json_integer(line.number));

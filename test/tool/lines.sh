@@ -75,6 +75,10 @@ if pkg-config --exists libdw && command -v mpicxx >/dev/null; then
 	strip --strip-debug -p vector
 	"$omh" report vector.trace >text
 	grep -q '^owner() (vector+0x' text || fail "$(cat text)"
+	echo "A procedure of a Fortran module has the name that its author gave it."
+	objcopy -p --redefine-sym _Z5ownerv=__halo_MOD_step vector
+	"$omh" report vector.trace >text
+	grep -q '^halo::step (vector+0x' text || fail "$(cat text)"
 else
 	echo "SKIP: C++, since libdw or mpicxx is not installed"
 fi

@@ -109,7 +109,7 @@ class Report(unittest.TestCase):
 
     def test_each_unusual_answer_is_explained(self) -> None:
         blind = b"release => [0x0, 0xfffffffffffffffe], # size:18446744073709551615, flags:0x10\n"
-        for data, words in ((trace([]), "no communication"),
+        for data, words in ((trace([]), "nothing to cache"), (HEAD, "before the cut"),
                             (trace([("buffer", 1, 9)] * 3), "more than the traced time of 2 us."),
                             (trace([("buffer", 1, 1)]), "under 8 KiB"),
                             (trace([("buffer", 1, 9), ("release", 9, 9)] * 3), "seldom used twice"),
@@ -208,6 +208,8 @@ class BadInput(unittest.TestCase):
         for data, line, cause in (
                 (b"", 1, "empty"), (b"\x7fELF\0\0\0", 1, "not a trace"), (b"a,b\n", 1, "not a trace"),
                 (b"x" * 9000, 1, "not a trace"), (b"\x28\xb5\x2f\xfd\0", 1, "compressed"),
+                (b"\xfd7zXZ\0", 1, "compressed"), (b"PK\3\4\0", 1, "compressed"),
+                (b"traces/".ljust(257, b"\0") + b"ustar\0", 1, "tar archive"),
                 (SAMPLE.decode().encode("utf-16"), 1, "UTF-16"),
                 (b"\r\nopal_memhooks trace 2\n", 2, "newer"), (b"opal_memhooks trace 10", 1, "newer"),
                 (HEAD + good + b"x" * 4097, 3, "longer than"), (SAMPLE + SAMPLE, 21, "second trace"),

@@ -92,6 +92,7 @@ void analysis_add(struct analysis *analysis, const struct recording *recording)
 	analysis->has_small |= recording->small > 0;
 	analysis->has_packed |= tool_number(process, "packed_buffers") > 0;
 	analysis->has_unseen |= recording->unseen != NULL;
+	analysis->has_cut |= !recording->reader.complete;
 	analysis->has_rank |= recording->reader.process.rank >= 0;
 	analysis->saw_mpi |= recording->saw_mpi || recording_communicates(recording);
 	if (curve.requests) {
@@ -155,6 +156,9 @@ static json_t *sizing(const struct analysis *analysis, const json_t *job)
 		return json_sprintf(
 			"A cache would save nothing: every buffer is under %s%s, and MPI copies those.",
 			min_size.text, analysis->has_packed ? " or has gaps" : "");
+	if (analysis->has_cut)
+		return json_string(
+			"These traces cannot tell what a cache would save: they show no communication before the cut.");
 	return json_string("There is nothing to cache: these traces show no communication.");
 }
 

@@ -19,7 +19,7 @@ struct analysis {
 	struct remedies remedies;
 	bool blind;
 
-	bool has_small, has_packed, has_unseen, has_rank, saw_mpi;
+	bool has_small, has_packed, has_unseen, has_cut, has_rank, saw_mpi;
 	json_t *processes, *notices, *places, *charted;
 };
 

@@ -10,6 +10,7 @@
 #include "opal_memhooks.h"
 #include "scan.h"
 
+#define TAR_MARK_OFFSET 257
 #define BLANKS " \t"
 
 /* What reading a line gives, besides -1. */
@@ -35,12 +36,16 @@ __attribute__((format(printf, 2, 3))) static int refuse(struct reader *reader, c
 
 static int refuse_foreign(struct reader *reader)
 {
+	/* gzip, zstd, xz, bzip2 and zip. */
+	static const char *const packed[] = { "\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "BZh",
+					      "PK\3\4" };
 	const char *text = reader->text;
 
-	if (!strncmp(text, "\x1f\x8b", 2) || !strncmp(text, "\x28\xb5\x2f\xfd", 4))
-		return refuse(
-			reader,
-			"this file is compressed in a way that this omh cannot read: unpack it");
+	for (size_t i = 0; i < sizeof(packed) / sizeof(*packed); i++)
+		if (!strncmp(text, packed[i], strlen(packed[i])))
+			return refuse(
+				reader,
+				"this file is compressed in a way that this omh cannot read: unpack it");
 	if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
 		return refuse(reader,
 			      "this file is UTF-16, and a trace is ASCII: convert it with iconv");
@@ -53,6 +58,18 @@ static int next_byte(struct reader *reader)
 
 	reader->bytes += c != EOF;
 	return c;
+}
+
+/* Reads on to where tar has its mark. */
+static bool is_tar(struct reader *reader)
+{
+	const char *mark = "ustar";
+
+	while (reader->bytes < TAR_MARK_OFFSET && next_byte(reader) != EOF)
+		continue;
+	while (*mark && next_byte(reader) == *mark)
+		mark++;
+	return !*mark;
 }
 
 /* Fills text, without the line's end (LF, CRLF or CR) or trailing blanks. */
@@ -72,6 +89,8 @@ static int read_line(struct reader *reader)
 	reader->after_cr = c == '\r';
 	if (c == '\n' || c == '\r')
 		return WHOLE_LINE;
+	if (!c && !reader->has_magic && is_tar(reader))
+		return refuse(reader, "this file is a tar archive: unpack it, and name the folder");
 	if (c != EOF && !reader->has_magic)
 		return refuse_foreign(reader);
 	if (c > 0)
