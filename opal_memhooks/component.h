@@ -151,7 +151,8 @@ void omh_bundled_remove(struct omh_bundled_registrar *bundled);
  * need not be mapped, only omh_cache_invalidate releases them, and no budget applies. */
 #define OMH_CACHE_SIMULATED ((uint64_t)1 << 63)
 
-/* ---- The platform. None of it calls malloc or fires a hook. ---- */
+/* ---- The platform, for built-in components alone. None of it calls malloc or fires a hook. ----
+ */
 
 /* The smallest page of any platform. */
 #define OMH_GRANULE_BITS 12

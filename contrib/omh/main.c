@@ -1,3 +1,4 @@
+/* omh: the table of commands, and dispatch. */
 #include "config.h"
 
 #include <errno.h>
@@ -5,8 +6,6 @@
 #include <string.h>
 
 #include "tool.h"
-
-#pragma weak omh_doctor_main
 
 static const struct {
 	const char *name, *summary;
@@ -50,7 +49,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	for (size_t i = 0; i < COMMANDS; i++)
-		if (!strcmp(argv[0], commands[i].name) && commands[i].main)
+		if (!strcmp(argv[0], commands[i].name))
 			return commands[i].main(argc, argv);
 	return tool_fail(EXIT_USAGE, "there is no %s \"%s\"",
 			 *argv[0] == '-' ? "option" : "command", argv[0]);

@@ -40,7 +40,7 @@ omh_transfer_LDADD += libopal_memhooks_verbs.la $(VERBS_LIBS)
 endif
 omh_transfer_LDADD += $(CORE) $(MPI_LIBS)
 
-# The main job, on this host alone. make run ARGS=--reuse passes options.
+# omh-transfer, on this host alone. make run ARGS=--reuse passes options.
 run: omh-transfer$(EXEEXT)
 	@MPIRUN='$(MPIRUN)'; OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
 		OMPI_MCA_plm_rsh_agent=false OMPI_MCA_rmaps_base_oversubscribe=1 \
@@ -49,6 +49,6 @@ run: omh-transfer$(EXEEXT)
 		$${MPIRUN:-mpirun} -np 2 ./omh-transfer$(EXEEXT) $(ARGS)
 else
 run:
-	@echo "The main job is left out of this build: install Open MPI and configure again." >&2
+	@echo "omh-transfer is left out of this build: install Open MPI and configure again." >&2
 	@exit 1
 endif

@@ -180,7 +180,7 @@ ROWS = [
         "load_init_us", "µs"),
     Row("init-memory", "Private memory, idle with one region", START, (at_most(256, "KiB"),),
         "idle_kib", "KiB"),
-    Row("main-job", "Main job with reused buffers, over registering by hand",
+    Row("main-job", "omh-transfer with reused buffers, over registering by hand",
         Job("run ARGS=--reuse", (), pattern=r"Time, this cache / .*: (?P<ratio>[\d.]+)"),
         (at_most(3, "%"),), "percent", "%"),
     Row("malloc", "Added by ptmalloc to a small malloc and free, worst case",

@@ -1,3 +1,4 @@
+/* A model of libmalloc's zones, for the darwin component on Linux. */
 /* A block is only a number, made of its zone and its size, so zones keep no state. */
 #include "model.h"
 

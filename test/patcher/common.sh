@@ -78,7 +78,7 @@ link_tests() {
 	"${cc[@]}" -shared "$scratch/plugin.o" -o "$scratch/plugin.so"
 	"${cc[@]}" "$scratch/steps.o" "$library" -ldl -o "$scratch/steps"
 	"${cc[@]}" "$scratch/starts.o" "$library" -o "$scratch/starts"
-	"${cc[@]}" "$scratch"/table/*.o "$library" -ldl -o "$scratch/routes"
+	"${cc[@]}" "$scratch"/table/*.o "$scratch/library/syscall.S.o" "$library" -ldl -o "$scratch/routes"
 }
 
 variable() {

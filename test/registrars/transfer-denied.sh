@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Where io_uring is denied, the main job goes on with the null registrar and says so.
+# Where io_uring is denied, omh-transfer goes on with the null registrar and says so.
 # shellcheck source=test/registrars/job.sh
 . "${top_srcdir:?run this through make check}/test/registrars/job.sh"
 deny=("$top_builddir/test/routes/deny" io_uring_setup)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Bad input and lost ranks end the main job with a cause, never with a hang.
+# Bad input and lost ranks end omh-transfer with a cause, never with a hang.
 # shellcheck source=test/registrars/job.sh
 . "${top_srcdir:?run this through make check}/test/registrars/job.sh"
 

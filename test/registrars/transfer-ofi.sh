@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The main job by fi_write and fi_read, on loopback.
+# omh-transfer by fi_write and fi_read, on loopback.
 # shellcheck source=test/registrars/job.sh
 . "${top_srcdir:?run this through make check}/test/registrars/job.sh"
 

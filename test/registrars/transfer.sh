@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The main job through pinned pages: fresh with the cache, corrupt when deaf.
+# omh-transfer through pinned pages: fresh with the cache, corrupt when deaf.
 # shellcheck source=test/registrars/job.sh
 . "${top_srcdir:?run this through make check}/test/registrars/job.sh"
 

@@ -1,4 +1,5 @@
-/* See sieve.h. A page leaves the set only with an event that empties the cache of that page. */
+/* The pages that UCX may have cached. One leaves only with an event that empties the cache of it.
+ */
 #include "sieve.h"
 
 #include <pthread.h>

@@ -1,4 +1,6 @@
 /*
+ * Which of malloc's pages may be cached, and when they are reported.
+ *
  * glibc trims from free, realloc, memalign, malloc_trim and thread exit, and how much cannot be
  * known beforehand. But it only gives back pages in which every block is free. So a page is cached
  * only while it holds part of a live block of a page or more, and is reported when that is freed.

@@ -1,4 +1,6 @@
 /*
+ * The trial of whether an older kernel's userfaultfd will do for strict mode.
+ *
  * Before 5.15 the kernel kept a flag for pending events in place of a count, and the reading of any
  * one cleared it. Vendors have backported the count, so try: have two threads each wait on an
  * event, and read one. Runs in omh_init, before the reader starts.

@@ -1,5 +1,7 @@
 /*
- * See job.h. Beside the outcomes, the folder holds empty files: rank.PID for a rank that runs,
+ * The folder in which a job's ranks on one node meet.
+ *
+ * Beside the outcomes, the folder holds empty files: rank.PID for a rank that runs,
  * left.PID for one that has left, and said.HASH for what has been printed. Names, unlike locks,
  * survive an exec and a program that closes every descriptor.
  */

@@ -1,4 +1,6 @@
 /*
+ * Tells apart the runs whose traces share a folder.
+ *
  * No launcher but PMIx and PALS names its launches, so a run is mostly known by exclusion: its
  * traces agree on the job and its size, no rank is there twice, and they all lived at one time.
  */

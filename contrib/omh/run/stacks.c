@@ -1,4 +1,6 @@
 /*
+ * The call stacks of buffers' uses and releases, for the trace.
+ *
  * Unwinding takes microseconds, so it is done only where a cache would have work: for a buffer
  * that is new since the last release, and for a release near a buffer. A hook only stores its
  * stack. The next MPI call, or the exit, finds the files that the frames belong to.

@@ -11,7 +11,9 @@ libroutes_la_SOURCES = \
 	contrib/omh/doctor/routes/pins.c \
 	contrib/omh/doctor/routes/routes.h \
 	contrib/omh/doctor/routes/fixture.c contrib/omh/doctor/routes/fixture.h \
-	contrib/omh/doctor/routes/trial.c
+	contrib/omh/doctor/routes/trial.c \
+	$(arch_syscall)
+libroutes_la_CCASFLAGS = $(AM_CCASFLAGS)
 libroutes_la_CPPFLAGS = $(AM_CPPFLAGS) -DROUTES_PLUGIN='"$(routesexecdir)/routes_plugin.so"'
 libroutes_la_LIBADD = $(CORE) $(DL_LIBS)
 if BUILD_URING

@@ -1,3 +1,4 @@
+/* Makes a system call with every register set, and records them afterwards. */
 /* struct machine, of stubs.c */
 #define FLAGS 256
 #define RED_ZONE 264
