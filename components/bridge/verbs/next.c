@@ -1,22 +1,13 @@
 /* Finds libibverbs at the first call: a runtime may load it long after the preload. */
 #include "next.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "components/bridge/common/bridge.h"
 
-#define FIND(name) next.name = verbs_next_symbol("libibverbs", "ibv_" #name)
+#define FIND(name) next.name = omh_bridge_next_symbol("libibverbs", "ibv_" #name)
 
 static struct verbs_next next;
-
-void *verbs_next_symbol(const char *stem, const char *name)
-{
-	/* This also keeps the library loaded, as our thread needs. */
-	void *own = omh_bridge_symbol(stem, name), *later = dlsym(RTLD_NEXT, name);
-
-	return later ? later : own;
-}
 
 static void find_all(void)
 {

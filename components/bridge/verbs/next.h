@@ -25,7 +25,4 @@ const struct verbs_next *verbs_next(void);
 struct ibv_mr *verbs_next_register(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				   unsigned access);
 
-/* name in a later preload, or else in the loaded library called stem, however private it is. */
-void *verbs_next_symbol(const char *stem, const char *name);
-
 #endif

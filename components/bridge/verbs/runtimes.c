@@ -50,7 +50,7 @@ bool verbs_ucx_cache_is_off(void)
 int ucp_config_read(const char *prefix, const char *file, void **config);
 int ucp_config_read(const char *prefix, const char *file, void **config)
 {
-	__typeof__(ucp_config_read) *next = verbs_next_symbol("libucp", "ucp_config_read");
+	__typeof__(ucp_config_read) *next = omh_bridge_next_symbol("libucp", "ucp_config_read");
 
 	if (strict && !verbs_ucx_cache_is_off()) {
 		setenv("UCX_RCACHE_ENABLE", "n", 1);
