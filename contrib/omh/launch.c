@@ -164,6 +164,17 @@ int launch_check(const char *program, const char *verb)
 		return cannot_run(program, error);
 	if ((why = obstacle(path)))
 		return tool_fail(EXIT_NOT_STARTED, "cannot %s %s: %s", verb, path, why);
+	/* exec would only say that the script, which is there, is not. */
+	if (*path && executable(path) == ENOENT) {
+		const int length = (int)strcspn(path, "\r");
+
+		return tool_fail(
+			EXIT_NOT_FOUND, "cannot run %s: its interpreter, %.*s, %s", program, length,
+			path,
+			path[length]
+				? "is followed by a carriage return (convert the DOS line ends)"
+				: "is missing");
+	}
 	return launch_check_settings();
 }
 

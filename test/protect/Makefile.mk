@@ -1,6 +1,7 @@
-EXTRA_DIST += test/protect/command.sh test/protect/common.sh test/protect/mock_runtime.c \
-	test/protect/mock_verbs.c test/protect/mock_verbs.h test/protect/mock_verbs.map \
-	test/protect/module.sh test/protect/mpi.sh test/protect/softroce.sh test/protect/stacks.sh \
+EXTRA_DIST += test/protect/command.sh test/protect/common.sh test/protect/mock_feed.c \
+	test/protect/mock_ucp.c test/protect/mock_runtime.c test/protect/mock_verbs.c \
+	test/protect/mock_verbs.h test/protect/mock_verbs.map test/protect/module.sh \
+	test/protect/mpi.sh test/protect/softroce.sh test/protect/stacks.sh \
 	test/protect/stale.c test/protect/verbs.c test/protect/verbs.sh
 
 if BUILD_TOOL_PRELOAD

@@ -49,11 +49,19 @@ ends 127 omh protect ./missing
 says_only 'cannot run ./missing'
 ends 126 omh protect "$scratch"
 says_only 'cannot run'
+printf '#!/missing\n' >orphan
+printf '#!/bin/sh\r\n' >dos
+chmod +x orphan dos
+ends 127 omh protect ./orphan
+says_only 'cannot run ./orphan: its interpreter, /missing, is missing$'
+ends 127 omh protect ./dos
+says_only 'cannot run ./dos: its interpreter, /bin/sh, is followed by a carriage return'
 if echo 'int main(void) { return 0; }' | "${compiler[@]}" -static -x c -o static - 2>/dev/null; then
 	ends 125 omh protect ./static
 	says_only 'cannot protect ./static: it is statically linked \(.+\)'
 fi
-for setting in OMH_STRICT=maybe OMH_STRCT=1 OMH_MAX_BYTES=lots OPAL_MEMHOOKS_REQUIRE=please; do
+for setting in OMH_STRICT=maybe OMH_STRCT=1 OMH_MAX_BYTES=lots OPAL_MEMHOOKS_REQUIRE=please \
+	OMH_REQUIRE=on OPAL_MEMHOOKS_REQUIRED=on OPAL_MEMHOOKS_STRICT=on; do
 	ends 125 env "$setting" omh protect touch ran
 	says_only "${setting%=*}"
 	ends 1 env "$setting" sh -c 'eval "$(omh env)" && touch ran'
@@ -62,7 +70,8 @@ done
 [ ! -e ran ] || fail "the program started"
 
 echo "A stray variable is ignored, and omh info lists it."
-ends 0 env OMH_HOME=/opt/omh OMH_MAX_BYTES=unlimited omh protect --quiet true
+ends 0 env OMH_HOME=/opt/omh OMH_MAX_BYTES=unlimited OPAL_MEMHOOKS_ROOT=/opt/omh \
+	OPAL_MEMHOOKS_REPORT=off omh protect --quiet true
 silent
 ends 0 env OMH_HOME=/opt/omh omh info
 grep -qx 'OMH_HOME=/opt/omh (ignored)' out || fail "omh info does not list it"
@@ -85,6 +94,13 @@ ends 0 step omh protect true
 says_only ", 3 ranks]$idle"
 ends 127 step omh protect ./missing
 says_only 'cannot run ./missing'
+
+echo "The line does not speak for a rank that dropped the preload."
+export OMPI_COMM_WORLD_LOCAL_SIZE=2 PMIX_NAMESPACE=dropped.$$
+ends 0 omh protect env -u LD_PRELOAD true
+ends 0 omh protect true
+says_only ", only 1 of 2 ranks]$idle"
+unset OMPI_COMM_WORLD_LOCAL_SIZE PMIX_NAMESPACE
 
 echo "omh env gives what omh protect sets, and only ranks then speak."
 export OMPI_MCA_mca_base_component_path="/it's \$(touch ran) mine"

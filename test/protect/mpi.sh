@@ -4,6 +4,7 @@
 # shellcheck source=test/protect/common.sh
 . "${top_srcdir:?}/test/protect/common.sh"
 need "${MPIRUN:-mpirun}"
+demo=$top_srcdir/contrib/omh/protect/demo
 right='400 puts, 0 with wrong bytes'
 idle=', 2 ranks]: nothing registered memory'
 shared=(-np 2 --mca pml ob1 --mca btl 'self,vader' --mca osc rdma --mca mtl '^ofi,psm,psm2')
@@ -13,7 +14,7 @@ with_env() {
 }
 
 open_mpi() {
-	ends 0 timeout 300 "$top_srcdir/contrib/omh/protect/demo" omh ./example
+	ends 0 timeout 300 "$demo" omh ./example
 	sed -i '/fi_av_remove failed/d' err # as stock 5.0 says over sockets
 	grep -qx "$right" out || fail "the puts went wrong"
 	says_only ', 2 ranks]: protected: our cache served Open MPI, with [1-9][0-9]{2,} hits'
@@ -27,6 +28,9 @@ open_mpi_stops() {
 	ends 125 mpi "${shared[@]}" env OMH_MEMORY=none omh protect --require ./example
 	printed ''
 	[ "$(grep -c '^omh.*NOT protected, so --require stops the job' err)" = 1 ] || fail "no reason"
+	ends 125 env OMPI_MCA_hook=^omh OMPI_MCA_rcache=^omh OPAL_MEMHOOKS_REQUIRE=on \
+		timeout 300 "$demo" omh ./example
+	says 'stops the job: Open MPI keeps its own cache: it did not load our components'
 	ends 127 mpi -np 2 omh protect ./missing
 	says 'cannot run ./missing'
 }

@@ -37,9 +37,29 @@ echo "The counts of a script's programs add up."
 ends 0 env UCX_RCACHE_ENABLE=n omh protect sh -c './uct_ib; ./uct_ib; :'
 says_only 'with 18 hits and 2 misses$'
 
+echo "One program's strict mode does not speak for another's."
+ends 0 omh protect --strict sh -c './fabric; OMH_STRICT=off ./fabric; :'
+says_only ': protected: our cache served libfabric beneath verbs, with 18 hits'
+
+echo "An old UCX is given no variable that it would warn of, for want of a device to read it."
+"${compiler[@]}" -shared -fPIC -o libucp.so "$here/mock_ucp.c"
+"${compiler[@]}" -o ucp "$scratch/libucp.so"
+ends 0 omh protect --strict ./ucp
+printed "cache=n methods=$([ ! -e /dev/infiniband ] || echo direct)"
+
+echo "A feed counts only in its own process."
+"${compiler[@]}" -shared -fPIC -o feed.so "$here/mock_feed.c" -I"$top_srcdir" \
+	-I"$top_srcdir/opal_memhooks" "$libs/libbridge.a" -L"$libs" -lopal_memhooks
+feed="LD_PRELOAD=\$LD_PRELOAD:./feed.so"
+ends 0 omh protect sh -c "$feed ./uct_ib; :"
+says_only ": protected: our hooks fed UCX's own cache$"
+ends 0 omh protect sh -c "$feed ./uct_ib; ./uct_ib; :"
+says_only ': NOT protected: UCX registered memory, and no bridge reached its cache'
+
 echo "A plain program and an unknown MPI keep exact remote rights, unless they ask."
 ends 0 omh protect ./plain
 printed "10 registered"
+says_only ': our cache was not used: it passed on every registration of the program$'
 ends 0 omh protect ./mpi
 printed "10 registered"
 says_only ': NOT protected: this MPI calls verbs itself: .*OPAL_MEMHOOKS_VERBS_REMOTE=on\)$'

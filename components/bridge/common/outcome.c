@@ -51,6 +51,7 @@ struct omh_outcome *omh_outcome_open(const char *bridge, const char *runtime)
 
 void omh_outcome_set(struct omh_outcome *outcome, enum omh_protection protection)
 {
+	atomic_store_explicit(&outcome->strict, omh_strict_mode(), memory_order_relaxed);
 	if (protection == OMH_FED && omh_strict_mode())
 		omh_outcome_fall_short(
 			outcome, OMH_FED, "OMH_STRICT does not reach the runtime's own cache",
@@ -99,6 +100,8 @@ void omh_outcome_count(struct omh_outcome *outcome, const struct omh_cache *cach
 		return;
 	atomic_store_explicit(&outcome->hits, stats.hits, memory_order_relaxed);
 	atomic_store_explicit(&outcome->misses, stats.misses, memory_order_relaxed);
-	if (stats.hits || stats.misses)
+	if (stats.hits || stats.misses) {
 		omh_outcome_registered(outcome);
+		omh_outcome_served(outcome);
+	}
 }

@@ -17,7 +17,7 @@
 #include "opal_memhooks.h"
 
 #define OMH_OUTCOME_VARIABLE "OPAL_MEMHOOKS_OUTCOMES"
-#define OMH_OUTCOME_FORMAT 0x6f6d6801u
+#define OMH_OUTCOME_FORMAT 0x6f6d6802u
 
 enum omh_protection {
 	OMH_UNPROTECTED, /* the runtime has only its own hooks, or none */
@@ -31,6 +31,8 @@ struct omh_outcome {
 	_Atomic uint32_t protection; /* enum omh_protection */
 	/* The runtime is known to have registered memory. A bridge that cannot see leaves it 0. */
 	_Atomic uint32_t registered;
+	_Atomic uint32_t served; /* our cache took a request, and did not only pass them on */
+	_Atomic uint32_t strict; /* the mode of this process, once a protection has been set */
 	/* Of our cache. They are brought up to date now and then, so a crash leaves them low. */
 	_Atomic uint64_t hits, misses;
 	/* Terminated, like the rest: "ompi-rcache", "ompi-hook", "ucx", "verbs" and so on. */
@@ -59,6 +61,13 @@ static inline void omh_outcome_registered(struct omh_outcome *outcome)
 {
 	if (!atomic_load_explicit(&outcome->registered, memory_order_relaxed))
 		atomic_store_explicit(&outcome->registered, 1, memory_order_relaxed);
+}
+
+/* As cheap. */
+static inline void omh_outcome_served(struct omh_outcome *outcome)
+{
+	if (!atomic_load_explicit(&outcome->served, memory_order_relaxed))
+		atomic_store_explicit(&outcome->served, 1, memory_order_relaxed);
 }
 
 /* Copies the counts of the outcome's one cache. Too slow for a hit: call it after some misses, and

@@ -10,6 +10,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define OMH_OMPI_RUNTIME "Open MPI"
+#define OMH_OMPI_LIBRARY "libopen-pal"
+
 enum {
 	ABI_SUCCESS = 0,
 	ABI_ERROR = -1,

@@ -5,8 +5,6 @@
 #include "abi.h"
 #include "components/bridge/common/bridge.h"
 
-#define OMH_OMPI_RUNTIME "Open MPI"
-#define OMH_OMPI_LIBRARY "libopen-pal"
 #define OMH_OMPI_COMPONENT(project_name, framework_name, major)                                    \
 	.mca_version = { 2, 1, 0 }, .project = project_name, .framework = framework_name,          \
 	.framework_version = { major, 0, 0 }, .name = "omh",                                       \

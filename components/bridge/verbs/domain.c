@@ -110,6 +110,8 @@ struct omh_cache *verbs_domain_cache(struct ibv_pd *pd, unsigned access, const v
 		return NULL;
 	if ((access & VERBS_REMOTE_RIGHTS) && domain->owner.caching != CACHE_ALL_RIGHTS)
 		return NULL;
+	if (domain->cache)
+		omh_outcome_served(domain->owner.outcome);
 	return domain->cache;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Turns a runtime's own cache off where feeding it cannot be safe: in strict mode, and in libfabric
  * 2.6. This is done in the process, just before the runtime reads its variables, because they
- * depend on its version, and UCX warns of one that it does not know.
+ * depend on its version, and UCX warns of one that no device of the host has read.
  */
 #include "runtimes.h"
 
@@ -54,7 +54,7 @@ int ucp_config_read(const char *prefix, const char *file, void **config)
 
 	if (strict && !verbs_ucx_cache_is_off()) {
 		setenv("UCX_RCACHE_ENABLE", "n", 1);
-		if (ucx_is_old())
+		if (ucx_is_old() && access("/dev/infiniband", F_OK) == 0)
 			setenv("UCX_IB_REG_METHODS", "direct", 1);
 		if (ucx_is_old() && access("/dev/knem", F_OK) == 0)
 			setenv("UCX_KNEM_RCACHE", "n", 1);

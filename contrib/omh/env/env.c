@@ -10,7 +10,7 @@
 static const char usage[] =
 	"Usage: eval \"$(omh env [OPTION...])\"\n\n"
 	"Prints the settings of omh protect for a POSIX shell. Every job that the shell then\n"
-	"starts is protected.\n\n" ENVIRONMENT_OPTIONS_HELP;
+	"starts runs as under omh protect.\n\n" ENVIRONMENT_OPTIONS_HELP;
 
 static void print_export(const char *name, const char *value)
 {

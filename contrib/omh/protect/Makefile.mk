@@ -12,10 +12,10 @@ if BUILD_TOOL_PRELOAD
 lib_LTLIBRARIES += libopal_memhooks_protect.la
 endif
 libopal_memhooks_protect_la_SOURCES = contrib/omh/protect/preload.c $(PROTECT_JOB_FILES) \
-	contrib/omh/protect/verdict.c contrib/omh/protect/verdict.h
+	contrib/omh/protect/open_mpi.c contrib/omh/protect/verdict.c contrib/omh/protect/verdict.h
 libopal_memhooks_protect_la_LIBADD = $(BRIDGE_LIBS)
 libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) \
-	-export-symbols-regex '^(_exit|omh_outcome_on_shortfall)$$'
+	-export-symbols-regex '^(_exit|mca_rcache_base_module_create|omh_outcome_on_shortfall)$$'
 
 # An unmodified MPI program on our cache, in stock Open MPI.
 EXTRA_DIST += contrib/omh/protect/demo

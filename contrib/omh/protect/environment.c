@@ -11,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "components/bridge/common/bridge.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
@@ -63,6 +64,42 @@ static int check_switches(void)
 		if (wrong)
 			return tool_fail(EXIT_NOT_STARTED, "%s=%.60s: %s", names[i],
 					 getenv(names[i]), wrong);
+	}
+	return 0;
+}
+
+/* What follows either of our prefixes in the variable's name; empty for anybody else's. */
+static struct omh_text stem_of(const char *variable)
+{
+	static const char *const prefixes[] = { "OMH_", "OPAL_MEMHOOKS_" };
+
+	for (size_t i = 0; i < COUNT(prefixes); i++) {
+		const size_t length = strlen(prefixes[i]);
+
+		if (strncmp(variable, prefixes[i], length) == 0)
+			return (struct omh_text){ variable + length,
+						  strcspn(variable + length, "=") };
+	}
+	return (struct omh_text){ variable, 0 };
+}
+
+/* The options' variables have two prefixes. A demand with the wrong one must not go unheard. */
+static int check_spelling(void)
+{
+	static const char *const names[] = { "OMH_STRICT", JOB_QUIET_VARIABLE,
+					     JOB_REQUIRE_VARIABLE };
+
+	for (char **variable = environ; *variable; variable++) {
+		const size_t length = strcspn(*variable, "=");
+
+		for (size_t i = 0; i < COUNT(names); i++)
+			if (omh_text_resembles(stem_of(*variable), stem_of(names[i]).start) &&
+			    (length != strlen(names[i]) ||
+			     strncmp(*variable, names[i], length) != 0))
+				return tool_fail(
+					EXIT_NOT_STARTED,
+					"%.*s is not a setting, but it looks like %s: correct it or unset it",
+					(int)length, *variable, names[i]);
 	}
 	return 0;
 }
@@ -135,6 +172,7 @@ int environment_protect(void)
 {
 	int status = check_switches();
 
+	status = status ? status : check_spelling();
 	status = status ? status : add_preloads();
 	return status ? status : add_components();
 }

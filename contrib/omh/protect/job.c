@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -36,7 +37,7 @@ static char job_folder[PATH_SIZE / 2];
 static unsigned expected_ranks;
 
 struct census {
-	unsigned ranks, running;
+	unsigned ranks, running, left;
 	bool has_spoken;
 };
 
@@ -72,9 +73,11 @@ static void count_entry(int folder, const char *name, void *arg)
 {
 	struct census *census = arg;
 	const bool is_rank = strncmp(name, "rank.", 5) == 0;
+	const bool has_left = strncmp(name, "left.", 5) == 0;
 
 	(void)folder;
-	census->ranks += is_rank || strncmp(name, "left.", 5) == 0;
+	census->ranks += is_rank || has_left;
+	census->left += has_left;
 	census->running += is_rank && kill(atoi(name + 5), 0) == 0;
 	census->has_spoken |= strncmp(name, "said.", 5) == 0;
 }
@@ -225,7 +228,8 @@ void job_leave(void (*speak)(const struct job_end *end))
 	snprintf(claimed, sizeof(claimed), "%s.%d", job_folder, getpid());
 	if (census.ranks && !census.running && rename(job_folder, claimed) == 0) {
 		if (speak)
-			speak(&(struct job_end){ folder, census.ranks, census.has_spoken });
+			speak(&(struct job_end){ folder, MAX(census.ranks, expected_ranks),
+						 census.left, census.has_spoken });
 		remove_folder(folder, AT_FDCWD, claimed);
 	}
 	close(folder);

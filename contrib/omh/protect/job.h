@@ -24,7 +24,8 @@ bool job_is_first_to_say(const char *text);
 
 struct job_end {
 	int folder;
-	unsigned ranks;
+	unsigned ranks;	 /* on this node */
+	unsigned heard;	 /* those that had the preload to their end, and so are spoken for */
 	bool has_spoken; /* something was said already, here or by a job that was started within */
 };
 /* The last rank to leave calls speak, which may be NULL, and then removes the folder. */

@@ -24,7 +24,7 @@
 #define SPARE_FD_MIN 200 /* above those that scripts name */
 
 static _Atomic pid_t rank; /* the pid of this process, if it is a rank that has not left */
-static bool strict, quiet, required, is_unprotected;
+static bool quiet, required, is_unprotected;
 static void (*next_exit)(int status);
 
 /* Many programs close standard error as they exit. */
@@ -47,10 +47,10 @@ static void close_spare_in_child(void)
 	spare_fd = -1;
 }
 
-static void print(unsigned ranks, const char *lead, const char *text)
+static void print(const struct job_end *end, const char *lead, const char *text)
 {
 	struct utsname system = { .nodename = "" };
-	char line[1024], count[32] = "";
+	char line[1024], count[48] = "";
 	sigset_t broken_pipe;
 
 	/* A reader that has gone must not turn the program's status into a signal. */
@@ -58,8 +58,10 @@ static void print(unsigned ranks, const char *lead, const char *text)
 	sigaddset(&broken_pipe, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
 	uname(&system);
-	if (ranks > 1)
-		snprintf(count, sizeof(count), ", %u ranks", ranks);
+	if (end && end->heard < end->ranks)
+		snprintf(count, sizeof(count), ", only %u of %u ranks", end->heard, end->ranks);
+	else if (end && end->ranks > 1)
+		snprintf(count, sizeof(count), ", %u ranks", end->ranks);
 	snprintf(line, sizeof(line), "omh protect [%s%s]: %s%s\n", system.nodename, count, lead,
 		 text);
 	(void)!write(spare_is_intact() ? spare_fd : STDERR_FILENO, line, strlen(line));
@@ -69,11 +71,11 @@ static void speak(const struct job_end *end)
 {
 	struct verdict verdict;
 
-	verdict_reach(&verdict, end->folder, strict);
+	verdict_reach(&verdict, end->folder);
 	is_unprotected = verdict.kind == VERDICT_UNPROTECTED;
 	if (is_unprotected ? !(required && end->has_spoken)
 			   : !quiet && !(verdict.kind == VERDICT_IDLE && end->has_spoken))
-		print(end->ranks, "", verdict.text);
+		print(end, "", verdict.text);
 }
 
 static void leave(void)
@@ -117,7 +119,7 @@ void omh_outcome_on_shortfall(const char *why)
 	if (!required)
 		return;
 	if (job_is_first_to_say(why))
-		print(0, "NOT protected, so --require stops the job: ", why);
+		print(NULL, "NOT protected, so --require stops the job: ", why);
 	_exit(EXIT_NOT_STARTED);
 }
 
@@ -126,7 +128,6 @@ __attribute__((constructor)) static void start(void)
 	const int saved_errno = errno;
 
 	next_exit = dlsym(RTLD_NEXT, "_exit");
-	omh_bridge_switch("OMH_STRICT", &strict);
 	omh_bridge_switch(JOB_QUIET_VARIABLE, &quiet);
 	/* A mistyped demand for safety is still a demand. */
 	if (omh_bridge_switch(JOB_REQUIRE_VARIABLE, &required))

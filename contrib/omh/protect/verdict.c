@@ -18,13 +18,14 @@
 struct runtime {
 	char name[MEMBER_SIZE(runtime)];
 	bool has_own_cache; /* which was seen to register memory */
-	bool is_fed;	    /* with every event of the mode that is set */
+	bool is_unreached;  /* and in some process no bridge fed that cache */
+	bool is_passed_on;  /* it registered, and our cache took none of it */
 	bool is_served;	    /* by our cache */
 	bool is_beneath;    /* which is the one beneath verbs */
 };
 
 struct tally {
-	bool strict;
+	bool is_lax; /* some process that registered was not in strict mode */
 	struct runtime runtimes[RUNTIMES_MAX];
 	uint64_t hits, misses;
 	char why[MEMBER_SIZE(why)];
@@ -53,6 +54,46 @@ static bool read_outcome(int folder, const char *name, struct omh_outcome *outco
 	return is_whole && outcome->format == OMH_OUTCOME_FORMAT;
 }
 
+/* A search among the outcomes of one process, whose names start with its pid. */
+struct feed_search {
+	const char *name, *runtime;
+	bool is_fed, is_strict;
+};
+
+/* Open MPI passes its events on to the libraries under it. */
+static void match_feed(int folder, const char *name, void *arg)
+{
+	struct feed_search *search = arg;
+	struct omh_outcome outcome;
+
+	if (strncmp(name, search->name, strcspn(search->name, ".") + 1) != 0 ||
+	    !read_outcome(folder, name, &outcome) ||
+	    outcome.protection != (outcome.strict ? OMH_FED_STRICT : OMH_FED))
+		return;
+	if (strcmp(outcome.runtime, search->runtime) == 0 ||
+	    strcmp(outcome.runtime, OPEN_MPI) == 0) {
+		search->is_fed = true;
+		search->is_strict = outcome.strict;
+	}
+}
+
+/* A feed in another process, such as another program of a script, does nothing for this cache. */
+static void add_own_cache(struct tally *tally, struct runtime *runtime, int folder,
+			  const char *name)
+{
+	struct feed_search search = { .name = name, .runtime = runtime->name };
+	/* The caller is part of the way through its own descriptor. */
+	const int again = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (again >= 0) {
+		job_each_entry(again, match_feed, &search);
+		close(again);
+	}
+	runtime->has_own_cache = true;
+	runtime->is_unreached |= !search.is_fed;
+	tally->is_lax |= !search.is_strict;
+}
+
 static void add_outcome(int folder, const char *name, void *arg)
 {
 	struct tally *tally = arg;
@@ -64,12 +105,16 @@ static void add_outcome(int folder, const char *name, void *arg)
 	/* That a feed lacks strict mode's events is no loss where its runtime's cache is off. */
 	if (*outcome.why && (outcome.protection == OMH_UNPROTECTED || outcome.registered))
 		memcpy(tally->why, outcome.why, sizeof(tally->why));
-	runtime = runtime_called(tally, outcome.runtime);
-	runtime->is_fed |= outcome.protection == (tally->strict ? OMH_FED_STRICT : OMH_FED);
 	if (!outcome.registered)
 		return;
-	runtime->has_own_cache |= outcome.protection != OMH_CACHED;
-	if (outcome.protection != OMH_CACHED)
+	runtime = runtime_called(tally, outcome.runtime);
+	if (outcome.protection != OMH_CACHED) {
+		add_own_cache(tally, runtime, folder, name);
+		return;
+	}
+	tally->is_lax |= !outcome.strict;
+	runtime->is_passed_on |= !outcome.served;
+	if (!outcome.served)
 		return;
 	runtime->is_served = true;
 	runtime->is_beneath |= strcmp(outcome.bridge, "verbs") == 0;
@@ -88,24 +133,30 @@ __attribute__((format(printf, 2, 3))) static void say(struct verdict *verdict, c
 	va_end(arguments);
 }
 
-/* A runtime that registered, and whose cache nothing reaches. Open MPI passes its events on to the
- * libraries under it. */
-static const struct runtime *find_unreached(struct tally *tally)
+static const struct runtime *find_unreached(const struct tally *tally)
 {
-	const struct runtime *open_mpi = runtime_called(tally, OPEN_MPI);
-
-	for (size_t i = 0; i < RUNTIMES_MAX; i++) {
-		const struct runtime *runtime = &tally->runtimes[i];
-
-		if (runtime->has_own_cache && !runtime->is_fed && !open_mpi->is_fed)
-			return runtime;
-	}
+	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
+		if (at->is_unreached)
+			return at;
 	return NULL;
+}
+
+static void describe_idleness(struct verdict *verdict, const struct tally *tally)
+{
+	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
+		if (at->is_passed_on)
+			say(verdict, "%s%s",
+			    *verdict->text
+				    ? " and "
+				    : "our cache was not used: it passed on every registration of ",
+			    at->name);
+	if (!*verdict->text)
+		say(verdict, "nothing registered memory with verbs or with a runtime's cache");
 }
 
 static void describe_protection(struct verdict *verdict, const struct tally *tally)
 {
-	const char *lead = tally->strict ? "protected in strict mode: " : "protected: ";
+	const char *lead = tally->is_lax ? "protected: " : "protected in strict mode: ";
 	bool is_served = false;
 
 	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
@@ -124,9 +175,9 @@ static void describe_protection(struct verdict *verdict, const struct tally *tal
 			    at->name);
 }
 
-void verdict_reach(struct verdict *verdict, int folder, bool strict)
+void verdict_reach(struct verdict *verdict, int folder)
 {
-	struct tally tally = { .strict = strict };
+	struct tally tally = { 0 };
 	const struct runtime *unreached;
 
 	job_each_entry(folder, add_outcome, &tally);
@@ -144,5 +195,5 @@ void verdict_reach(struct verdict *verdict, int folder, bool strict)
 		verdict->kind = *verdict->text ? VERDICT_PROTECTED : VERDICT_IDLE;
 	}
 	if (verdict->kind == VERDICT_IDLE)
-		say(verdict, "nothing registered memory with verbs or with a runtime's cache");
+		describe_idleness(verdict, &tally);
 }

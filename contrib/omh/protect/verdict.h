@@ -2,8 +2,6 @@
 #ifndef OMH_PROTECT_VERDICT_H
 #define OMH_PROTECT_VERDICT_H
 
-#include <stdbool.h>
-
 struct verdict {
 	enum {
 		VERDICT_IDLE,
@@ -13,6 +11,6 @@ struct verdict {
 	char text[640];
 };
 /* From the outcomes in an open folder. */
-void verdict_reach(struct verdict *verdict, int folder, bool strict);
+void verdict_reach(struct verdict *verdict, int folder);
 
 #endif
