@@ -269,6 +269,67 @@ START_TEST(a_range_with_any_shared_page_is_not_cached)
 }
 END_TEST
 
+/* As when a neighbour is replaced between a miss's look at the mappings and its watch. */
+START_TEST(a_file_that_was_watched_by_accident_is_not_cached)
+{
+	const size_t length = 3 * page;
+	char *start = map_pages(3);
+	char *place = start + (_i % 3) * page;
+	const int file = memfd_create("neighbour", 0);
+	struct uffdio_register request = { .range = { (uintptr_t)start, length },
+					   .mode = 2 /* write-protect */ };
+
+	/* Older kernels do not pin such a mixture. */
+	close_cache();
+	open_cache(false);
+	ck_assert_int_eq(ftruncate(file, (off_t)page), 0);
+	ck_assert_ptr_eq(
+		mmap(place, page, RIGHTS, MAP_FIXED | (_i < 3 ? MAP_SHARED : MAP_PRIVATE), file, 0),
+		place);
+	memset(start, 1, length);
+	/* Before Linux 5.19 the kernel refuses, and the accident cannot happen. */
+	ck_assert(!ioctl(find_descriptor(), UFFDIO_REGISTER, &request) || errno == EINVAL);
+	use(place, page);
+	ck_assert(!is_cached(place, page));
+	use(start, length);
+	ck_assert(!is_cached(place, page));
+	close(file);
+}
+END_TEST
+
+static void *use_without_pause(void *start)
+{
+	while (!stopping) {
+		ck_assert_ptr_eq(mmap(start, page, RIGHTS, ANONYMOUS | MAP_FIXED, -1, 0), start);
+		use(start, page);
+	}
+	return NULL;
+}
+
+START_TEST(a_file_mapped_beside_another_threads_miss_is_not_cached)
+{
+	char *start = map_pages(2), *place = start + page;
+	const int file = memfd_create("neighbour", 0);
+	pthread_t thread;
+
+	ck_assert_int_eq(ftruncate(file, (off_t)page), 0);
+	ck_assert_int_eq(pthread_create(&thread, NULL, use_without_pause, start), 0);
+	for (int i = 0; goes_on(i); i++) {
+		ck_assert_ptr_eq(mmap(place, page, RIGHTS, ANONYMOUS | MAP_FIXED, -1, 0), place);
+		for (volatile int spin = i % 100 * 200; spin; spin--)
+			continue;
+		ck_assert_ptr_eq(mmap(place, page, RIGHTS, MAP_SHARED | MAP_FIXED, file, 0), place);
+		use(place, page);
+		use(place, page);
+		if (is_cached(place, page))
+			ck_abort_msg("a file's page was cached, in round %d", i);
+	}
+	stopping = true;
+	pthread_join(thread, NULL);
+	close(file);
+}
+END_TEST
+
 START_TEST(the_hosts_own_userfaultfd_keeps_its_memory)
 {
 	int fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC | 1 /* user mode only */);
@@ -495,6 +556,8 @@ int main(void)
 	tcase_add_loop_test(tests, mremap_of_a_partly_watched_mapping_works, 0, 2);
 	tcase_add_test(tests, a_failed_mremap_leaves_nothing_cached_and_unwatched);
 	tcase_add_loop_test(tests, a_range_with_any_shared_page_is_not_cached, 0, 3);
+	tcase_add_loop_test(tests, a_file_that_was_watched_by_accident_is_not_cached, 0, 6);
+	tcase_add_test(tests, a_file_mapped_beside_another_threads_miss_is_not_cached);
 	tcase_add_test(tests, the_hosts_own_userfaultfd_keeps_its_memory);
 	tcase_add_test(tests, a_child_is_never_stale_and_leaves_the_parent_alone);
 	tcase_add_test(tests, finalize_leaves_no_thread_descriptor_or_watch);

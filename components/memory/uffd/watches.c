@@ -18,9 +18,11 @@
 
 /* The kernel's values, which older headers lack. */
 #define WRITE_PROTECT _IOWR(UFFDIO, 0x06, uint64_t[3])
+#define CONTINUE _IOWR(UFFDIO, 0x07, uint64_t[4])
 enum {
 	USER_MODE_ONLY = 1,
 	MODE_WRITE_PROTECT = 2,
+	CONTINUE_DONTWAKE = 1,
 	FEATURE_WRITE_PROTECT = 1
 };
 
@@ -181,13 +183,29 @@ bool omh_uffd_can_ask(void)
 	return unreadable;
 }
 
+/*
+ * Only a file's pages can be continued, so anonymous memory is refused with EINVAL. A file's are at
+ * most mapped, as by a read, but that is not ours to do under another userfaultfd's watch.
+ */
+static bool is_in_anonymous_mapping(uintptr_t start, size_t length, uintptr_t source)
+{
+	uint64_t request[4];
+
+	request[0] = start;
+	request[1] = length;
+	request[2] = CONTINUE_DONTWAKE;
+	request[3] = 0;
+	return is_in_watched_mapping(start, length, source) &&
+	       call(SYS_ioctl, asker.number, CONTINUE, (uintptr_t)request) == -EINVAL;
+}
+
 /* Halving finds the ends of the mappings, if the range has several. */
-bool omh_uffd_is_watched(uintptr_t start, size_t length)
+static bool is_all(bool (*is_in_one)(uintptr_t, size_t, uintptr_t), uintptr_t start, size_t length)
 {
 	const uintptr_t source = unreadable;
 
 	for (size_t piece = length; source && piece;) {
-		if (!is_in_watched_mapping(start, piece, source)) {
+		if (!is_in_one(start, piece, source)) {
 			piece = omh_page_down(piece / 2);
 			continue;
 		}
@@ -198,13 +216,21 @@ bool omh_uffd_is_watched(uintptr_t start, size_t length)
 	return !length;
 }
 
-/* The first page alone spares a new mapping the halving. The last step changes nothing, but fails
- * if the watch is another userfaultfd's. */
+bool omh_uffd_is_watched(uintptr_t start, size_t length)
+{
+	return is_all(is_in_watched_mapping, start, length);
+}
+
+/*
+ * The first page alone spares a new mapping the halving. The watch changes nothing, but fails if
+ * the pages are another userfaultfd's. Ours can be on a file by accident: another thread may map
+ * one into a mapping between its survey and its watch.
+ */
 bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length)
 {
 	return omh_uffd_is_watched(start, omh_page_size) &&
 	       omh_uffd_is_watched(start + omh_page_size, length - omh_page_size) &&
-	       omh_uffd_watch(fd, start, length);
+	       omh_uffd_watch(fd, start, length) && is_all(is_in_anonymous_mapping, start, length);
 }
 
 bool omh_uffd_watch(int fd, uintptr_t start, size_t length)

@@ -21,7 +21,7 @@ bool omh_uffd_watch(int fd, uintptr_t start, size_t length);
 /* Widens the range to the mappings that hold it, and watches those. False unless all of them are
  * anonymous and private. */
 bool omh_uffd_watch_mappings(int fd, uintptr_t *start, size_t *length);
-/* Whether fd watches the pages already. It may say no in error. */
+/* Whether fd watches the pages already, and they are anonymous. It may say no in error. */
 bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length);
 /* Whether some userfaultfd watches all the pages. It works while events are pending, and always
  * says no where the kernel cannot be asked. */
