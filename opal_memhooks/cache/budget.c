@@ -86,7 +86,7 @@ void omh_census(const struct omh_cache *cache, bool held_only, struct omh_amount
 	*own = *others = (struct omh_amount){ 0, 0 };
 	for (unsigned id = atomic_load(&omh_sets_used); id--;) {
 		struct omh_cache *const other = lock_rival(cache, id);
-		struct omh_amount *const sum = other == cache ? own : others;
+		struct omh_amount *const sum = id == cache->set.id ? own : others;
 		struct omh_amount amount;
 
 		if (!other)

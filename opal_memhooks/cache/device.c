@@ -154,9 +154,11 @@ static int refuse(const struct omh_cache *cache, const struct omh_request *reque
 			-EFAULT,
 			"%s: %s has no memory at %p: it is a hole, the host's or another device's",
 			request->function, cache->device.name, (void *)address);
-	return omh_set_error(error < 0 ? error : -error, "%s: %s failed at %p: %s",
-			     request->function, cache->device.name, (void *)address,
-			     strerror(abs(error)));
+	if (error > 0)
+		return omh_set_error(-EIO, "%s: %s gave %d at %p, and not 0 or a negative errno",
+				     request->function, cache->device.name, error, (void *)address);
+	return omh_set_error(error, "%s: %s failed at %p: %s", request->function,
+			     cache->device.name, (void *)address, strerror(-error));
 }
 
 /* Lists and prepares the chunks under the range, in request->chunks, which the caller frees. */

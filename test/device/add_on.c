@@ -117,6 +117,32 @@ START_TEST(other_memory_and_holes_are_refused)
 	ck_assert_uint_eq(adapter.registrations, 0);
 }
 
+static int give_the_context(void *context, const void *addr, struct omh_chunk *chunk)
+{
+	return *(int *)context;
+}
+
+START_TEST(a_query_that_fails_is_named)
+{
+	int result;
+	const struct omh_device own = {
+		.size = sizeof(own), .name = "own:0", .query = give_the_context, .context = &result
+	};
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = adapter_open(),
+					     .device = &own };
+	struct omh_ref *ref;
+
+	ck_ok(omh_init());
+	ck_ok(omh_cache_create(&attr, &cache));
+	result = -EBUSY;
+	ck_refused(omh_cache_get(cache, &ref, 1, 0, &ref), -EBUSY, "own:0 failed");
+	result = 1;
+	ck_refused(omh_cache_get(cache, &ref, 1, 0, &ref), -EIO, "own:0 gave 1");
+	result = 0;
+	ck_refused(omh_cache_get(cache, &ref, 1, 0, &ref), -EFAULT, "own:0 has no memory");
+}
+
 START_TEST(a_range_over_two_allocations_goes_with_either)
 {
 	start(_i);
@@ -283,6 +309,7 @@ int main(void)
 		return puts("SKIP: io_uring is denied"), 77;
 	for (size_t i = 0; i < sizeof(for_each_vendor) / sizeof(const TTest *); i++)
 		tcase_add_loop_test(tests, for_each_vendor[i], 0, OMH_VENDORS);
+	tcase_add_test(tests, a_query_that_fails_is_named);
 	tcase_add_test(tests, an_old_runtime_gives_a_sentence);
 	tcase_add_test(tests, rocm_5_is_cached_through_peer_memory);
 	tcase_add_test(tests, cuda_copies_are_made_synchronous_from_a_thread_with_no_context);

@@ -43,6 +43,7 @@ stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/regions/s
 stale: a release ignores pending regions@test/unit/cache@opal_memhooks/regions/mark.c@s/atomic_load(&set->pending_used)/0/
 stale: a release ignores last pages@test/unit/cache@opal_memhooks/regions/mark.c@s/release->start - omh_page_size : 0/release->start : 0/
 stale: a walk trusts a freed node@test/unit/model@opal_memhooks/regions/index.c@s/version + 1/version/
+stale: a watched file passes for anonymous memory@test/routes/uffd@components/memory/uffd/watches.c@s/is_all(is_in_anonymous_mapping, start, length)/is_in_anonymous_mapping/
 stale: no self-test@test/unit/framework@opal_memhooks/events/framework.c@s/return omh_probe_seen() ?/return 1 ?/
 stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@s/^\t\tupdate_support();//
 stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/cache.c@s/omh_components_must_settle()/0/

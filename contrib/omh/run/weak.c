@@ -41,6 +41,8 @@ static void unbind_in(const struct link_map *map)
 	const char *names = (const void *)dynamic_entry(map, DT_STRTAB, true);
 	const size_t count = dynamic_entry(map, DT_RELASZ, false) / sizeof(*relocations);
 
+	if (!relocations || !symbols || !names)
+		return;
 	/* Those that name no symbol come first. */
 	for (size_t i = dynamic_entry(map, DT_RELACOUNT, false); i < count; i++) {
 		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
