@@ -69,15 +69,26 @@ static bool adds_harmless_breakpoint(uint64_t plain, uint64_t probed)
 	       !omh_code_jump_target((struct omh_span){ bytes, bytes + sizeof(plain) });
 }
 
-bool omh_entries_are_unchanged(void)
+__attribute__((noinline)) static bool have_only_breakpoints(void)
 {
 	for (size_t i = 0; i < OMH_ENTRIES; i++) {
 		const uint64_t then = atomic_load_explicit(&memorised[i], memory_order_relaxed);
 		const uint64_t now = first_bytes(i);
 
-		if (__builtin_expect(now != then, false) && !adds_harmless_breakpoint(then, now) &&
+		if (now != then && !adds_harmless_breakpoint(then, now) &&
 		    !adds_harmless_breakpoint(now, then))
 			return false;
 	}
 	return true;
+}
+
+bool omh_entries_are_unchanged(void)
+{
+	uint64_t differing = 0;
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < OMH_ENTRIES; i++)
+		differing |=
+			atomic_load_explicit(&memorised[i], memory_order_relaxed) ^ first_bytes(i);
+	return !differing || have_only_breakpoints();
 }
