@@ -258,6 +258,13 @@ static void free_node(struct omh_node *node, struct omh_pool *nodes)
 	omh_pool_give(nodes, node);
 }
 
+/* Keys are contiguous, so a node that starts and ends with one entry holds no other. */
+static bool has_several(const struct omh_node *node, uint64_t used)
+{
+	return used && load(&node->entries[lowest(used)]) !=
+			       load(&node->entries[63 - __builtin_clzll(used)]);
+}
+
 /* Returns whether the place is left empty. */
 static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_region *region,
 		  struct omh_pool *nodes)
@@ -277,13 +284,10 @@ static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_re
 		if (erase(&node->entries[lowest(bits)], key, region, nodes))
 			used &= ~((uint64_t)1 << lowest(bits));
 	set_used(node, used);
-
-	/* Keys are contiguous, so a node that starts and ends with one entry holds no other. */
-	if (used) {
+	if (has_several(node, used))
+		return false;
+	if (used)
 		survivor = load(&node->entries[lowest(used)]);
-		if (survivor != load(&node->entries[63 - __builtin_clzll(used)]))
-			return false;
-	}
 	store(place, survivor);
 	free_node(node, nodes);
 	return !survivor;
@@ -303,6 +307,16 @@ void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 	while ((below = sole_entry(load(place), key)) && is_node(load(below)))
 		place = below;
 	last_node = load(place);
+	if (below && load(below) == (uintptr_t)omh_ref_of(region)) {
+		struct omh_node *const node = node_of(last_node);
+		const uint64_t used = used_of(node) & ~((uint64_t)1 << (below - node->entries));
+
+		if (has_several(node, used)) {
+			store(below, 0);
+			set_used(node, used);
+			return;
+		}
+	}
 	erase(place, key, region, nodes);
 	/* The nodes above may now hold one region each, and a node must always hold two. */
 	if (place != &index->root && load(place) != last_node)
