@@ -10,7 +10,8 @@ def main() -> None:
     levels = []
     for side in (160, 80, 40):
         # Flat grids, so that the faces which the ranks exchange are large.
-        grid = PETSc.DMDA().create((side, side, 4), proc_sizes=(1, 1, PETSc.COMM_WORLD.size))
+        grid = PETSc.DMDA().create((side, side, 4), stencil_width=1,
+                                   proc_sizes=(1, 1, PETSc.COMM_WORLD.size))
         matrix = grid.createMatrix()
         matrix.shift(1.0)
         levels.append((grid, matrix, grid.createLocalVec(), *matrix.createVecs()))
