@@ -154,12 +154,14 @@ static inline int64_t wait_of(const struct omh_cache *cache, const struct omh_re
 	return wait > age ? wait : age;
 }
 
-/* bytes is what has to go, or 0 if it is a region of any size. */
+/* bytes is what has to go, or 0 if it is a region of any size. Some room beyond that counts too,
+ * since it spares the next misses an eviction; all of it would give a huge region up for a page. */
 static inline float burden_of(const struct omh_cache *cache, const struct omh_region *region,
 			      size_t bytes)
 {
 	const size_t length = omh_region_length(region);
-	const size_t room = !bytes ? 1 : length < bytes ? length : bytes;
+	const size_t useful = bytes > OMH_FIXED_COST ? bytes : OMH_FIXED_COST;
+	const size_t room = !bytes ? 1 : length < useful ? length : useful;
 
 	return (float)wait_of(cache, region) * (float)(int64_t)room /
 	       (float)(int64_t)(OMH_FIXED_COST + length);

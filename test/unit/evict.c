@@ -100,6 +100,22 @@ START_TEST(regions_are_weighed_by_their_cost)
 	}
 }
 
+/* A multigrid cycle, with four buffers on each level, and no room for all of the finest. */
+START_TEST(one_large_region_goes_before_many_small)
+{
+	static const size_t pages[] = { 51, 13, 4 }, order[] = { 0, 1, 2, 2, 1, 0 };
+	const size_t limit = 203 * PAGE;
+
+	for (size_t i = 0; i < 5 * PASSES * COUNT(order) * 4; i++) {
+		const size_t level = order[i / 4 % COUNT(order)];
+		const size_t start = (1 + 4 * level + i % 4) * 64 * PAGE;
+
+		steps[step_count++] = (struct step){ start, start + pages[level] * PAGE, false };
+	}
+	ck_assert_int_le(2 * replay(0, limit),
+			 3 * (long)optimum(steps, step_count, limit).registrations);
+}
+
 START_TEST(a_region_that_is_larger_than_its_uses_shrinks)
 {
 	steps[step_count++] = (struct step){ 2 * PAGE, 8 * PAGE, false };
@@ -128,6 +144,7 @@ void add_tests(Suite *suite)
 
 	tcase_add_loop_test(tests, hits_come_close_to_the_optimum, 0, 2 * COUNT(patterns));
 	tcase_add_loop_test(tests, regions_are_weighed_by_their_cost, 0, 2);
+	tcase_add_test(tests, one_large_region_goes_before_many_small);
 	tcase_add_test(tests, a_region_that_is_larger_than_its_uses_shrinks);
 	tcase_add_test(tests, a_simulated_cache_feels_no_real_release);
 }
