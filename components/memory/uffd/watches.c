@@ -199,21 +199,24 @@ static bool is_in_anonymous_mapping(uintptr_t start, size_t length, uintptr_t so
 	       call(SYS_ioctl, asker.number, CONTINUE, (uintptr_t)request) == -EINVAL;
 }
 
-/* Halving finds the ends of the mappings, if the range has several. */
+/* If the range has several mappings, a binary search finds the end of each. */
 static bool is_all(bool (*is_in_one)(uintptr_t, size_t, uintptr_t), uintptr_t start, size_t length)
 {
 	const uintptr_t source = unreadable;
 
-	for (size_t piece = length; source && piece;) {
-		if (!is_in_one(start, piece, source)) {
-			piece = omh_page_down(piece / 2);
-			continue;
-		}
-		start += piece;
-		length -= piece;
-		piece = length;
+	while (length && source && !is_in_one(start, length, source)) {
+		size_t good = 0;
+
+		for (size_t step = (size_t)1 << (63 - __builtin_clzll(length));
+		     step >= omh_page_size; step /= 2)
+			if (step < length - good && is_in_one(start, good + step, source))
+				good += step;
+		if (!good)
+			return false;
+		start += good;
+		length -= good;
 	}
-	return !length;
+	return !length || source;
 }
 
 bool omh_uffd_is_watched(uintptr_t start, size_t length)
@@ -222,14 +225,14 @@ bool omh_uffd_is_watched(uintptr_t start, size_t length)
 }
 
 /*
- * The first page alone spares a new mapping the halving. The watch changes nothing, but fails if
- * the pages are another userfaultfd's. Ours can be on a file by accident: another thread may map
- * one into a mapping between its survey and its watch.
+ * The last page alone spares a new or grown mapping the search. The watch changes nothing, but
+ * fails if the pages are another userfaultfd's. Ours can be on a file by accident: another thread
+ * may map one into a mapping between its survey and its watch.
  */
 bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length)
 {
-	return omh_uffd_is_watched(start, omh_page_size) &&
-	       omh_uffd_is_watched(start + omh_page_size, length - omh_page_size) &&
+	return omh_uffd_is_watched(start + length - omh_page_size, omh_page_size) &&
+	       omh_uffd_is_watched(start, length - omh_page_size) &&
 	       omh_uffd_watch(fd, start, length) && is_all(is_in_anonymous_mapping, start, length);
 }
 
