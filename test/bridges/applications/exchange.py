@@ -4,7 +4,7 @@ import hashlib
 import numpy as np
 from mpi4py import MPI
 
-STEPS = 60
+STEPS = 600
 LENGTHS = (1 << 10, 1 << 14, 1 << 17, 1 << 20)
 
 

@@ -24,13 +24,13 @@ application_missing() {
 application_prepare() {
 	case $1 in
 	netpipe) # -i checks every byte. A fixed count, or it would always take the same time.
-		application_command=(NPopenmpi -i -p 0 -n 20 -u 1048576 -o netpipe.out) ;;
+		application_command=(NPopenmpi -i -p 0 -n 200 -u 1048576 -o netpipe.out) ;;
 	hpcc) # The packaged input, smaller, on a grid of 1 by 2.
-		sed 's/^2\( *Ps\)/1\1/; s/^1000\( *Ns\)/200\1/' "$hpcc_example" >hpccinf.txt
+		sed 's/^2\( *Ps\)/1\1/; s/^1000\( *Ns\)/500\1/' "$hpcc_example" >hpccinf.txt
 		rm -f hpccoutf.txt
 		application_command=(hpcc) ;;
 	lammps)
-		sed 's/^run.*/run 100/' "$lammps_example" >in.melt
+		sed 's/^run.*/run 1000/' "$lammps_example" >in.melt
 		application_command=(lmp -in in.melt -log none) ;;
 	mpi4py)
 		application_command=(/usr/bin/python3 "$application_folder/exchange.py") ;;
