@@ -65,6 +65,7 @@ struct omh_cache {
 
 		/* evict.c */
 		uint32_t now;
+		uint32_t trust, trusted_interval; /* newcomers that are given that interval */
 		struct omh_region *newest;
 
 		/* shortage.c */

@@ -7,6 +7,7 @@
  * The newest region is always a candidate, and must be twice as good as an old one to stay. So a
  * loop that does not fit keeps most of itself, and a scan passes through one place. A history of
  * evicted regions gives a newcomer its interval, so a new working set wins on its second pass.
+ * When newcomers come back at once, as in double buffering, the next few are given their interval.
  */
 #include "cache/evict.h"
 
@@ -19,12 +20,18 @@
 #define HELD_SKIPS_MAX 64
 /* A region that has been used once is taken to come back after this many cachefuls of misses. */
 #define FIRST_GUESS 8
+/* If one came back soon after all, this many newcomers are taken to do the same. */
+#define TRUST_EARNED 16
+#define MISSES_PER_NEED 8
 #define SHRINK_EVERY 4
 #define HISTORY_PER_REGION 4
 #define WAYS ((size_t)4)
 #define HISTORY_MIN 256
 /* At most this many are evicted ahead of need, to share one barrier. */
 #define AHEAD_MAX 64
+
+/* In a check: the region was evicted with no interval. */
+#define USED_ONCE 2u
 
 struct omh_history {
 	uint32_t check, last_use;
@@ -48,7 +55,7 @@ static struct omh_history *history_of(const struct omh_cache *cache, uint64_t ha
 /* Never 0, which is an empty place. */
 static uint32_t check_of(uint64_t hash)
 {
-	return (uint32_t)(hash >> 8) | 1;
+	return ((uint32_t)(hash >> 8) | 1) & ~USED_ONCE;
 }
 
 static void remember(struct omh_cache *cache, const struct omh_region *region)
@@ -75,7 +82,19 @@ static void remember(struct omh_cache *cache, const struct omh_region *region)
 		oldest = cache->locked.now - way->last_use > cache->locked.now - oldest->last_use
 				 ? way
 				 : oldest;
-	*oldest = (struct omh_history){ check_of(hash), region->last_use };
+	*oldest = (struct omh_history){ check_of(hash) | (region->interval ? 0 : USED_ONCE),
+					region->last_use };
+}
+
+/* Of a region that was evicted after one use. One that returns this soon was part of no scan. */
+static void note_return(struct omh_cache *cache, uint32_t interval)
+{
+	const size_t count = omh_cache_list(cache, OMH_CACHED)->count;
+
+	if (interval >= count / 2 || cache->locked.trust >= count)
+		return;
+	cache->locked.trust += TRUST_EARNED;
+	cache->locked.trusted_interval = interval;
 }
 
 void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
@@ -90,10 +109,16 @@ void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
 		struct omh_history *const known = history_of(cache, hash);
 
 		for (size_t way = 0; way < WAYS; way++)
-			if (known[way].check == check_of(hash)) {
+			if ((known[way].check & ~USED_ONCE) == check_of(hash)) {
 				region->interval = now - known[way].last_use;
+				if (known[way].check & USED_ONCE)
+					note_return(cache, region->interval);
 				known[way] = (struct omh_history){ 0, now - UINT32_MAX / 2 };
 			}
+	}
+	if (cache->locked.trust && !region->interval) {
+		cache->locked.trust--;
+		region->interval = cache->locked.trusted_interval;
 	}
 }
 
@@ -154,17 +179,22 @@ static inline int64_t wait_of(const struct omh_cache *cache, const struct omh_re
 	return wait > age ? wait : age;
 }
 
-/* bytes is what has to go, or 0 if it is a region of any size. Some room beyond that counts too,
- * since it spares the next misses an eviction; all of it would give a huge region up for a page. */
+/*
+ * bytes is what has to go, or 0 if it is a region of any size. To count all of a region's room
+ * would give a huge one up for a page. But some beyond the need spares the next misses an eviction,
+ * and the more so the more misses there have been since its last use.
+ */
 static inline float burden_of(const struct omh_cache *cache, const struct omh_region *region,
 			      size_t bytes)
 {
 	const size_t length = omh_region_length(region);
-	const size_t useful = bytes > OMH_FIXED_COST ? bytes : OMH_FIXED_COST;
-	const size_t room = !bytes ? 1 : length < useful ? length : useful;
+	const float size = (float)(int64_t)length;
+	const uint32_t needs = 1 + (cache->locked.now - region->last_use) / MISSES_PER_NEED;
+	const float wanted = (float)(int64_t)bytes * (float)needs;
+	const float useful = wanted > OMH_FIXED_COST ? wanted : OMH_FIXED_COST;
+	const float room = !bytes ? 1 : size < useful ? size : useful;
 
-	return (float)wait_of(cache, region) * (float)(int64_t)room /
-	       (float)(int64_t)(OMH_FIXED_COST + length);
+	return (float)wait_of(cache, region) * room / (OMH_FIXED_COST + size);
 }
 
 struct choice {

@@ -58,6 +58,15 @@ static void changing_working_set(size_t limit)
 		use(pass / PASSES * limit, limit * 9 / 10);
 }
 
+/* As in double buffering through a large array. */
+static void pairs_used_twice(size_t limit)
+{
+	for (size_t first = 0; first < 2 * PASSES * limit; first += 2) {
+		use(first, 2);
+		use(first, 2);
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*make)(size_t limit);
@@ -67,6 +76,7 @@ static const struct {
 	{ "a loop 50% over", loop_half_over, 90 },
 	{ "a hot set between scans", hot_set_between_scans, 90 },
 	{ "a working set that changes", changing_working_set, 90 },
+	{ "new pairs that are used twice", pairs_used_twice, 80 },
 };
 
 START_TEST(hits_come_close_to_the_optimum)
@@ -116,6 +126,25 @@ START_TEST(one_large_region_goes_before_many_small)
 			 3 * (long)optimum(steps, step_count, limit).registrations);
 }
 
+/* It goes once the misses that it causes have cost about as much as registering it again. */
+START_TEST(a_huge_region_stays_only_while_it_pays)
+{
+	const struct step huge = { (size_t)1 << 40, ((size_t)1 << 40) + (64 << 20), false };
+
+	steps[step_count++] = huge;
+	for (size_t pass = 0; pass < PASSES; pass++) {
+		use(0, _i ? 110 : 1000);
+		if (_i)
+			steps[step_count++] = huge;
+	}
+	const long misses = replay(0, (64 << 20) + 100 * PAGE);
+
+	if (_i)
+		ck_assert_int_lt(mock.total_bytes, 2 * (64 << 20));
+	else
+		ck_assert_int_lt(misses, 3 * 1000);
+}
+
 START_TEST(a_region_that_is_larger_than_its_uses_shrinks)
 {
 	steps[step_count++] = (struct step){ 2 * PAGE, 8 * PAGE, false };
@@ -145,6 +174,7 @@ void add_tests(Suite *suite)
 	tcase_add_loop_test(tests, hits_come_close_to_the_optimum, 0, 2 * COUNT(patterns));
 	tcase_add_loop_test(tests, regions_are_weighed_by_their_cost, 0, 2);
 	tcase_add_test(tests, one_large_region_goes_before_many_small);
+	tcase_add_loop_test(tests, a_huge_region_stays_only_while_it_pays, 0, 2);
 	tcase_add_test(tests, a_region_that_is_larger_than_its_uses_shrinks);
 	tcase_add_test(tests, a_simulated_cache_feels_no_real_release);
 }
