@@ -199,7 +199,8 @@ static int examine(const struct doctor_options *options)
 	snprintf(covers, sizeof(covers),
 		 "this library's cache, for releases %s. Not your MPI's own cache: for that, run "
 		 "omh doctor --mpi under its launcher.",
-		 strict ? "through libc and most outside it" : "through libc");
+		 strict ? "through libc and most outside it"
+			: "through libc, but not of truncated files");
 	doctor_conclude(verdicts[verdict].word, verdicts[verdict].summary, covers,
 			json_pack("{sb so}", "strict", strict, "routes", routes), options);
 	return caching && !tally.unsafe ? EXIT_SUCCESS : EXIT_FAILURE;
