@@ -194,7 +194,8 @@ static OMH_INLINE int get(struct omh_cache *cache, const void *addr, size_t leng
 	if (unlikely(!omh_may_hit(hot, found)) ||
 	    !omh_covers(found, index, (uintptr_t)addr, length))
 		return join_or_undo(index, addr, length, attr, ref, found);
-	__asm__("" : "+r"(index)); /* nor its tag */
+	/* Reading the tag again is cheaper than saving a register for it. */
+	__asm__("" : "+r"(index));
 	omh_count_own_hit(hot, set_id_of(index));
 	*ref = found;
 	return 0;
