@@ -14,8 +14,7 @@ mpich() {
 }
 
 # In MPI_Finalize, a rank can wait for ever to disconnect from one that has gone: MPICH 5.0 has a
-# barrier before that step, and none after it. It shows when UCX's cache is off, with or without our
-# code. So a run that times out is tried once more.
+# barrier before that step, and none after it. So a run that times out is tried once more.
 mpich_ucx() {
 	local run=(mpich MPIR_CVAR_CH4_NETMOD=ucx "${over_ucx[@]}" "$@") status=0
 	"${run[@]}" >first || status=$?
