@@ -22,6 +22,7 @@
 #define FIRST_GUESS 8
 /* If one came back soon after all, this many newcomers are taken to do the same. */
 #define TRUST_EARNED 16
+/* An unused region's room counts for one more need after each run of this many misses. */
 #define MISSES_PER_NEED 8
 #define SHRINK_EVERY 4
 #define HISTORY_PER_REGION 4

@@ -307,6 +307,7 @@ void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 	while ((below = sole_entry(load(place), key)) && is_node(load(below)))
 		place = below;
 	last_node = load(place);
+	/* Most removals clear one entry and free no node, which needs none of erase()'s walk. */
 	if (below && load(below) == (uintptr_t)omh_ref_of(region)) {
 		struct omh_node *const node = node_of(last_node);
 		const uint64_t used = used_of(node) & ~((uint64_t)1 << (below - node->entries));

@@ -82,6 +82,7 @@ __attribute__((noinline)) static bool have_only_breakpoints(void)
 	return true;
 }
 
+/* Each miss asks, and nearly always nothing differs, so all are compared before any is judged. */
 bool omh_entries_are_unchanged(void)
 {
 	uint64_t differing = 0;

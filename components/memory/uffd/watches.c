@@ -195,6 +195,7 @@ static bool is_in_anonymous_mapping(uintptr_t start, size_t length, uintptr_t so
 	request[1] = length;
 	request[2] = CONTINUE_DONTWAKE;
 	request[3] = 0;
+	/* Part of a hugetlb file's page gives EINVAL too, but fails the first question. */
 	return is_in_watched_mapping(start, length, source) &&
 	       call(SYS_ioctl, asker.number, CONTINUE, (uintptr_t)request) == -EINVAL;
 }
