@@ -13,10 +13,10 @@ core_sources = \
 	opal_memhooks/base/settings.c opal_memhooks/base/settings.h \
 	opal_memhooks/base/sized.c \
 	opal_memhooks/base/text.c opal_memhooks/base/text.h \
-	opal_memhooks/base/trace.c opal_memhooks/base/trace.h \
-	opal_memhooks/base/trace_file.c opal_memhooks/base/trace_file.h \
-	opal_memhooks/base/trace_name.c opal_memhooks/base/trace_name.h \
-	opal_memhooks/base/trace_text.c opal_memhooks/base/trace_text.h \
+	opal_memhooks/trace/trace.c opal_memhooks/trace/trace.h \
+	opal_memhooks/trace/file.c opal_memhooks/trace/file.h \
+	opal_memhooks/trace/name.c opal_memhooks/trace/name.h \
+	opal_memhooks/trace/text.c opal_memhooks/trace/text.h \
 	opal_memhooks/base/wait.c opal_memhooks/base/wait.h \
 	opal_memhooks/base/warn.c \
 	opal_memhooks/regions/region.h \
@@ -39,7 +39,7 @@ core_sources = \
 	opal_memhooks/cache/registrar.c opal_memhooks/cache/registrar.h \
 	opal_memhooks/cache/shortage.c opal_memhooks/cache/shortage.h \
 	opal_memhooks/cache/watch.c \
-	opal_memhooks/component.h \
+	opal_memhooks/component.h opal_memhooks/private.h \
 	opal_memhooks/init.c
 # Built-in components add to the sources and to LIBADD.
 libopal_memhooks_la_SOURCES = $(core_sources)

@@ -6,12 +6,12 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/settings.h"
-#include "base/trace.h"
 #include "cache/progress.h"
 #include "events/framework.h"
 #include "events/mapped.h"
 #include "events/subscribe.h"
 #include "regions/flight.h"
+#include "trace/trace.h"
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
 

@@ -1,7 +1,7 @@
 /* The components that configure chose. An external one is null unless its library is loaded. */
 #include "config.h"
 
-#include "component.h"
+#include "private.h"
 
 #define DECLARE(name) extern const struct omh_memory_component omh_memory_##name;
 #define DECLARE_WEAK(name) __attribute__((weak, visibility("default"))) DECLARE(name)

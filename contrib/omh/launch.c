@@ -13,9 +13,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/trace_name.h"
 #include "opal_memhooks.h"
 #include "tool.h"
+#include "trace/name.h"
 
 #define INTERPRETERS_MAX 4 /* as in the kernel */
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/os.h"
-#include "component.h"
+#include "private.h"
 
 #define CHUNK_MIN ((size_t)64 << 10)
 #define CHUNK_MAX ((size_t)4 << 20)

@@ -2,7 +2,7 @@
 #ifndef OMH_ERROR_H
 #define OMH_ERROR_H
 
-#include "component.h"
+#include "private.h"
 
 #define OMH_ERROR_SIZE 320
 

@@ -2,7 +2,7 @@
 #ifndef OMH_LOCK_H
 #define OMH_LOCK_H
 
-#include "component.h"
+#include "private.h"
 
 void omh_lock(void);
 void omh_unlock(void);

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "component.h"
+#include "private.h"
 
 /* Per-thread integers that a hook may touch. On macOS _Thread_local calls malloc. */
 enum omh_thread_word {

@@ -11,7 +11,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 
 /* Old headers lack these. */
 #ifndef SYS_membarrier

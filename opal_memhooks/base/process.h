@@ -2,7 +2,7 @@
 #ifndef OMH_PROCESS_H
 #define OMH_PROCESS_H
 
-#include "component.h"
+#include "private.h"
 
 /* Whether omh_os_barrier() worked at omh_init. */
 extern bool omh_has_barrier;

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "component.h"
+#include "private.h"
 
 /* Anything larger is an uninitialised size, and not safe to follow. */
 #define STRUCT_SIZE_MAX 65536

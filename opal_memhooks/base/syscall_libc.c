@@ -1,5 +1,5 @@
 /* For a processor with no folder in arch: nothing hooks libc's syscall() there. */
-#include "component.h"
+#include "private.h"
 
 #include <errno.h>
 #include <unistd.h>

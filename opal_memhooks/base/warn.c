@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 
 static bool is_first(const char *what)
 {

@@ -2,8 +2,8 @@
 #ifndef OMH_CACHE_H
 #define OMH_CACHE_H
 
-#include "base/trace.h"
 #include "cache/counts.h"
+#include "trace/trace.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

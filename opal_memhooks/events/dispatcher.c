@@ -7,9 +7,9 @@
 #include <errno.h>
 
 #include "base/os.h"
-#include "base/trace.h"
 #include "regions/flight.h"
 #include "regions/mark.h"
+#include "trace/trace.h"
 
 /* A callback's own releases are delivered, but one that always releases must come to an end. */
 #define DEPTH_MAX 3

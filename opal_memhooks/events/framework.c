@@ -15,8 +15,8 @@
 #include "base/os.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "base/trace.h"
 #include "events/dispatcher.h"
+#include "trace/trace.h"
 
 #define COMPONENTS_MAX 32
 #define SEES_LIBC (OMH_SEES_CALLS | OMH_SEES_ALLOCATOR)

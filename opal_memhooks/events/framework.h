@@ -2,7 +2,7 @@
 #ifndef OMH_FRAMEWORK_H
 #define OMH_FRAMEWORK_H
 
-#include "component.h"
+#include "private.h"
 
 void omh_components_prepare(void);
 /* Under the life-cycle lock. choose parses OMH_MEMORY, and is all that can fail. */

@@ -2,7 +2,7 @@
 #ifndef OMH_HOST_MEMORY_H
 #define OMH_HOST_MEMORY_H
 
-#include "component.h"
+#include "private.h"
 
 #define OMH_NOT_HOST_MEMORY 1
 

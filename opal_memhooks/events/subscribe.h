@@ -2,7 +2,7 @@
 #ifndef OMH_SUBSCRIBE_H
 #define OMH_SUBSCRIBE_H
 
-#include "component.h"
+#include "private.h"
 
 void omh_unsubscribe_all(void);
 void omh_subscribers_forked(void);

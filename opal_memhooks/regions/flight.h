@@ -3,7 +3,7 @@
 #ifndef OMH_FLIGHT_H
 #define OMH_FLIGHT_H
 
-#include "component.h"
+#include "private.h"
 
 /* Above this an address carries a tag, which the kernel ignores. Nothing there is cached. */
 #define OMH_ADDRESS_LIMIT ((uintptr_t)1 << 56)

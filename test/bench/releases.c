@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "component.h"
+#include "private.h"
 #include "worker.h"
 
 enum {

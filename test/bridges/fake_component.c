@@ -1,7 +1,7 @@
 /* A component that promises everything and sees nothing, in an external component's place. */
 #include "fake_component.h"
 
-#include "component.h"
+#include "private.h"
 
 static const char *succeed(void)
 {

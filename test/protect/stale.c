@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 
 #define SIZE (256 << 10)
 #define ROUNDS 10

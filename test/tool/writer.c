@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/trace.h"
 #include "opal_memhooks.h"
 #include "opal_memhooks_null.h"
+#include "trace/trace.h"
 
 #define REQUIRE(condition)                                                                         \
 	((condition) ? (void)0 : (fprintf(stderr, "failed: %s\n", #condition), _exit(1)))

@@ -1,8 +1,8 @@
 /* The eviction policy, by its hits against the offline optimum's. */
 #include <stdio.h>
 
-#include "component.h"
 #include "mock.h"
+#include "private.h"
 #include "test/bench/optimum.h"
 
 #define PASSES ((size_t)20)

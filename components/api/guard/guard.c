@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "place.h"
+#include "private.h"
 
 struct buffer {
 	unsigned char *start;

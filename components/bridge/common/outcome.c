@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 
 /* Stands in for every outcome that has no file. Nobody reads it. */
 static struct omh_outcome unrecorded;

@@ -17,8 +17,8 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_ext.h>
 
-#include "component.h"
 #include "libfabric_ranges.h"
+#include "private.h"
 
 /* 1.13 can import a monitor too, but deadlocks. */
 #define OLDEST_VERSION FI_VERSION(1, 14)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 
 struct omh_noted_release omh_noted_releases[1 << OMH_RELEASE_SLOT_BITS];
 static _Atomic uint64_t count;

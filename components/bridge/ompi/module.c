@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "component.h"
 #include "in_use.h"
 #include "module.h"
+#include "private.h"
 
 #define BRIDGE "ompi-rcache"
 #define CACHE_LINE 64 /* to which grdma aligns a registration */

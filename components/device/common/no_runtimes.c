@@ -1,5 +1,5 @@
 /* Stands for runtimes.c in the core, on a platform that none of the GPU runtimes supports. */
-#include "component.h"
+#include "private.h"
 
 bool omh_runtimes_own(uintptr_t start, uintptr_t end, uint64_t files)
 {

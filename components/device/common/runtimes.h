@@ -5,7 +5,7 @@
 #ifndef OMH_RUNTIMES_H
 #define OMH_RUNTIMES_H
 
-#include "component.h"
+#include "private.h"
 
 /* A vendor lists its calls once, as X(name, parameters). Each gives 0 or a code of the vendor's. */
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator

@@ -11,7 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 #include "shared.h"
 
 /* The kernel's values, which the headers of an older libc lack. */

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "component.h"
+#include "private.h"
 
 #ifndef SYS_process_madvise
 #define SYS_process_madvise 440

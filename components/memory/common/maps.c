@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "component.h"
 #include "maps.h"
+#include "private.h"
 
 /* PROCMAP_QUERY, which older headers lack. */
 struct query {

@@ -1,7 +1,7 @@
 /* Recognises a runtime that bypasses libc by its marks in an object. Under the loader's lock. */
 #include "runtimes.h"
 
-#include "component.h"
+#include "private.h"
 
 /* A program that links Go in exports none of its symbols, and a build can leave out the note. */
 static bool holds_go(const struct omh_object *object)

@@ -7,8 +7,8 @@
 
 #include <unistd.h>
 
-#include "component.h"
 #include "config.h"
+#include "private.h"
 
 atomic_bool omh_darwin_is_open;
 

@@ -4,7 +4,7 @@
 
 #include <malloc/malloc.h>
 
-#include "component.h"
+#include "private.h"
 
 #pragma GCC visibility push(hidden)
 

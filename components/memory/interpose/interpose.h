@@ -4,7 +4,7 @@
 
 #include <dlfcn.h>
 
-#include "component.h"
+#include "private.h"
 
 #define OMH_EXPORT __attribute__((visibility("default")))
 

@@ -4,10 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "components/memory/common/calls.h"
 #include "components/memory/common/owned.h"
 #include "interpose.h"
+#include "private.h"
 
 /*
  * Each of these takes and returns words in registers, so one type serves them all. The high half of

@@ -6,8 +6,8 @@
 
 #include <sys/mman.h>
 
-#include "component.h"
 #include "patches.h"
+#include "private.h"
 #include "sanitizer.h"
 
 #define STACK_KEPT ((size_t)256 << 10)

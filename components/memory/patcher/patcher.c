@@ -10,11 +10,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "components/memory/common/runtimes.h"
 #include "entries.h"
 #include "hook.h"
 #include "patches.h"
+#include "private.h"
 #include "sanitizer.h"
 #include "survey.h"
 

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "hook.h"
 #include "patches.h"
+#include "private.h"
 
 static bool protect(const uint8_t *first, const uint8_t *last, int more)
 {

@@ -8,11 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "component.h"
 #include "components/memory/common/runtimes.h"
 #include "entries.h"
 #include "hook.h"
 #include "patches.h"
+#include "private.h"
 #include "rewrite.h"
 
 static const struct omh_span everywhere = { NULL, (uint8_t *)UINTPTR_MAX };

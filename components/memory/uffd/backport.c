@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-#include "component.h"
+#include "private.h"
 #include "watches.h"
 
 #define THREADS 2

@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "monitor.h"
+#include "private.h"
 #include "watches.h"
 
 enum {

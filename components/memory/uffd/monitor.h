@@ -2,7 +2,7 @@
 #ifndef OMH_MONITOR_H
 #define OMH_MONITOR_H
 
-#include "component.h"
+#include "private.h"
 
 extern const struct omh_memory_component omh_memory_uffd;
 

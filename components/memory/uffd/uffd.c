@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "backport.h"
-#include "component.h"
 #include "components/memory/common/calls.h"
 #include "components/memory/common/maps.h"
 #include "monitor.h"
+#include "private.h"
 #include "watches.h"
 
 enum {

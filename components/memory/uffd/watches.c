@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "component.h"
 #include "components/memory/common/maps.h"
+#include "private.h"
 #include "watches.h"
 
 /* The kernel's values, which older headers lack. */

@@ -4,8 +4,8 @@
  */
 #include <pthread.h>
 
-#include "component.h"
 #include "opal_memhooks_null.h"
+#include "private.h"
 
 static int null_reg(void *context, void *addr, size_t length, unsigned access, void **key)
 {

@@ -8,9 +8,9 @@
 
 #include <rdma/fi_errno.h>
 
-#include "component.h"
 #include "components/registrar/refusal.h"
 #include "opal_memhooks_ofi.h"
+#include "private.h"
 
 enum {
 	/* FI_MR_BASIC, which later headers deprecate: virtual addresses and provider keys. */

@@ -7,8 +7,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "component.h"
 #include "opal_memhooks_uring.h"
+#include "private.h"
 
 enum {
 	SLOTS = 1 << 14, /* the kernel's limit */

@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-#include "component.h"
 #include "components/registrar/refusal.h"
 #include "fork_trial.h"
 #include "opal_memhooks_verbs.h"
+#include "private.h"
 
 _Static_assert(OMH_ACCESS_LOCAL_WRITE == +IBV_ACCESS_LOCAL_WRITE &&
 		       OMH_ACCESS_REMOTE_WRITE == +IBV_ACCESS_REMOTE_WRITE &&

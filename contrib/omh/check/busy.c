@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 
 #include "checker.h"
-#include "component.h"
 #include "contrib/omh/run/mpi_abi.h"
+#include "private.h"
 
 #define BUFFERS 65536
 #define GRANULE ((size_t)1 << OMH_GRANULE_BITS)

@@ -14,10 +14,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "contrib/omh/run/mpi_abi.h"
 #include "contrib/omh/run/site.h"
 #include "contrib/omh/run/wrap.h"
+#include "private.h"
 
 /* MPI copies a smaller buffer, and does not register it. */
 #define REGISTERED_FROM 8192

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "checker.h"
-#include "component.h"
 #include "contrib/omh/run/mpi_abi.h"
+#include "private.h"
 
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/trace.h"
+#include "trace/trace.h"
 
 #define READER_MAX_LINE 4096
 

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "contrib/omh/tool.h"
+#include "private.h"
 
 #define COPY_BYTE_NS 0.17 /* near UCX's estimates, which run from 5 to 7 GB/s */
 

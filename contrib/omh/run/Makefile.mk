@@ -1,5 +1,5 @@
 omh_SOURCES += contrib/omh/run/run.c
-omh_SOURCES += opal_memhooks/base/trace_name.c opal_memhooks/base/trace_text.c
+omh_SOURCES += opal_memhooks/trace/name.c opal_memhooks/trace/text.c
 
 # What omh run preloads. It finds the program's MPI at run time, and so links none.
 if BUILD_TOOL_PRELOAD

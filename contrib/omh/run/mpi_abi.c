@@ -6,8 +6,8 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "component.h"
 #include "observer.h"
+#include "private.h"
 
 static struct mpi_abi abi;
 static _Atomic bool saw_init;

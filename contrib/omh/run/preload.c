@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "contrib/omh/report/reader.h"
+#include "private.h"
 
 /* Or the report would take the silence for a program that releases nothing. */
 static void note_blindness(void)

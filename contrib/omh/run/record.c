@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/trace.h"
 #include "observer.h"
 #include "preload.h"
 #include "stacks.h"
+#include "trace/trace.h"
 
 static size_t min_size;
 

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "base/trace_name.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
 #include "opal_memhooks.h"
 #include "preload.h"
+#include "trace/name.h"
 
 /* Without the patcher, only the interposers see releases. */
 #ifndef NEEDS_SYMBOLS

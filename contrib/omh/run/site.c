@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "component.h"
+#include "private.h"
 
 #define FRAMES 16
 #define REMEMBERED 1024

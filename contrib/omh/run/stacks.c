@@ -15,9 +15,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "component.h"
 #include "contrib/omh/report/reader.h"
 #include "jit.h"
+#include "private.h"
 #include "site.h"
 
 #define SITES 8192

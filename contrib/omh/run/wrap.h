@@ -2,8 +2,8 @@
 #ifndef OMH_WRAP_H
 #define OMH_WRAP_H
 
-#include "component.h"
 #include "mpi_abi.h"
+#include "private.h"
 
 #define LIST_1(t) t a0
 #define LIST_2(t) LIST_1(t), t a1

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "component.h"
 #include "fixture.h"
+#include "private.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 

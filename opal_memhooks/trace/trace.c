@@ -3,7 +3,7 @@
  * of date, takes the writer lock and writes them out as text. Nobody waits for the writer lock
  * without a deadline.
  */
-#include "base/trace.h"
+#include "trace/trace.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #include "base/os.h"
-#include "base/trace_file.h"
-#include "base/trace_name.h"
+#include "trace/file.h"
+#include "trace/name.h"
 
 #define RING_SIZE 8192u
 #define FRESH_NS 100000000u	/* an event this long after the last write causes the next */

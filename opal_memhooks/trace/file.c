@@ -1,5 +1,5 @@
 /* Claims the trace's file and writes to it, whatever the host does with its descriptors. */
-#include "base/trace_file.h"
+#include "trace/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/trace.h"
-#include "base/trace_name.h"
-#include "component.h"
+#include "private.h"
+#include "trace/name.h"
+#include "trace/trace.h"
 
 #define PIPE_PATIENCE_MS 5000
 #define HIGH_FD 200 /* clear of the numbers that hosts and shells count on */

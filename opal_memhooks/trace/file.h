@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/trace_text.h"
+#include "trace/text.h"
 
 extern struct omh_trace_file {
 	int fd;			  /* -1 until the file is created */

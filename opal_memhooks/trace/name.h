@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/trace_text.h"
+#include "trace/text.h"
 
 #define OMH_TRACE_DEFAULT "omh-%n.%r.trace"
 

@@ -1,5 +1,5 @@
 /* The trace's name, and what launchers and schedulers tell a process about its job. */
-#include "base/trace_name.h"
+#include "trace/name.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* Numbers and names as the trace spells them. Hook context. */
-#include "base/trace_text.h"
+#include "trace/text.h"
 
 #include <string.h>
 
