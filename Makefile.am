@@ -47,9 +47,9 @@ include components/bridge/ucx/Makefile.mk
 include components/bridge/verbs/Makefile.mk
 include contrib/Makefile.mk
 include contrib/transfer/Makefile.mk
-include contrib/guest/Makefile.mk
+include test/guest/Makefile.mk
 include contrib/site/Makefile.mk
-include contrib/softroce/Makefile.mk
+include test/softroce/Makefile.mk
 include contrib/omh/Makefile.mk
 include contrib/omh/protect/Makefile.mk
 include contrib/omh/env/Makefile.mk

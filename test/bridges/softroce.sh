@@ -14,7 +14,7 @@ if [ $# = 0 ]; then
 	done
 	read -ra mpi_flags <<<"$(pkg-config --cflags --libs ompi-c)"
 	compile -o "$scratch/one_sided" "$here/one_sided.c" "${mpi_flags[@]}"
-	"$top_srcdir/contrib/softroce/run" bash "$here/softroce.sh" "$scratch"
+	"$top_srcdir/test/softroce/run" bash "$here/softroce.sh" "$scratch"
 	exit
 fi
 

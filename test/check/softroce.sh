@@ -8,7 +8,7 @@ if [ $# = 0 ]; then
 	need mpicc "${MPIRUN:-mpirun}"
 	mpicc -std=c11 -D_GNU_SOURCE -g -pthread -o "$scratch/scenes" "$here/scenes.c"
 	$CC -std=c11 -D_GNU_SOURCE -g -o "$scratch/keys" "$here/keys.c" -libverbs
-	"$top_srcdir/contrib/softroce/run" bash "$here/softroce.sh" "$scratch"
+	"$top_srcdir/test/softroce/run" bash "$here/softroce.sh" "$scratch"
 	exit
 fi
 cd "$1"

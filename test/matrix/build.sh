@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced by run: builds for a guest with the toolchain of another Debian release, unpacked here.
-unpack=${top_srcdir:?}/contrib/guest/unpack
+unpack=${top_srcdir:?}/test/guest/unpack
 
 # wrap ROOT PROGRAM WRAPPER [ARGUMENT]: a script that runs ROOT's program on ROOT's own libraries.
 wrap() {

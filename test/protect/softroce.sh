@@ -12,7 +12,7 @@ if [ $# = 0 ]; then
 	sources=("$here/stale.c" "$top_srcdir/opal_memhooks/base/arch/x86_64/syscall.S")
 	build_with system openmpi "${sources[@]}"
 	build_with mpich mpich "${sources[@]}"
-	"$top_srcdir/contrib/softroce/run" bash "$here/softroce.sh" "$scratch"
+	"$top_srcdir/test/softroce/run" bash "$here/softroce.sh" "$scratch"
 	exit
 fi
 

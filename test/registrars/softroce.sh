@@ -2,7 +2,7 @@
 # make check-softroce: real verbs, in a guest whose kernel also unpins io_uring's buffers late.
 if [ "${1:-}" != guest ]; then
 	export SOFTROCE_TIMEOUT=${SOFTROCE_TIMEOUT:-2400}
-	exec "${top_srcdir:?run this through make}/contrib/softroce/run" bash "$(realpath "$0")" guest
+	exec "${top_srcdir:?run this through make}/test/softroce/run" bash "$(realpath "$0")" guest
 fi
 # shellcheck source=test/registrars/job.sh
 . "$top_srcdir/test/registrars/job.sh"

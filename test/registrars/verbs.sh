@@ -3,7 +3,7 @@
 # huge pages are set up in the guest, and go with it.
 set -euo pipefail
 # shellcheck disable=SC2016 # the guest expands it
-exec "${top_srcdir:?run this through make}/contrib/softroce/run" bash -ec '
+exec "${top_srcdir:?run this through make}/test/softroce/run" bash -ec '
 	/dev/busybox mount -t cgroup2 none /sys/fs/cgroup
 	group=/sys/fs/cgroup/job
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control

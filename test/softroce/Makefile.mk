@@ -1,4 +1,4 @@
-EXTRA_DIST += contrib/softroce/run contrib/softroce/packages.txt
+EXTRA_DIST += test/softroce/run test/softroce/packages.txt
 
 # Outside make check, since each boots a guest. Other folders add their targets.
 SOFTROCE_CHECKS =

@@ -1,1 +1,0 @@
-EXTRA_DIST += contrib/guest/init contrib/guest/packages.txt contrib/guest/run contrib/guest/unpack

@@ -1,0 +1,1 @@
+EXTRA_DIST += test/guest/init test/guest/packages.txt test/guest/run test/guest/unpack
