@@ -55,8 +55,8 @@ include contrib/omh/protect/Makefile.mk
 include contrib/omh/env/Makefile.mk
 include contrib/omh/info/Makefile.mk
 include contrib/omh/doctor/Makefile.mk
-include contrib/omh/doctor/routes/Makefile.mk
-include contrib/omh/doctor/devices/Makefile.mk
+include contrib/routes/Makefile.mk
+include contrib/routes/devices/Makefile.mk
 include contrib/omh/report/Makefile.mk
 include contrib/omh/run/Makefile.mk
 include contrib/omh/check/Makefile.mk

@@ -25,12 +25,12 @@ build "$program_cc" opal_memhooks hooks -fno-builtin -DOLD_HOOKS "$here/blocks.c
 build "$old_cc" opal_memhooks late.so -fno-builtin -DOLD_HOOKS -DLATE -shared -fPIC "$here/blocks.c"
 build "$program_cc" opal_memhooks_compat classic "$top_srcdir/test/compat/classic.c"
 routes=()
-for file in "$top_srcdir"/contrib/omh/doctor/routes/*.c \
+for file in "$top_srcdir"/contrib/routes/*.c \
 	"$top_srcdir/opal_memhooks/base/arch/x86_64/syscall.S"; do
 	[[ $file == */plugin.c ]] || routes+=("$file")
 done
 build "$program_cc" opal_memhooks suite -I"$top_srcdir"{,/opal_memhooks} "$here/suite.c" "${routes[@]}"
-$old_cc -shared -fPIC -o "$scratch/routes_plugin.so" "$top_srcdir/contrib/omh/doctor/routes/plugin.c"
+$old_cc -shared -fPIC -o "$scratch/routes_plugin.so" "$top_srcdir/contrib/routes/plugin.c"
 export ROUTES_PLUGIN=$scratch/routes_plugin.so
 $program_cc -o "$scratch/host" "$here/host.c" -pthread -Wl,--no-as-needed -ldl
 

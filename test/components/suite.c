@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/routes/routes.h"
 
 static struct {
 	bool patcher, interpose, ptmalloc, uffd;

@@ -3,7 +3,7 @@
 #define COLUMN_H
 
 #include "adapter.h"
-#include "contrib/omh/doctor/devices/device_routes.h"
+#include "contrib/routes/devices/device_routes.h"
 
 /* variant is the program's second argument. */
 bool column_start(const struct omh_gpu *gpu, const struct omh_registrar *registrar,

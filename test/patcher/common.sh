@@ -59,7 +59,7 @@ compile() {
 
 # compile_tests COMPILER...: after compile, the route test and the rest of this folder's.
 compile_tests() {
-	local source routes=$top_srcdir/contrib/omh/doctor/routes
+	local source routes=$top_srcdir/contrib/routes
 	mkdir "$scratch/table"
 	for source in $(variable libroutes_la_SOURCES) test/routes/routes.c; do
 		[[ $source != *.c ]] ||

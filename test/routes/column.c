@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/routes/routes.h"
 #include "test/bench/contender.h"
 
 static const struct contender *peer;

@@ -4,7 +4,7 @@
 
 #include <check.h>
 
-#include "contrib/omh/doctor/routes/fixture.h"
+#include "contrib/routes/fixture.h"
 
 extern struct omh_cache *cache;
 

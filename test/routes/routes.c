@@ -5,13 +5,13 @@
  *
  * runs the rows whose "group: label" contains any PART, and no ^PART. --late accepts events that
  * come after the pages have gone, for components that can do no better.
- * It needs only contrib/omh/doctor/routes and the core: without -DROUTES_WITH_URING it asserts
+ * It needs only contrib/routes and the core: without -DROUTES_WITH_URING it asserts
  *invalidation.
  */
 #include <stdio.h>
 #include <string.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/routes/routes.h"
 
 static bool strict, late;
 

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/routes/routes.h"
 
 enum {
 	THREADS = 8,

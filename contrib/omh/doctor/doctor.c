@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "contrib/omh/doctor/devices/devices.h"
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/omh/doctor/devices.h"
 #include "contrib/omh/info/probe.h"
+#include "contrib/routes/routes.h"
 #include "doctor.h"
 
 enum {

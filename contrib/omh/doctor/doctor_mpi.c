@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
 #include "contrib/omh/launch.h"
+#include "contrib/routes/routes.h"
 #include "doctor.h"
 
 /* Set in a rank that has started itself again, protected. */

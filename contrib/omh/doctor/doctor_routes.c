@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/routes/routes.h"
 #include "doctor.h"
 
 /* Of the runtimes, only UCX starts its hooks merely by being loaded. */

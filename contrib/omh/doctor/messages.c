@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "contrib/omh/doctor/routes/routes.h"
+#include "contrib/routes/routes.h"
 #include "doctor_mpi.h"
 
 #define SMALL_PAGES 4

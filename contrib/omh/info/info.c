@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "contrib/omh/doctor/devices/devices.h"
+#include "contrib/omh/doctor/devices.h"
 #include "contrib/omh/tool.h"
 #include "opal_memhooks.h"
 #include "probe.h"

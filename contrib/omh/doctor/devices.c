@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "contrib/omh/doctor/doctor.h"
-#include "device_routes.h"
+#include "contrib/routes/devices/device_routes.h"
 
 static const char *const kinds[OMH_GPU_KINDS] = { "allocated", "virtual" };
 

@@ -5,5 +5,3 @@ OMH_PART([locality], [the locality check of omh doctor], [
 
 dnl omh doctor loads libfabric at run time.
 AC_CHECK_HEADERS([rdma/fabric.h])
-
-AM_CONDITIONAL([BUILD_ROUTES_PLUGIN], [test "$enable_shared" = yes])

@@ -1,0 +1,1 @@
+AM_CONDITIONAL([BUILD_ROUTES_PLUGIN], [test "$enable_shared" = yes])
