@@ -52,13 +52,13 @@ include contrib/site/Makefile.mk
 include test/softroce/Makefile.mk
 include contrib/omh/Makefile.mk
 include contrib/omh/protect/Makefile.mk
-include contrib/omh/env/Makefile.mk
 include contrib/omh/info/Makefile.mk
 include contrib/omh/doctor/Makefile.mk
 include contrib/routes/Makefile.mk
 include contrib/routes/devices/Makefile.mk
 include contrib/omh/report/Makefile.mk
-include contrib/omh/run/Makefile.mk
+include contrib/observe/Makefile.mk
+include contrib/trace/Makefile.mk
 include contrib/omh/check/Makefile.mk
 include test/Makefile.mk
 include test/bench/Makefile.mk

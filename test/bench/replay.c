@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "contrib/omh/report/reader.h"
+#include "contrib/trace/reader.h"
 #include "optimum.h"
 #include "worker.h"
 

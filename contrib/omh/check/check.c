@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "contrib/observe/check/log.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
-#include "log.h"
 #include "opal_memhooks.h"
 #include "summary.h"
 

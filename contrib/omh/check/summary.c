@@ -8,9 +8,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "contrib/observe/check/log.h"
 #include "contrib/omh/symbols.h"
 #include "contrib/omh/tool.h"
-#include "log.h"
 
 #define PLACES_SHOWN 4
 #define END(text) ((text)[sizeof(text) - 1] = '\0')

@@ -4,7 +4,7 @@ omh_SOURCES += \
 	contrib/omh/doctor/doctor_fabric.c \
 	contrib/omh/doctor/doctor_hooks.c \
 	contrib/omh/doctor/doctor_mpi.c contrib/omh/doctor/doctor_mpi.h \
-	contrib/omh/doctor/messages.c contrib/omh/doctor/site_mpi.c contrib/omh/run/mpi_abi.c \
+	contrib/omh/doctor/messages.c contrib/omh/doctor/site_mpi.c contrib/observe/mpi/mpi_abi.c \
 	contrib/omh/doctor/doctor_routes.c \
 	contrib/omh/doctor/doctor_system.c
 omh_LDADD += libroutes.la libdevice_routes.la

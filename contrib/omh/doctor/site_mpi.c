@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "contrib/omh/run/mpi_abi.h"
+#include "contrib/observe/mpi/mpi_abi.h"
 #include "contrib/omh/tool.h"
 #include "doctor_mpi.h"
 

@@ -1,11 +1,5 @@
 EXTRA_DIST += contrib/omh/report/page.html
 
-# The trace reader needs libc alone, and the benchmarks use it too.
-noinst_LTLIBRARIES += libreader.la
-libreader_la_SOURCES = \
-	contrib/omh/report/reader.c contrib/omh/report/reader.h \
-	contrib/omh/report/scan.c contrib/omh/report/scan.h
-
 omh_SOURCES += \
 	contrib/omh/report/analysis.c contrib/omh/report/analysis.h \
 	contrib/omh/report/curve.c contrib/omh/report/curve.h \

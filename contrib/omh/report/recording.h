@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "reader.h"
+#include "contrib/trace/reader.h"
 
 struct recording {
 	struct reader reader; /* at its end */

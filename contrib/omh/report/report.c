@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "contrib/omh/run/preload.h"
+#include "contrib/observe/run/preload.h"
 #include "contrib/omh/tool.h"
 #include "notices.h"
 #include "render.h"

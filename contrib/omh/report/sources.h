@@ -2,7 +2,7 @@
 #ifndef OMH_SOURCES_H
 #define OMH_SOURCES_H
 
-#include "reader.h"
+#include "contrib/trace/reader.h"
 
 #define DEFAULT_TRACES "omh-*.trace"
 

@@ -12,8 +12,8 @@
 
 #include "checker.h"
 #include "components/memory/common/calls.h"
-#include "contrib/omh/run/jit.h"
-#include "contrib/omh/run/site.h"
+#include "contrib/observe/mpi/jit.h"
+#include "contrib/observe/mpi/site.h"
 
 /* The kernel's values, which older headers lack. */
 enum {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "checker.h"
-#include "contrib/omh/run/mpi_abi.h"
+#include "contrib/observe/mpi/mpi_abi.h"
 #include "private.h"
 
 #define BUFFERS 65536

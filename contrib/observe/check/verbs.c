@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "checker.h"
-#include "contrib/omh/run/mpi_abi.h"
+#include "contrib/observe/mpi/mpi_abi.h"
 #include "private.h"
 
 #undef ibv_reg_mr

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "checker.h"
-#include "contrib/omh/run/site.h"
+#include "contrib/observe/mpi/site.h"
 
 struct places {
 	const char *modules[CHECK_FRAMES];

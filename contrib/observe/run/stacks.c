@@ -15,10 +15,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "contrib/omh/report/reader.h"
-#include "jit.h"
+#include "contrib/observe/mpi/jit.h"
+#include "contrib/observe/mpi/site.h"
+#include "contrib/trace/reader.h"
 #include "private.h"
-#include "site.h"
 
 #define SITES 8192
 #define PROBES 32

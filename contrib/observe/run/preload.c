@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "contrib/omh/report/reader.h"
+#include "contrib/trace/reader.h"
 #include "private.h"
 
 /* Or the report would take the silence for a program that releases nothing. */

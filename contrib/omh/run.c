@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "contrib/observe/run/preload.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
 #include "opal_memhooks.h"
-#include "preload.h"
 #include "trace/name.h"
 
 /* Without the patcher, only the interposers see releases. */

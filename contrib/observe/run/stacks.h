@@ -2,7 +2,7 @@
 #ifndef OMH_STACKS_H
 #define OMH_STACKS_H
 
-#include "observer.h"
+#include "contrib/observe/mpi/observer.h"
 
 /* Once, when the trace has started. Without it, no event has a site. */
 void stacks_start(void);

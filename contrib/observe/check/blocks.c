@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "checker.h"
-#include "contrib/omh/run/wrap.h"
+#include "contrib/observe/mpi/wrap.h"
 
 static void (*_Atomic next_free)(void *block);
 static void *(*_Atomic next_realloc)(void *block, size_t size);

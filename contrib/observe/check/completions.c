@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "checker.h"
-#include "contrib/omh/run/wrap.h"
+#include "contrib/observe/mpi/wrap.h"
 
 #define FEW 64
 

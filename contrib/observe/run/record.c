@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "observer.h"
+#include "contrib/observe/mpi/observer.h"
 #include "preload.h"
 #include "stacks.h"
 #include "trace/trace.h"

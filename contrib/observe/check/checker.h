@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-#include "contrib/omh/run/observer.h"
+#include "contrib/observe/mpi/observer.h"
 #include "log.h"
 
 #define STACK_DEPTH 24

@@ -14,9 +14,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "contrib/omh/run/mpi_abi.h"
-#include "contrib/omh/run/site.h"
-#include "contrib/omh/run/wrap.h"
+#include "contrib/observe/mpi/mpi_abi.h"
+#include "contrib/observe/mpi/site.h"
+#include "contrib/observe/mpi/wrap.h"
 #include "private.h"
 
 /* MPI copies a smaller buffer, and does not register it. */

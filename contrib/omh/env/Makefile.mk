@@ -1,1 +1,0 @@
-omh_SOURCES += contrib/omh/env/env.c
