@@ -40,16 +40,15 @@ include components/registrar/ofi/Makefile.mk
 include components/registrar/verbs/Makefile.mk
 include components/api/classic/Makefile.mk
 include components/api/guard/Makefile.mk
-include components/bridge/common/Makefile.mk
+include components/bridge/job/Makefile.mk
 include components/bridge/ompi/Makefile.mk
 include components/bridge/libfabric/Makefile.mk
 include components/bridge/ucx/Makefile.mk
 include components/bridge/verbs/Makefile.mk
+include components/bridge/preload/Makefile.mk
 include contrib/Makefile.mk
 include contrib/transfer/Makefile.mk
-include test/guest/Makefile.mk
 include contrib/site/Makefile.mk
-include test/softroce/Makefile.mk
 include contrib/omh/Makefile.mk
 include contrib/omh/protect/Makefile.mk
 include contrib/omh/info/Makefile.mk
@@ -61,6 +60,8 @@ include contrib/observe/Makefile.mk
 include contrib/trace/Makefile.mk
 include contrib/omh/check/Makefile.mk
 include test/Makefile.mk
+include test/guest/Makefile.mk
+include test/softroce/Makefile.mk
 include test/bench/Makefile.mk
 include test/unit/Makefile.mk
 include test/components/Makefile.mk

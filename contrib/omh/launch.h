@@ -5,9 +5,10 @@
 #ifndef OMH_LAUNCH_H
 #define OMH_LAUNCH_H
 
-/* As env and timeout have them. */
+#include "components/bridge/job/job.h"
+
+/* As env and timeout have them, beside EXIT_NOT_STARTED. */
 enum {
-	EXIT_NOT_STARTED = 125,
 	EXIT_NOT_EXECUTABLE = 126,
 	EXIT_NOT_FOUND = 127,
 };

@@ -1,5 +1,5 @@
 /* outcomes FILE...: prints each outcome that a bridge has left, as omh protect would read it. */
-#include "components/bridge/common/outcome.h"
+#include "components/bridge/job/outcome.h"
 #include "runtime.h"
 
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
 /* A preload that leaves the outcome of a bridge which feeds UCX, in whatever process loads it. */
-#include "components/bridge/common/outcome.h"
+#include "components/bridge/job/outcome.h"
 
 __attribute__((constructor)) static void feed(void)
 {

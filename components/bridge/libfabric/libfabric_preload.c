@@ -7,7 +7,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 #include "opal_memhooks_libfabric.h"
 
 static atomic_bool host_has_monitor;

@@ -7,7 +7,7 @@
 #ifndef OMH_BRIDGE_LIBFABRIC_RANGES_H
 #define OMH_BRIDGE_LIBFABRIC_RANGES_H
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 
 /* How many ranges were found released. */
 extern _Atomic uint64_t omh_ranges_released;

@@ -3,7 +3,7 @@
 #define OMH_BRIDGE_OMPI_H
 
 #include "abi.h"
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 
 #define OMH_OMPI_COMPONENT(project_name, framework_name, major)                                    \
 	.mca_version = { 2, 1, 0 }, .project = project_name, .framework = framework_name,          \

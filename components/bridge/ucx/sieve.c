@@ -7,7 +7,7 @@
 
 #include <ucs/datastruct/pgtable.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 #include "page_set.h"
 
 /* Reused but never freed, since an event for another cache may be passing it. */

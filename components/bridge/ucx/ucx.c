@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t attached;

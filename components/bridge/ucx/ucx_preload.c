@@ -7,7 +7,7 @@
 
 #include <ucm/api/ucm.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 #include "sieve.h"
 
 /* After the range come three words until UCX 1.16, and then four. An extra one does no harm. */

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 
 #define FIND(name) next.name = omh_bridge_next_symbol("libibverbs", "ibv_" #name)
 

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 #include "runtimes.h"
 
 #define REMOTE_VARIABLE "OPAL_MEMHOOKS_VERBS_REMOTE"

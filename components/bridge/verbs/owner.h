@@ -2,7 +2,7 @@
 #ifndef OMH_VERBS_OWNER_H
 #define OMH_VERBS_OWNER_H
 
-#include "components/bridge/common/outcome.h"
+#include "components/bridge/job/outcome.h"
 
 /* A cached remote right outlives ibv_dereg_mr. A runtime that had a cache accepts that already. */
 enum caching {

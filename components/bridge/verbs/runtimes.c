@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 #include "next.h"
 
 #define LIBFABRIC_2_6 (2u << 16 | 6u)

@@ -1,5 +1,3 @@
-PROTECT_JOB_FILES = contrib/omh/protect/job.c contrib/omh/protect/job.h \
-	contrib/omh/protect/launcher.c contrib/omh/protect/launcher.h
 omh_SOURCES += contrib/omh/protect/protect.c $(PROTECT_JOB_FILES) \
 	contrib/omh/protect/environment.c contrib/omh/protect/environment.h
 
@@ -7,15 +5,6 @@ if BUILD_TOOL
 omh_LDADD += libbridge.la
 dist_man_MANS += contrib/omh/protect/omh-protect.1
 endif
-
-if BUILD_TOOL_PRELOAD
-lib_LTLIBRARIES += libopal_memhooks_protect.la
-endif
-libopal_memhooks_protect_la_SOURCES = contrib/omh/protect/preload.c $(PROTECT_JOB_FILES) \
-	contrib/omh/protect/open_mpi.c contrib/omh/protect/verdict.c contrib/omh/protect/verdict.h
-libopal_memhooks_protect_la_LIBADD = $(BRIDGE_LIBS)
-libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) \
-	-export-symbols-regex '^(_exit|mca_rcache_base_module_create|omh_outcome_on_shortfall)$$'
 
 # An unmodified MPI program on our cache, in stock Open MPI.
 EXTRA_DIST += contrib/omh/protect/demo

@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
+#include "components/bridge/job/job.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
-#include "job.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 /* Open MPI prefers the longer of a parameter's two names. mpirun 5.0 would hand the usual one on to

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "components/bridge/job/job.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
 #include "environment.h"
-#include "job.h"
 
 static const char usage[] =
 	"Usage: [mpirun ...] omh protect [OPTION...] [--] PROGRAM [ARGUMENT...]\n\n"

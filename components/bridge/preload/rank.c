@@ -16,10 +16,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "components/bridge/common/bridge.h"
-#include "contrib/omh/launch.h"
-#include "job.h"
-#include "verdict.h"
+#include "components/bridge/job/bridge.h"
+#include "components/bridge/job/job.h"
+#include "components/bridge/job/verdict.h"
 
 #define SPARE_FD_MIN 200 /* above those that scripts name */
 

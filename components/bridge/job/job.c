@@ -21,7 +21,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "components/bridge/common/outcome.h"
+#include "components/bridge/job/outcome.h"
 #include "launcher.h"
 
 /* Unlike TMPDIR, this is never shared between nodes. */

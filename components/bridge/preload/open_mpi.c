@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "components/bridge/common/bridge.h"
+#include "components/bridge/job/bridge.h"
 #include "components/bridge/ompi/abi.h"
 
 /* A component that has been opened has either taken over, or said why it could not. Open MPI loads

@@ -10,6 +10,9 @@
 
 #include <stdbool.h>
 
+/* The status of a job that --require stops, or that omh could not start. */
+#define EXIT_NOT_STARTED 125
+
 /* Switches that omh protect leaves for its preload. */
 #define JOB_QUIET_VARIABLE "OPAL_MEMHOOKS_QUIET"
 #define JOB_REQUIRE_VARIABLE "OPAL_MEMHOOKS_REQUIRE"

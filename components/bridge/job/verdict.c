@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "components/bridge/common/outcome.h"
+#include "components/bridge/job/outcome.h"
 #include "job.h"
 
 #define RUNTIMES_MAX 8

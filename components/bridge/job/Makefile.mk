@@ -1,0 +1,16 @@
+EXTRA_DIST += components/bridge/job/packages.txt
+dist_man_MANS += components/bridge/job/opal_memhooks_bridges.7
+
+if OS_LINUX
+noinst_LTLIBRARIES += libbridge.la
+libbridge_la_SOURCES = components/bridge/job/bridge.c components/bridge/job/bridge.h \
+	components/bridge/job/outcome.c components/bridge/job/outcome.h opal_memhooks/base/text.c
+libbridge_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+endif
+
+# A runtime keeps pointers into a bridge, and hooks call it: no unloading, no lazy binding.
+BRIDGE_LIBS = libbridge.la $(CORE) $(DL_LIBS)
+BRIDGE_MODULE_FLAGS = -module -avoid-version -shared $(HOOK_LDFLAGS)
+
+PROTECT_JOB_FILES = components/bridge/job/job.c components/bridge/job/job.h \
+	components/bridge/job/launcher.c components/bridge/job/launcher.h
