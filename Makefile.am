@@ -45,12 +45,14 @@ include components/bridge/ompi/Makefile.mk
 include components/bridge/libfabric/Makefile.mk
 include components/bridge/ucx/Makefile.mk
 include components/bridge/verbs/Makefile.mk
+include components/bridge/keep/Makefile.mk
 include components/bridge/preload/Makefile.mk
 include contrib/Makefile.mk
 include contrib/transfer/Makefile.mk
 include contrib/site/Makefile.mk
 include contrib/omh/Makefile.mk
 include contrib/omh/protect/Makefile.mk
+include contrib/omh/summary/Makefile.mk
 include contrib/omh/info/Makefile.mk
 include contrib/omh/doctor/Makefile.mk
 include contrib/routes/Makefile.mk
@@ -77,6 +79,9 @@ include test/registrars/Makefile.mk
 include test/device/Makefile.mk
 include test/bridges/Makefile.mk
 include test/protect/Makefile.mk
+include test/differential/Makefile.mk
+include test/site/Makefile.mk
+include test/jobs/Makefile.mk
 include test/tool/Makefile.mk
 include test/check/Makefile.mk
 include test/functionality/Makefile.mk
