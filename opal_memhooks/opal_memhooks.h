@@ -128,8 +128,9 @@ struct omh_registration {
 	unsigned access;
 	int dmabuf_fd; /* or -1 */
 	uint64_t dmabuf_offset;
-	const struct omh_device *device; /* NULL for host memory */
-	void *argument;			 /* of the get that is being served */
+	const struct omh_device *device;       /* NULL for host memory */
+	void *argument;			       /* of the get that is being served */
+	const struct omh_registrar *registrar; /* the cache's copy */
 };
 
 /* Its functions may block, allocate and free, and may run in several threads at once.
@@ -195,8 +196,6 @@ struct omh_get_attr {
 };
 int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length, unsigned access,
 		       const struct omh_get_attr *attr, struct omh_ref **ref);
-/* Inside reg: the argument of the get that is being served, or NULL. */
-void *omh_get_argument(void);
 
 /* Ends hits on whatever overlaps the range, in this cache alone. Async-signal-safe on success. */
 int omh_cache_invalidate(struct omh_cache *cache, const void *addr, size_t length);

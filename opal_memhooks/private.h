@@ -31,18 +31,6 @@ bool omh_runtimes_own(uintptr_t start, uintptr_t end, uint64_t files);
 int omh_struct_read(void *ours, const void *theirs, size_t size, size_t least, const char *name);
 int omh_struct_write(void *theirs, const void *ours, size_t size, size_t least, const char *name);
 
-/*
- * A registrar that one of our libraries hands out. Programs copy those and replace a function, and
- * 0.1 programs copy only the first four fields. So add() sets its size to cover just those, and a
- * cache that is given the same reg, dereg and context takes the other fields from here.
- */
-struct omh_bundled_registrar {
-	struct omh_registrar registrar;
-	struct omh_bundled_registrar *next;
-};
-void omh_bundled_add(struct omh_bundled_registrar *bundled);
-void omh_bundled_remove(struct omh_bundled_registrar *bundled);
-
 /* A flag for omh_cache_attr, to replay another process's addresses through the real policy. They
  * need not be mapped, only omh_cache_invalidate releases them, and no budget applies. */
 #define OMH_CACHE_SIMULATED ((uint64_t)1 << 63)

@@ -1,4 +1,4 @@
-/* A caller's registrar, and the list of those that our own libraries hand out. Not from a hook. */
+/* A caller's registrar, read, checked and called. Not from a hook. */
 #include "cache/registrar.h"
 
 #include <errno.h>
@@ -6,51 +6,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/lock.h"
 
-#define FIRST_SIZE OMH_SIZE_THROUGH(omh_registrar, context)
 #define KNOWN_FLAGS                                                                                \
 	((uint64_t)OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK | OMH_REGISTRAR_DMABUF)
 
 OMH_TLS struct omh_registrar_calls omh_registrar_calls;
-
-/* Under the life-cycle lock. */
-static struct omh_bundled_registrar *bundle;
-
-void omh_bundled_add(struct omh_bundled_registrar *bundled)
-{
-	bundled->registrar.size = FIRST_SIZE;
-	omh_lock();
-	bundled->next = bundle;
-	bundle = bundled;
-	omh_unlock();
-}
-
-void omh_bundled_remove(struct omh_bundled_registrar *bundled)
-{
-	struct omh_bundled_registrar **link = &bundle;
-
-	omh_lock();
-	while (*link && *link != bundled)
-		link = &(*link)->next;
-	if (*link)
-		*link = bundled->next;
-	omh_unlock();
-}
-
-static int complete_if_bundled(struct omh_registrar *ours)
-{
-	const int error = omh_enter("omh_cache_create");
-
-	if (error)
-		return error;
-	for (const struct omh_bundled_registrar *b = bundle; b; b = b->next)
-		if (b->registrar.reg == ours->reg && b->registrar.dereg == ours->dereg &&
-		    b->registrar.context == ours->context)
-			*ours = b->registrar;
-	omh_unlock();
-	return 0;
-}
 
 static const char *fault_of(const struct omh_registrar *registrar)
 {
@@ -78,16 +38,9 @@ int omh_registrar_read(struct omh_registrar *ours, const struct omh_registrar *t
 		return omh_error_null("omh_cache_create", "the registrar's reg");
 	if (!ours->dereg)
 		return omh_error_null("omh_cache_create", "the registrar's dereg");
-	if (ours->size == FIRST_SIZE && (error = complete_if_bundled(ours)))
-		return error;
 	if (fault_of(ours))
 		return omh_set_error(-EINVAL, "omh_cache_create: the registrar %s", fault_of(ours));
 	return 0;
-}
-
-void *omh_get_argument(void)
-{
-	return omh_registrar_calls.argument;
 }
 
 /* Any refusal of a dma-buf leaves peer memory to try. */
@@ -116,6 +69,7 @@ static inline int reg(const struct omh_cache *cache, const struct omh_region *re
 		.dmabuf_fd = -1,
 		.device = cache->given_device,
 		.argument = argument,
+		.registrar = registrar,
 	};
 
 	*key = NULL;
@@ -130,14 +84,11 @@ int omh_run_reg(const struct omh_cache *cache, struct omh_region *region,
 		const struct omh_request *request)
 {
 	const unsigned serial = omh_error_serial();
-	void *const outer_argument = omh_registrar_calls.argument;
 	int error;
 
-	omh_registrar_calls.argument = request->argument;
 	omh_registrar_calls.depth++;
 	error = reg(cache, region, request->argument, &omh_ref_of(region)->key);
 	omh_registrar_calls.depth--;
-	omh_registrar_calls.argument = outer_argument;
 	if (likely(!error)) {
 		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
 		return 0;

@@ -9,7 +9,6 @@ int omh_registrar_read(struct omh_registrar *ours, const struct omh_registrar *t
 /* The calls of reg and dereg that this thread is in. Values, not a chain of frames: user-level
  * threads may leave them in any order. */
 extern OMH_TLS struct omh_registrar_calls {
-	void *argument;
 	unsigned depth;
 	unsigned set; /* 1 + the id of the innermost dereg's cache */
 } omh_registrar_calls;

@@ -1,20 +1,12 @@
-# What a user gets: the tarball, the installed files, and compatibility with release 0.1.
+# What a user gets: the tarball, the installed files, and compatibility with the latest release.
 install_tests = test/install/bare.sh test/install/from_git.sh test/install/installed.sh
 EXTRA_DIST += $(install_tests) test/install/abi test/install/abi.sh test/install/CMakeLists.txt \
-	test/install/packages.txt test/install/user.c test/install/abi.py test/install/0.1
+	test/install/packages.txt test/install/user.c test/install/abi.py
 
 if OS_LINUX
 TESTS += $(install_tests)
 AM_TESTS_ENVIRONMENT += export TARBALL='test/install/$(distdir).tar.gz';
 CLEANFILES += test/install/$(distdir).tar.gz
-if HAVE_CHECK
-if BUILD_GUARD
-check_PROGRAMS += test/install/old_program
-TESTS += test/install/old_program
-test_install_old_program_CPPFLAGS = $(AM_CPPFLAGS) $(CHECK_CFLAGS)
-test_install_old_program_LDADD = libopal_memhooks_guard.la libopal_memhooks_null.la $(CORE) $(CHECK_LIBS)
-endif
-endif
 endif
 
 # In a folder of its own, so as not to disturb a make dist or distcheck.

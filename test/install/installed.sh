@@ -26,19 +26,6 @@ for page in docs/*.md; do
 	cmp "$page" "$prefix/share/doc/opal_memhooks/${page##*/}" || fail "$page is not installed"
 done
 
-# check_old_files: release 0.1's list is from a machine that could build every one of these parts.
-check_old_files() {
-	local file parts='patcher|interpose|ptmalloc|uffd|uring|ofi|verbs|compat|guard|transfer|tool'
-	if grep -E "^ +($parts|functionality|(ompi|ucx|libfabric)-bridge) +no " log; then
-		echo "SKIP: the files of release 0.1, since those parts are not built"
-		return
-	fi
-	while read -r file; do
-		[[ $file == '#'* || -e $prefix/$file ]] || fail "release 0.1 installed $file"
-	done <"$top_srcdir/test/install/0.1/files"
-}
-[ $# != 0 ] || check_old_files
-
 # may_skip COMMAND...: 77 is its way to say that io_uring is denied.
 may_skip() {
 	"$@" || [ $? = 77 ] || fail "$*"

@@ -1,15 +1,8 @@
-/* For the tests that look at the newer fields of a bundled registrar, as a cache does. */
+/* For the tests of a bundled registrar that takes device memory. */
 #ifndef TEST_REGISTRARS_BUNDLED_H
 #define TEST_REGISTRARS_BUNDLED_H
 
 #include "suite.h"
-
-/* All that a cache learns of a bundled registrar, which is more than its size field admits. */
-static inline const struct omh_registrar *whole(const struct omh_registrar *registrar)
-{
-	ck_assert_uint_eq(registrar->size, offsetof(struct omh_registrar, reg_with));
-	return registrar;
-}
 
 /* Calls reg_with as the cache of a device does. fd is a dma-buf, or -1 for peer memory. */
 #define DEVICE_ADDRESS ((void *)0x7000200000)
@@ -29,7 +22,7 @@ static inline int reg_device(const struct omh_registrar *registrar, const char *
 					       .dmabuf_offset = DEVICE_OFFSET,
 					       .device = &device };
 
-	return whole(registrar)->reg_with(registrar->context, &what, key);
+	return registrar->reg_with(registrar->context, &what, key);
 }
 
 #endif

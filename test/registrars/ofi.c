@@ -232,7 +232,7 @@ START_TEST(only_a_thread_safe_domain_consents)
 	info.fabric_attr = &fabric_attr;
 	domain_attr.threading = consents[_i].threading;
 	ck_ok(omh_ofi_open(&domain, &info, NULL, &ofi));
-	ck_assert_uint_eq(whole(omh_ofi_registrar(ofi))->flags, consents[_i].flags);
+	ck_assert_uint_eq(omh_ofi_registrar(ofi)->flags, consents[_i].flags);
 	ck_ok(omh_cache_destroy(cache_over(omh_ofi_registrar(ofi))));
 	omh_ofi_close(ofi);
 }

@@ -6,10 +6,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "bundled.h"
 #include "components/registrar/refusal.h"
 #include "limit.h"
 #include "opal_memhooks_uring.h"
+#include "suite.h"
 
 enum {
 	LENGTH = 256 << 10,
@@ -192,7 +192,7 @@ START_TEST(bad_input_is_refused_with_its_cause)
 	ck_refused(omh_uring_write(uring, key, 1, pages, 1, -2), -EINVAL, "offset");
 	ck_refused(omh_uring_write(uring, key, -1, pages, 1, -1), -EBADF, "descriptor -1");
 	ck_refused(omh_uring_peek(uring, key, pages + LENGTH - 1, 2, pages), -EFAULT, "cover");
-	ck_refused(try_pin(pages, whole(registrar)->max_length + 4096, &none), -EFBIG,
+	ck_refused(try_pin(pages, registrar->max_length + 4096, &none), -EFBIG,
 		   "GiB (send it in parts)");
 	ck_assert(!mprotect(pages, LENGTH, PROT_READ));
 	ck_refused(try_pin(pages, LENGTH, &none), -EFAULT, "read-only");
@@ -250,7 +250,7 @@ START_TEST(a_buffer_over_1_gib_is_taken_exactly_where_the_kernel_takes_it)
 		ck_assert(mmap(pages + at, piece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
 			       file, 0) != MAP_FAILED);
 	memset(pages, 7, piece);
-	if (whole(registrar)->max_length < length) {
+	if (registrar->max_length < length) {
 		ck_refused(try_pin(pages, length, &key), -EFBIG, "limit is 1 GiB");
 		ck_assert(!io_uring_queue_init(1, &ring, 0));
 		ck_assert_int_eq(

@@ -81,8 +81,8 @@ static int reg(unsigned access, void **key)
 
 START_TEST(it_consents_and_states_the_largest_region)
 {
-	ck_assert(whole(registrar)->flags & OMH_REGISTRAR_DEREG_ANYWHERE);
-	ck_assert_uint_eq(whole(registrar)->max_length, MAX_REGION);
+	ck_assert(registrar->flags & OMH_REGISTRAR_DEREG_ANYWHERE);
+	ck_assert_uint_eq(registrar->max_length, MAX_REGION);
 }
 END_TEST
 
@@ -99,7 +99,7 @@ START_TEST(it_says_dontfork_unless_pages_are_shown_to_be_inherited)
 	model.needs_hiding = _i == 2;
 	model.error = _i == 3 ? ENOMEM : 0;
 	open_model();
-	ck_assert_int_eq(!!(whole(registrar)->flags & OMH_REGISTRAR_DONTFORK), _i != 0);
+	ck_assert_int_eq(!!(registrar->flags & OMH_REGISTRAR_DONTFORK), _i != 0);
 }
 END_TEST
 #endif
@@ -121,14 +121,20 @@ static int refusing_reg(void *context, void *addr, size_t length, unsigned acces
 	return -EXDEV;
 }
 
-/* A program of release 0.1 copies four fields, and a later one copies all, reg_with too. */
-START_TEST(a_copy_with_another_reg_never_reaches_reg_with)
+static int refusing_reg_with(void *context, const struct omh_registration *what, void **key)
 {
-	struct omh_registrar copy = { 0 };
+	return refusing_reg(context, what->addr, what->length, what->access, key);
+}
+
+START_TEST(changes_to_a_copy_take_effect)
+{
+	struct omh_registrar copy = *registrar;
 	struct omh_ref *ref;
 
-	memcpy(&copy, registrar, _i ? sizeof(copy) : offsetof(struct omh_registrar, reg_with));
-	copy.reg = refusing_reg;
+	if (_i)
+		copy.reg = refusing_reg;
+	else
+		copy.reg_with = refusing_reg_with;
 	ck_assert_int_eq(omh_cache_get(cache_over(&copy), map_filled(1, 1), 1, 0, &ref), -EXDEV);
 }
 END_TEST
@@ -164,7 +170,7 @@ START_TEST(a_dmabuf_is_addressed_like_the_memory_behind_it)
 {
 	void *key;
 
-	ck_assert(whole(registrar)->flags & OMH_REGISTRAR_DMABUF);
+	ck_assert(registrar->flags & OMH_REGISTRAR_DMABUF);
 	ck_ok(reg_device(registrar, "gpu:0", 0, &key));
 	ck_assert_int_eq(model.dmabuf_fd, 0);
 	ck_assert_uint_eq(model.offset, DEVICE_OFFSET);
@@ -237,7 +243,7 @@ int main(void)
 	tcase_add_loop_test(tests, it_says_dontfork_unless_pages_are_shown_to_be_inherited, 0, 4);
 #endif
 	tcase_add_test(tests, further_flags_reach_verbs);
-	tcase_add_loop_test(tests, a_copy_with_another_reg_never_reaches_reg_with, 0, 2);
+	tcase_add_loop_test(tests, changes_to_a_copy_take_effect, 0, 2);
 	tcase_add_test(tests, refusals_name_their_remedy);
 #if HAVE_DECL_IBV_REG_DMABUF_MR
 	tcase_add_test(tests, a_dmabuf_is_addressed_like_the_memory_behind_it);

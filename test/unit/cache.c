@@ -326,24 +326,14 @@ START_TEST(lookup_never_registers)
 	ck_assert_int_eq(mock.regs, 1);
 }
 
-static void *seen_argument;
-
-static void note_argument(void)
+START_TEST(an_uncached_get_has_its_own_registration)
 {
-	seen_argument = omh_get_argument();
-}
-
-START_TEST(an_uncached_get_has_its_own_registration_and_argument)
-{
-	const struct omh_get_attr attr = { sizeof(attr), OMH_GET_UNCACHED, &mock };
+	const struct omh_get_attr attr = { sizeof(attr), OMH_GET_UNCACHED, NULL };
 	struct omh_ref *ref;
 
 	hits(0, 4, 0);
 	hits(0, 4, 0);
-	mock.after_reg = note_argument;
 	ck_assert_int_eq(omh_cache_get_with(cache, page(1), 1, 0, &attr, &ref), 0);
-	ck_assert_ptr_eq(seen_argument, &mock);
-	ck_assert_ptr_null(omh_get_argument());
 	ck_assert_uint_eq(omh_ref_length(ref), PAGE);
 	put(ref);
 	ck_assert_int_eq(registered(), 1);
@@ -543,7 +533,7 @@ void add_tests(Suite *suite)
 	tcase_add_test(tests, more_releases_in_flight_than_slots_stop_caching_until_they_end);
 	tcase_add_test(tests, what_a_component_cannot_watch_is_not_cached);
 	tcase_add_test(tests, lookup_never_registers);
-	tcase_add_test(tests, an_uncached_get_has_its_own_registration_and_argument);
+	tcase_add_test(tests, an_uncached_get_has_its_own_registration);
 	tcase_add_test(tests, invalidate_touches_one_cache_and_a_release_all);
 	tcase_add_test(tests, a_new_cache_counts_from_zero_in_the_same_memory);
 	tcase_add_test(tests, a_sparse_64_gib_region_costs_next_to_nothing);

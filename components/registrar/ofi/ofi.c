@@ -8,9 +8,9 @@
 
 #include <rdma/fi_errno.h>
 
+#include "components/registrar/copy.h"
 #include "components/registrar/refusal.h"
 #include "opal_memhooks_ofi.h"
-#include "private.h"
 
 enum {
 	/* FI_MR_BASIC, which later headers deprecate: virtual addresses and provider keys. */
@@ -31,7 +31,7 @@ struct dmabuf {
 };
 
 struct omh_ofi {
-	struct omh_bundled_registrar bundled;
+	struct omh_registrar registrar;
 	struct fid_domain *domain;
 	struct fid_ep *endpoint; /* NULL unless regions must be bound to it */
 	bool virtual_addresses, takes_devices, over_verbs;
@@ -129,7 +129,7 @@ static int refuse_region(const struct omh_ofi *ofi, int error, const struct omh_
 	return refuse_pin(error, "libfabric", what->addr, what->length);
 }
 
-static int ofi_reg_with(void *context, const struct omh_registration *what, void **key)
+static int register_pages(void *context, const struct omh_registration *what, void **key)
 {
 	struct omh_ofi *ofi = context;
 	struct fi_mr_attr attr = { .iov_count = 1, .access = fabric_access(what->access) };
@@ -163,7 +163,14 @@ static int ofi_reg(void *context, void *addr, size_t length, unsigned access, vo
 	const struct omh_registration what = { sizeof(what), addr, length, access,
 					       .dmabuf_fd = -1 };
 
-	return ofi_reg_with(context, &what, key);
+	return register_pages(context, &what, key);
+}
+
+static int ofi_reg_with(void *context, const struct omh_registration *what, void **key)
+{
+	if (has_another_reg(what->registrar, ofi_reg, ofi_reg_with))
+		return what->registrar->reg(context, what->addr, what->length, what->access, key);
+	return register_pages(context, what, key);
 }
 
 static void ofi_dereg(void *context, void *key)
@@ -217,11 +224,12 @@ int omh_ofi_open(struct fid_domain *domain, const struct fi_info *info, struct f
 	if (!ofi)
 		return omh_set_error(-ENOMEM, "there is no memory for a libfabric registrar");
 	*ofi = (struct omh_ofi){
-		.bundled.registrar = { .reg = ofi_reg,
-				       .dereg = ofi_dereg,
-				       .context = ofi,
-				       .reg_with = ofi_reg_with,
-				       .flags = registrar_flags(info) },
+		.registrar = { .size = sizeof(struct omh_registrar),
+			       .reg = ofi_reg,
+			       .dereg = ofi_dereg,
+			       .context = ofi,
+			       .reg_with = ofi_reg_with,
+			       .flags = registrar_flags(info) },
 		.domain = domain,
 		.endpoint = mode & FI_MR_ENDPOINT ? endpoint : NULL,
 		.virtual_addresses = mode & FI_MR_VIRT_ADDR,
@@ -229,21 +237,18 @@ int omh_ofi_open(struct fid_domain *domain, const struct fi_info *info, struct f
 		.over_verbs = is_over_verbs(info),
 		.key_mask = mode & FI_MR_PROV_KEY ? 0 : key_mask,
 	};
-	omh_bundled_add(&ofi->bundled);
 	*result = ofi;
 	return 0;
 }
 
 void omh_ofi_close(struct omh_ofi *ofi)
 {
-	if (ofi)
-		omh_bundled_remove(&ofi->bundled);
 	free(ofi);
 }
 
 const struct omh_registrar *omh_ofi_registrar(struct omh_ofi *ofi)
 {
-	return ofi ? &ofi->bundled.registrar : NULL;
+	return ofi ? &ofi->registrar : NULL;
 }
 
 struct fid_mr *omh_ofi_mr(const void *key)

@@ -29,7 +29,7 @@ struct process {
 };
 
 struct omh_uring {
-	struct omh_bundled_registrar bundled;
+	struct omh_registrar registrar;
 	struct process *process;
 };
 

@@ -185,14 +185,14 @@ int omh_uring_open(struct omh_uring **result)
 		return error;
 	}
 	*uring = (struct omh_uring){
-		.bundled.registrar = { .reg = uring_reg,
-				       .dereg = uring_dereg,
-				       .context = process,
-				       .flags = OMH_REGISTRAR_DEREG_ANYWHERE,
-				       .max_length = process->max_length },
+		.registrar = { .size = sizeof(struct omh_registrar),
+			       .reg = uring_reg,
+			       .dereg = uring_dereg,
+			       .context = process,
+			       .flags = OMH_REGISTRAR_DEREG_ANYWHERE,
+			       .max_length = process->max_length },
 		.process = process,
 	};
-	omh_bundled_add(&uring->bundled);
 	*result = uring;
 	return 0;
 }
@@ -201,7 +201,6 @@ void omh_uring_close(struct omh_uring *uring)
 {
 	if (!uring)
 		return;
-	omh_bundled_remove(&uring->bundled);
 	if (uring->process->first_key) {
 		/* Closing alone unpins later, and not at all while a child has the descriptor. */
 		io_uring_unregister_buffers(&uring->process->ring);
@@ -213,5 +212,5 @@ void omh_uring_close(struct omh_uring *uring)
 
 const struct omh_registrar *omh_uring_registrar(struct omh_uring *uring)
 {
-	return uring ? &uring->bundled.registrar : NULL;
+	return uring ? &uring->registrar : NULL;
 }

@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
+#include "components/registrar/copy.h"
 #include "components/registrar/refusal.h"
 #include "fork_trial.h"
 #include "opal_memhooks_verbs.h"
-#include "private.h"
 
 _Static_assert(OMH_ACCESS_LOCAL_WRITE == +IBV_ACCESS_LOCAL_WRITE &&
 		       OMH_ACCESS_REMOTE_WRITE == +IBV_ACCESS_REMOTE_WRITE &&
@@ -18,7 +18,7 @@ _Static_assert(OMH_ACCESS_LOCAL_WRITE == +IBV_ACCESS_LOCAL_WRITE &&
 	       "rights pass through unchanged");
 
 struct omh_verbs {
-	struct omh_bundled_registrar bundled;
+	struct omh_registrar registrar;
 };
 
 static struct ibv_mr *register_region(struct ibv_pd *domain, const struct omh_registration *what)
@@ -41,7 +41,7 @@ static struct ibv_mr *register_region(struct ibv_pd *domain, const struct omh_re
 #endif
 }
 
-static int verbs_reg_with(void *domain, const struct omh_registration *what, void **key)
+static int register_pages(void *domain, const struct omh_registration *what, void **key)
 {
 	errno = 0;
 	struct ibv_mr *mr = register_region(domain, what);
@@ -60,7 +60,14 @@ static int verbs_reg(void *domain, void *addr, size_t length, unsigned access, v
 	const struct omh_registration what = { sizeof(what), addr, length, access,
 					       .dmabuf_fd = -1 };
 
-	return verbs_reg_with(domain, &what, key);
+	return register_pages(domain, &what, key);
+}
+
+static int verbs_reg_with(void *domain, const struct omh_registration *what, void **key)
+{
+	if (has_another_reg(what->registrar, verbs_reg, verbs_reg_with))
+		return what->registrar->reg(domain, what->addr, what->length, what->access, key);
+	return register_pages(domain, what, key);
 }
 
 static void verbs_dereg(void *domain, void *key)
@@ -98,7 +105,8 @@ int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
 		return omh_set_error(-ENOMEM, "there is no memory for a verbs registrar");
 	struct ibv_device_attr device;
 
-	verbs->bundled.registrar = (struct omh_registrar){
+	verbs->registrar = (struct omh_registrar){
+		.size = sizeof(verbs->registrar),
 		.reg = verbs_reg,
 		.dereg = verbs_dereg,
 		.context = domain,
@@ -108,23 +116,20 @@ int omh_verbs_open(struct ibv_pd *domain, struct omh_verbs **result)
 		.max_length = ibv_query_device(domain->context, &device) ? 0 : device.max_mr_size,
 	};
 #if HAVE_DECL_IBV_REG_DMABUF_MR
-	verbs->bundled.registrar.flags |= OMH_REGISTRAR_DMABUF;
+	verbs->registrar.flags |= OMH_REGISTRAR_DMABUF;
 #endif
-	omh_bundled_add(&verbs->bundled);
 	*result = verbs;
 	return 0;
 }
 
 void omh_verbs_close(struct omh_verbs *verbs)
 {
-	if (verbs)
-		omh_bundled_remove(&verbs->bundled);
 	free(verbs);
 }
 
 const struct omh_registrar *omh_verbs_registrar(struct omh_verbs *verbs)
 {
-	return verbs ? &verbs->bundled.registrar : NULL;
+	return verbs ? &verbs->registrar : NULL;
 }
 
 struct ibv_mr *omh_verbs_mr(void *key)
