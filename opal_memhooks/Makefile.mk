@@ -9,6 +9,7 @@ core_sources = \
 	opal_memhooks/base/lock.c opal_memhooks/base/lock.h \
 	opal_memhooks/base/os.h \
 	opal_memhooks/base/pause.h \
+	opal_memhooks/base/pin_budget.c opal_memhooks/base/pin_budget.h \
 	opal_memhooks/base/process.c opal_memhooks/base/process.h \
 	opal_memhooks/base/settings.c opal_memhooks/base/settings.h \
 	opal_memhooks/base/sized.c \

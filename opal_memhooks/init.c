@@ -13,8 +13,6 @@
 #include "regions/flight.h"
 #include "trace/trace.h"
 
-extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
-
 static omh_ticket fork_ticket;
 
 unsigned omh_version(void)
@@ -89,7 +87,7 @@ static int start(void)
 {
 	int error;
 
-	if ((error = omh_settings_read(omh_os_is_privileged() ? NULL : environ)) ||
+	if ((error = omh_settings_refresh()) ||
 	    (error = omh_components_choose(omh_settings.memory)))
 		return error;
 	error = *omh_settings.trace ? omh_trace_open(omh_settings.trace) : 0;

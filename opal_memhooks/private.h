@@ -31,6 +31,17 @@ bool omh_runtimes_own(uintptr_t start, uintptr_t end, uint64_t files);
 int omh_struct_read(void *ours, const void *theirs, size_t size, size_t least, const char *name);
 int omh_struct_write(void *theirs, const void *ours, size_t size, size_t least, const char *name);
 
+/* A field for each row of the table in base/settings.c. A text is empty when it is unset. */
+struct omh_settings {
+	const char *memory, *backends, *trust, *no_survey, *trace, *record;
+	size_t max_regions, arena_max;
+	size_t max_bytes; /* 0 until omh_settings_budget() has worked out the default */
+	bool strict, protect, keep_memory, verbs_cache, verbs_remote, quiet, require, report;
+};
+/* Also before omh_init. After -EINVAL, whose sentence names a bad variable, the copy still has
+ * every good one, and require is on if the bad one may have meant that. */
+int omh_settings_copy(struct omh_settings *copy);
+
 /* A flag for omh_cache_attr, to replay another process's addresses through the real policy. They
  * need not be mapped, only omh_cache_invalidate releases them, and no budget applies. */
 #define OMH_CACHE_SIMULATED ((uint64_t)1 << 63)

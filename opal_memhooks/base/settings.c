@@ -1,21 +1,24 @@
-/* The OMH_* variables, and the defaults that follow the machine. Under the life-cycle lock. */
+/* The one reader of the settings. Under the life-cycle lock. */
 #include "base/settings.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/os.h"
+#include "base/pin_budget.h"
 #include "base/text.h"
 
 #define PREFIX "OMH_"
+#define LONG_PREFIX "OPAL_MEMHOOKS_"
 #define VALUE_MAX 4096
 #define STRAYS_MAX 16
 #define NAME_MAX_LENGTH 63
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
 
 struct omh_settings omh_settings;
 
@@ -28,13 +31,36 @@ static const struct setting {
 } settings[] = {
 	{ "OMH_MEMORY", "the memory components: a,b or ^a or none or off",
 	  .text = &omh_settings.memory },
-	{ "OMH_STRICT", "also see releases that bypass libc", .flag = &omh_settings.strict },
+	{ "OMH_BACKENDS", "further memory components: files or folders, with colons between",
+	  .text = &omh_settings.backends },
+	{ "OMH_STRICT", "have the kernel watch for releases from the start",
+	  .flag = &omh_settings.strict },
+	{ "OMH_TRUST", "programs and libraries that you trust not to release memory unseen",
+	  .text = &omh_settings.trust },
+	{ "OMH_NO_SURVEY", "programs and libraries whose code must not be read or patched",
+	  .text = &omh_settings.no_survey },
 	{ "OMH_TRACE", "the file to record events in", .text = &omh_settings.trace },
 	{ "OMH_MAX_REGIONS", "a cache's default limit on regions",
 	  .size = &omh_settings.max_regions },
 	{ "OMH_MAX_BYTES", "the bytes that the process's caches may pin",
 	  .size = &omh_settings.max_bytes },
 	{ "OMH_ARENA_MAX", "the limit on internal memory", .size = &omh_settings.arena_max },
+	{ "OMH_PROTECT", "off runs a job as if omh protect or the module were not there",
+	  .flag = &omh_settings.protect },
+	{ "OMH_RECORD", "the folder in which each job leaves a record",
+	  .text = &omh_settings.record },
+	{ "OMH_KEEP_MEMORY", "make malloc keep freed memory in a protected job",
+	  .flag = &omh_settings.keep_memory },
+	{ "OMH_VERBS_CACHE", "add a cache beneath verbs to a protected job",
+	  .flag = &omh_settings.verbs_cache },
+	{ "OPAL_MEMHOOKS_VERBS_REMOTE", "let the cache beneath verbs keep remote rights too",
+	  .flag = &omh_settings.verbs_remote },
+	{ "OPAL_MEMHOOKS_QUIET", "print a job's closing line only if it was not protected",
+	  .flag = &omh_settings.quiet },
+	{ "OPAL_MEMHOOKS_REQUIRE", "stop a job that cannot be protected",
+	  .flag = &omh_settings.require },
+	{ "OPAL_MEMHOOKS_REPORT", "have each process print its counts as it ends",
+	  .flag = &omh_settings.report },
 };
 
 static char values[COUNT(settings)][VALUE_MAX];
@@ -46,19 +72,56 @@ static struct {
 } strays[STRAYS_MAX];
 static size_t stray_count;
 
+/* 0 for a variable that has neither of our prefixes. */
+static size_t prefix_length(const char *variable)
+{
+	if (!strncmp(variable, PREFIX, strlen(PREFIX)))
+		return strlen(PREFIX);
+	return strncmp(variable, LONG_PREFIX, strlen(LONG_PREFIX)) ? 0 : strlen(LONG_PREFIX);
+}
+
+/* A demand for protection that is mistyped is still a demand. */
+static void keep_demand(const struct setting *setting)
+{
+	omh_settings.require |= setting->flag == &omh_settings.require;
+}
+
+/* The setting that a name is a slip for, under either prefix. Of several, the nearest in length. */
+static const struct setting *lookalike(struct omh_text name)
+{
+	const size_t prefix = prefix_length(name.start);
+	const struct omh_text stem = { name.start + prefix, name.length - prefix };
+	const struct setting *best = NULL;
+	size_t best_gap = SIZE_MAX;
+
+	for (size_t i = 0; i < COUNT(settings); i++) {
+		const char *const real = settings[i].name + prefix_length(settings[i].name);
+		const size_t length = strlen(real);
+		const size_t gap =
+			length > stem.length ? length - stem.length : stem.length - length;
+
+		if (gap < best_gap && omh_text_resembles(stem, real)) {
+			best = &settings[i];
+			best_gap = gap;
+		}
+	}
+	return best;
+}
+
 static int read_stray(struct omh_text name, const char *value)
 {
 	const int shown = (int)(name.length < NAME_MAX_LENGTH ? name.length : NAME_MAX_LENGTH);
-	const struct omh_text rest = { name.start + strlen(PREFIX), name.length - strlen(PREFIX) };
+	const struct setting *const meant = lookalike(name);
 
-	/* A mistyped OMH_STRICT must not pass for the real one. */
-	for (size_t i = 0; i < COUNT(settings); i++)
-		if (omh_text_resembles(rest, settings[i].name + strlen(PREFIX)))
-			return omh_set_error(
-				-EINVAL,
-				"%.*s is not a setting, but it looks like %s: correct it or unset it",
-				shown, name.start, settings[i].name);
-	if (stray_count == STRAYS_MAX)
+	if (meant) {
+		keep_demand(meant);
+		return omh_set_error(
+			-EINVAL,
+			"%.*s is not a setting, but it looks like %s: correct it or unset it",
+			shown, name.start, meant->name);
+	}
+	/* The long prefix is also that of what our commands pass to their preloads. */
+	if (stray_count == STRAYS_MAX || prefix_length(name.start) != strlen(PREFIX))
 		return 0;
 	snprintf(strays[stray_count].name, sizeof(strays->name), "%.*s", shown, name.start);
 	snprintf(strays[stray_count++].value, sizeof(strays->value), "%s", value);
@@ -94,76 +157,51 @@ static int read_variable(const char *variable)
 		wrong = omh_parse_flag(values[i], settings[i].flag);
 	if (!wrong && settings[i].size && !*settings[i].size)
 		wrong = "it must be more than 0; OMH_MEMORY=off turns caching off";
-	return wrong ? omh_set_error(-EINVAL, "%s=%.60s: %s", settings[i].name, values[i], wrong)
-		     : 0;
+	if (!wrong)
+		return 0;
+	keep_demand(&settings[i]);
+	return omh_set_error(-EINVAL, "%s=%.60s: %s", settings[i].name, values[i], wrong);
 }
 
+/* A bad variable does not hide the others. */
 int omh_settings_read(char *const *environment)
 {
+	int error = 0;
+
 	memset(is_set, 0, sizeof(is_set));
-	omh_settings.memory = omh_settings.trace = "";
-	omh_settings.max_regions = (size_t)1 << 17;
-	omh_settings.max_bytes = 0;
 	stray_count = 0;
-	omh_settings.arena_max = (size_t)1 << 30;
-	omh_settings.strict = false;
-	for (; environment && *environment; environment++) {
-		const int error = strncmp(*environment, PREFIX, strlen(PREFIX))
-					  ? 0
-					  : read_variable(*environment);
-
-		if (error)
-			return error;
-	}
-	return 0;
+	omh_settings = (struct omh_settings){ .max_regions = (size_t)1 << 17,
+					      .arena_max = (size_t)1 << 30,
+					      .protect = true };
+	for (size_t i = 0; i < COUNT(settings); i++)
+		if (settings[i].text)
+			*settings[i].text = "";
+	for (; environment && *environment; environment++)
+		if (prefix_length(*environment) && read_variable(*environment))
+			error = -EINVAL;
+	return error;
 }
 
-/* The largest of a list such as Slurm's 4(x2),3, or the one number of another launcher. */
-static size_t largest_in(const char *list)
+int omh_settings_refresh(void)
 {
-	size_t largest = 0;
-
-	for (; list && *list; list += strcspn(list, ",")) {
-		const long ranks = strtol(list += *list == ',', NULL, 10);
-
-		if (ranks > 0 && ranks <= 1 << 16 && (size_t)ranks > largest)
-			largest = (size_t)ranks;
-	}
-	return largest;
+	return omh_inits ? 0 : omh_settings_read(omh_os_is_privileged() ? NULL : environ);
 }
 
-static size_t ranks_on_node(void)
+int omh_settings_copy(struct omh_settings *copy)
 {
-	static const char *const names[] = { "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-					     "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
-					     "SLURM_STEP_TASKS_PER_NODE" };
-	size_t ranks = 0;
+	int error;
 
-	for (size_t i = 0; i < COUNT(names) && !ranks; i++)
-		ranks = largest_in(getenv(names[i]));
-	return ranks ? ranks : 1;
+	omh_lock();
+	error = omh_settings_refresh();
+	*copy = omh_settings;
+	omh_unlock();
+	return error;
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
-/*
- * Pinned pages that the program has freed still count against its control group, which kills where
- * the machine would page, so the cache takes less of that. The rest of the locked-memory limit is
- * for queues, and for whoever else pins. io_uring counts that limit over all of a user's processes.
- */
 size_t omh_settings_budget(void)
 {
-	if (!omh_settings.max_bytes) {
-		const size_t memory =
-			smaller(omh_os_physical_memory() / 2, omh_os_group_limit("") / 4);
-
-		omh_settings.max_bytes =
-			smaller(memory, omh_os_pin_limit() / 4 * 3) / ranks_on_node();
-		omh_settings.max_bytes += !omh_settings.max_bytes;
-	}
+	if (!omh_settings.max_bytes)
+		omh_settings.max_bytes = omh_default_budget();
 	return omh_settings.max_bytes;
 }
 

@@ -75,7 +75,7 @@ bool omh_text_resembles(struct omh_text text, const char *name)
 		return true;
 	return strstr(typed, real) ||
 	       (strlen(typed) >= 3 && !strncmp(typed, real, strlen(typed))) ||
-	       is_near(typed, real, 2);
+	       is_near(typed, real, strlen(real) > 5 ? 2 : 1);
 }
 
 const char *omh_parse_flag(const char *value, bool *flag)

@@ -179,7 +179,7 @@ START_TEST(sizes_are_read_as_people_type_them)
 START_TEST(a_stray_variable_is_ignored_and_listed)
 {
 	const char *const name =
-		(const char *[]){ "OMH_HOME", "OMH_ROOT", "OMH_DIR", "OMH_VERSION", "OMH_" }[_i];
+		(const char *[]){ "OMH_HOME", "OMH_ROOT", "OMH_TEST", "OMH_VERSION", "OMH_" }[_i];
 	struct omh_setting_info info = { .size = sizeof(info) };
 
 	setenv(name, "/opt/omh", 1);
@@ -219,6 +219,10 @@ static const char *const malformed[][3] = {
 	{ "OMH_STRICT_MODE", "1", "looks like OMH_STRICT" },
 	{ "OMH_MAXBYTE", "1", "looks like OMH_MAX_BYTES" },
 	{ "OMH_MAX_ARENA", "1", "looks like OMH_ARENA_MAX" },
+	{ "OMH_REQUIRE", "1", "looks like OPAL_MEMHOOKS_REQUIRE" },
+	{ "OPAL_MEMHOOKS_STRICT", "1", "looks like OMH_STRICT" },
+	{ "OPAL_MEMHOOKS_QUIET", "very", "on or off" },
+	{ "OMH_KEEPMEMORY", "1", "looks like OMH_KEEP_MEMORY" },
 	{ "OMH_MEM", "none", "looks like OMH_MEMORY" },
 };
 
