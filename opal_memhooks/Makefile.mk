@@ -1,5 +1,6 @@
 lib_LTLIBRARIES += libopal_memhooks.la
 include_HEADERS += opal_memhooks/opal_memhooks.h
+pkginclude_HEADERS = opal_memhooks/component.h
 pkgconfig_DATA += opal_memhooks/opal_memhooks.pc
 EXTRA_DIST += opal_memhooks/exports.map
 
@@ -22,6 +23,7 @@ core_sources = \
 	opal_memhooks/base/warn.c \
 	opal_memhooks/regions/region.h \
 	opal_memhooks/regions/set.c opal_memhooks/regions/set.h \
+	opal_memhooks/events/backends.c opal_memhooks/events/backends.h \
 	opal_memhooks/events/dispatcher.c opal_memhooks/events/dispatcher.h \
 	opal_memhooks/events/framework.c opal_memhooks/events/framework.h \
 	opal_memhooks/events/host_memory.c opal_memhooks/events/host_memory.h \
@@ -40,10 +42,11 @@ core_sources = \
 	opal_memhooks/cache/registrar.c opal_memhooks/cache/registrar.h \
 	opal_memhooks/cache/shortage.c opal_memhooks/cache/shortage.h \
 	opal_memhooks/cache/watch.c \
-	opal_memhooks/component.h opal_memhooks/private.h \
+	opal_memhooks/private.h \
 	opal_memhooks/init.c
 # Built-in components add to the sources and to LIBADD.
 libopal_memhooks_la_SOURCES = $(core_sources)
+libopal_memhooks_la_CPPFLAGS = $(AM_CPPFLAGS) -DOMH_BACKEND_FOLDER='"$(pkglibdir)/backends"'
 libopal_memhooks_la_LIBADD = libgpr_only.la $(DL_LIBS)
 libopal_memhooks_la_LDFLAGS = -version-info 1:0:1
 EXTRA_libopal_memhooks_la_DEPENDENCIES = opal_memhooks/exports.map

@@ -1,5 +1,6 @@
 /*
- * The whole contract of a memory component.
+ * The whole contract of a memory component, or backend. One that is built outside the project
+ * includes <opal_memhooks/component.h>, ends with OMH_BACKEND, and is a library called NAME.so.
  *
  * The omh_hook_* functions may be called in any context: under malloc's or the loader's locks, in
  * a signal handler, in an exiting thread, before omh_init and after omh_finalize. They take no
@@ -11,7 +12,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "opal_memhooks.h"
+#include <opal_memhooks.h>
+
+/* Grows whenever this header changes so that a backend must be built again. */
+#define OMH_COMPONENT_CONTRACT 1u
 
 /* Thread-local storage that a hook may touch on Linux: the other models can call malloc. */
 #define OMH_TLS _Thread_local __attribute__((tls_model("initial-exec")))
@@ -22,6 +26,7 @@ enum {
 	OMH_SEES_ALLOCATOR = 1u << 1, /* the pages that malloc gives back */
 	OMH_SEES_BLOCKS = 1u << 2,    /* each malloc and free */
 	OMH_SEES_KERNEL = 1u << 3,    /* releases that bypass libc */
+	OMH_SEES_OWN = 1u << 4, /* releases that no other component knows of, so it always opens */
 };
 
 struct omh_memory_component {
@@ -57,6 +62,15 @@ struct omh_memory_component {
 	/* In the child of a fork, whose caches are empty. Async-signal-safe. */
 	void (*forked)(void);
 };
+
+/* How the framework finds the table in a backend's library. This struct never changes. */
+struct omh_backend {
+	unsigned contract;
+	const struct omh_memory_component *component;
+};
+#define OMH_BACKEND(table)                                                                         \
+	__attribute__((visibility("default")))                                                     \
+	const struct omh_backend omh_backend = { OMH_COMPONENT_CONTRACT, &(table) }
 
 /* Who is listening, besides the caches. Read it relaxed, to skip work that nobody wants. */
 enum {

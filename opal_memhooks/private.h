@@ -8,6 +8,7 @@
 struct omh_component_entry {
 	const char *name;
 	const struct omh_memory_component *component; /* NULL if its library is not loaded */
+	const char *refusal; /* why one from outside the build was declined */
 };
 extern const struct omh_component_entry omh_component_table[];
 

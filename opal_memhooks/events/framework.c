@@ -15,10 +15,10 @@
 #include "base/os.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "events/backends.h"
 #include "events/dispatcher.h"
 #include "trace/trace.h"
 
-#define COMPONENTS_MAX 32
 #define SEES_LIBC (OMH_SEES_CALLS | OMH_SEES_ALLOCATOR)
 
 /* Sets of components are bits, by their place in the table. */
@@ -26,20 +26,16 @@ static _Atomic uint32_t named; /* a late hook may read it while omh_init chooses
 static uint32_t excluded, opened;
 static _Atomic uint32_t active, settling;
 static _Atomic unsigned support_now;
-static _Atomic(const char *) reasons[COMPONENTS_MAX];
+static _Atomic(const char *) reasons[OMH_BACKENDS_MAX];
 
 static const struct omh_memory_component *lowest(uint32_t set)
 {
-	return omh_component_table[__builtin_ctz(set)].component;
+	return omh_backends[__builtin_ctz(set)].component;
 }
 
 static uint32_t every_component(void)
 {
-	uint32_t set = 0;
-
-	for (unsigned i = 0; i < COMPONENTS_MAX && omh_component_table[i].name; i++)
-		set |= 1u << i;
-	return set;
+	return (uint32_t)((UINT64_C(1) << atomic_load(&omh_backend_count)) - 1);
 }
 
 static void append(char *text, size_t size, const char *first, const char *second)
@@ -54,7 +50,7 @@ static int find_by_name(const char *list, struct omh_text name, uint32_t *set)
 	char known[128] = "";
 
 	for (uint32_t left = every_component(); left; left &= left - 1) {
-		const char *candidate = omh_component_table[__builtin_ctz(left)].name;
+		const char *candidate = omh_backends[__builtin_ctz(left)].name;
 
 		if (omh_text_is(name, candidate)) {
 			*set |= left & -left;
@@ -70,6 +66,7 @@ static int find_by_name(const char *list, struct omh_text name, uint32_t *set)
 
 void omh_components_prepare(void)
 {
+	omh_backends_find();
 	for (uint32_t set = every_component(); set; set &= set - 1)
 		if (lowest(set) && lowest(set)->prepare)
 			lowest(set)->prepare();
@@ -212,6 +209,8 @@ static const char *why_not_tried(uint32_t bit)
 
 	if (excluded & bit)
 		return "OMH_MEMORY leaves it out";
+	if (omh_backends[__builtin_ctz(bit)].refusal)
+		return omh_backends[__builtin_ctz(bit)].refusal;
 	if (!component)
 		return "its library is neither linked nor preloaded";
 	if (named & bit || (omh_strict_mode() && component->sees & OMH_SEES_KERNEL))
@@ -220,7 +219,7 @@ static const char *why_not_tried(uint32_t bit)
 		return "OMH_MEMORY leaves it out";
 	if (component->opt_in)
 		return "it opens only when asked for, by OMH_MEMORY or OMH_STRICT";
-	if (!(component->sees & ~seen_by(opened, 0)))
+	if (!(component->sees & (OMH_SEES_OWN | ~seen_by(opened, 0))))
 		return "the open components see all that it would";
 	return NULL;
 }
@@ -262,7 +261,7 @@ void omh_components_open(void)
 			atomic_fetch_or(&settling, lowest(bit)->settle ? bit : 0);
 		} else if (tried || named & bit) {
 			append(failures, sizeof(failures), *failures ? "; " : "",
-			       omh_component_table[__builtin_ctz(bit)].name);
+			       omh_backends[__builtin_ctz(bit)].name);
 			append(failures, sizeof(failures), ": ", reason);
 		}
 	}
@@ -339,6 +338,7 @@ int omh_component_read(size_t index, struct omh_component_info *info)
 {
 	const struct omh_memory_component *component;
 	struct omh_component_info ours;
+	const char *reason;
 	const int error = omh_enter(__func__);
 
 	if (error)
@@ -346,11 +346,12 @@ int omh_component_read(size_t index, struct omh_component_info *info)
 	omh_unlock();
 	if (index >= (size_t)__builtin_popcount(every_component()))
 		return omh_set_error(-ENOENT, "%s: there is no component %zu", __func__, index);
-	component = omh_component_table[index].component;
+	component = omh_backends[index].component;
+	reason = atomic_load(&reasons[index]);
 	ours = (struct omh_component_info){
-		.name = omh_component_table[index].name,
+		.name = omh_backends[index].name,
 		.version = component && component->version ? component->version : "",
-		.reason = atomic_load(&reasons[index]),
+		.reason = reason ? reason : "it was found after omh_init",
 		.priority = component ? component->priority : 0,
 		.support = component ? component->support : 0,
 		.active = (int)(atomic_load(&active) >> index & 1),

@@ -105,6 +105,10 @@ struct omh_memory_component fake_kernel = {
 };
 
 const struct omh_component_entry omh_component_table[] = {
-	{ "calls", &fake_calls }, { "absent", NULL },	      { "full", &fake_full },
-	{ "heap", &fake_heap },	  { "kernel", &fake_kernel }, { NULL, NULL },
+	{ .name = "calls", .component = &fake_calls },
+	{ .name = "absent" },
+	{ .name = "full", .component = &fake_full },
+	{ .name = "heap", .component = &fake_heap },
+	{ .name = "kernel", .component = &fake_kernel },
+	{ 0 },
 };
