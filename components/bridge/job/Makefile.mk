@@ -4,7 +4,9 @@ dist_man_MANS += components/bridge/job/opal_memhooks_bridges.7
 if OS_LINUX
 noinst_LTLIBRARIES += libbridge.la
 libbridge_la_SOURCES = components/bridge/job/bridge.c components/bridge/job/bridge.h \
-	components/bridge/job/outcome.c components/bridge/job/outcome.h opal_memhooks/base/text.c
+	components/bridge/job/outcome.c components/bridge/job/outcome.h \
+	components/bridge/job/report.c components/bridge/job/report.h \
+	components/bridge/job/counts.c opal_memhooks/base/text.c
 libbridge_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 endif
 
