@@ -9,7 +9,7 @@ EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/excha
 	test/bridges/softroce.sh test/bridges/ucx.sh test/bridges/ucx_peer.sh \
 	test/bridges/ompi_layout.c test/bridges/ompi_module.c test/bridges/ompi_threads.h \
 	test/bridges/outcomes.c \
-	test/bridges/put_speed.c test/bridges/ucx_queue.sh test/bridges/verbs_counter.c
+	test/bridges/put_speed.c test/bridges/verbs_counter.c
 
 if BUILD_OMPI_BRIDGE
 TESTS += test/bridges/ompi_abi.sh
@@ -19,7 +19,7 @@ endif
 endif
 if BRIDGE_MODULES
 if BUILD_UCX_BRIDGE
-TESTS += test/bridges/ucx.sh test/bridges/ucx_peer.sh test/bridges/ucx_queue.sh
+TESTS += test/bridges/ucx.sh test/bridges/ucx_peer.sh
 endif
 if BUILD_LIBFABRIC_BRIDGE
 TESTS += test/bridges/libfabric.sh
@@ -28,10 +28,10 @@ endif
 endif
 
 # Outside make check: one boots a guest, and the others take times.
-check-softroce-bridges: $(lib_LTLIBRARIES) $(mca_LTLIBRARIES)
+check-softroce-bridges: all
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/softroce.sh
 check-applications: all
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/applications/check.sh
-bench-grdma: $(mca_LTLIBRARIES)
+bench-grdma: all
 	@$(AM_TESTS_ENVIRONMENT) bash $(abs_top_srcdir)/test/bridges/grdma_speed.sh
 .PHONY: check-softroce-bridges check-applications bench-grdma

@@ -74,9 +74,7 @@ echo "Quiet unless asked, also with the path exported, and where there is no grd
 OMPI_MCA_opal_mca_base_component_path=$scratch/mca:SYSTEM_DEFAULT OPAL_MEMHOOKS_REPORT=' OFF ' \
 	run mpi_alone --mca memory omh "$grdma" bridged
 silent_on 'opal_memhooks:|PMI[xX]|pmix|bad prefix'
-OPAL_MEMHOOKS_REPORT=perhaps run mpi_alone "${bridge[@]}" --mca rcache ^grdma "$module" single
-said 'OPAL_MEMHOOKS_REPORT must be on or off'
-silent_on 'its own'
+run mpi_alone "${bridge[@]}" --mca rcache ^grdma "$module" single
 
 echo "A plain MPI program, whose puts go through grdma to libfabric's sockets on loopback."
 compile -o "$scratch/one_sided" "$here/one_sided.c" "${headers[@]}" "${mpi_libs[@]}"

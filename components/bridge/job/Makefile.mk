@@ -14,5 +14,16 @@ endif
 BRIDGE_LIBS = libbridge.la $(CORE) $(DL_LIBS)
 BRIDGE_MODULE_FLAGS = -module -avoid-version -shared $(HOOK_LDFLAGS)
 
+# The one library that holds every bridge, so that a process has one record. Each folder adds to it.
+if OS_LINUX
+lib_LTLIBRARIES += libopal_memhooks_bridge.la
+endif
+libopal_memhooks_bridge_la_SOURCES = $(libbridge_la_SOURCES) \
+	components/bridge/job/export.h components/bridge/job/loaded.h
+libopal_memhooks_bridge_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS_CFLAGS) \
+	-fvisibility=hidden -fno-plt
+libopal_memhooks_bridge_la_LIBADD = $(CORE) $(DL_LIBS)
+libopal_memhooks_bridge_la_LDFLAGS = -avoid-version $(HOOK_LDFLAGS)
+
 PROTECT_JOB_FILES = components/bridge/job/job.c components/bridge/job/job.h \
 	components/bridge/job/launcher.c components/bridge/job/launcher.h

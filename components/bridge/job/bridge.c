@@ -12,29 +12,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
-
-struct search {
-	const char *stem;
-	char *path;
-};
-
-static int match_library(struct dl_phdr_info *info, size_t size, void *arg)
-{
-	const struct search *search = arg;
-	const char *name = basename(info->dlpi_name);
-	size_t length = strlen(search->stem);
-
-	(void)size;
-	if (strncmp(name, search->stem, length) != 0 ||
-	    (name[length] != '.' && name[length] != '-'))
-		return 0;
-	snprintf(search->path, PATH_MAX, "%s", info->dlpi_name);
-	return 1;
-}
+#include "loaded.h"
 
 bool omh_bridge_locate(const char *stem, char path[PATH_MAX])
 {
-	return dl_iterate_phdr(match_library, &(struct search){ stem, path });
+	return omh_loaded_path(stem, path);
 }
 
 void *omh_bridge_symbol(const char *stem, const char *name)

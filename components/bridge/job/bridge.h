@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "export.h"
 #include "opal_memhooks.h"
 #include "outcome.h"
 

@@ -2,7 +2,7 @@
  * The imported memory monitor. notify takes a lock that libfabric holds across malloc, and across
  * every other call to us, so hits are refused through valid and a thread notifies later.
  */
-#include "opal_memhooks_libfabric.h"
+#include "libfabric.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -153,7 +153,7 @@ static int import(__typeof__(fi_open) *open_fid)
 /* libfabric expects the import to have been closed before it cleans up. */
 static void detach_at_exit(void)
 {
-	if (attached_in == getpid() && omh_libfabric_detach() != 0)
+	if (attached_in == getpid() && omh_bridge_libfabric_detach() != 0)
 		omh_bridge_report("libfabric", &omh_ranges_released);
 }
 
@@ -214,7 +214,7 @@ static bool offers_opx(void)
 	return offered;
 }
 
-int omh_libfabric_attach(void)
+int omh_bridge_libfabric_attach(void)
 {
 	__typeof__(fi_version) *version = omh_bridge_symbol("libfabric", "fi_version");
 	const char *chosen = getenv("FI_MR_CACHE_MONITOR");
@@ -261,7 +261,7 @@ static void detach(void)
 	omh_bridge_report("libfabric", &omh_ranges_released);
 }
 
-int omh_libfabric_detach(void)
+int omh_bridge_libfabric_detach(void)
 {
 	int error = 0;
 

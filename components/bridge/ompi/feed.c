@@ -20,6 +20,8 @@ int omh_ompi_feed_start(const char *bridge)
 {
 	int error;
 
+	if (running)
+		return 0;
 	feed.bridge = bridge;
 	error = omh_feed_start(&feed);
 	running = !error;

@@ -1,4 +1,4 @@
-/* What Open MPI's three components share. Each has a copy of its own. */
+/* What Open MPI's three components share. */
 #ifndef OMH_BRIDGE_OMPI_H
 #define OMH_BRIDGE_OMPI_H
 

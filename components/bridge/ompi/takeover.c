@@ -5,9 +5,10 @@
  * Whichever of our components opens first does this. Stock grdma must not get our events: it walks
  * its tree with no lock while other threads change it, so each further event risks a crash.
  */
-#include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
+#include "door.h"
 #include "ompi.h"
 
 #define GRDMA "mca_rcache_grdma_component"
@@ -46,13 +47,6 @@ static int load_grdma(struct abi_rcache_component **grdma)
 	return 0;
 }
 
-static bool in_one_library(const void *first, const void *second)
-{
-	Dl_info a, b;
-
-	return dladdr(first, &a) && dladdr(second, &b) && a.dli_fbase == b.dli_fbase;
-}
-
 int omh_ompi_take_over(bool caches_are_loaded)
 {
 	struct abi_rcache_component *grdma;
@@ -64,9 +58,18 @@ int omh_ompi_take_over(bool caches_are_loaded)
 	if (!grdma && !caches_are_loaded)
 		error = load_grdma(&grdma);
 	/* There may be no grdma, or another of our components may have been here. */
-	if (grdma && in_one_library(grdma, (const void *)grdma->create)) {
+	if (grdma && grdma->create != create) {
 		stock_create = grdma->create;
 		grdma->create = create;
 	}
 	return error;
+}
+
+/* A path of components that the user has set may leave ours out, and then they are not needed. */
+struct abi_rcache *omh_bridge_ompi_create(omh_ompi_create_fn *next, const char *name, void *data,
+					  void *transport)
+{
+	if (!stock_create && strcmp(name, "grdma") == 0 && omh_ompi_take_over(true) != 0)
+		omh_bridge_give_up("ompi-rcache", OMH_OMPI_RUNTIME, "Open MPI keeps its own cache");
+	return next(name, data, transport);
 }

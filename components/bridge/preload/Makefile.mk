@@ -1,8 +1,51 @@
-if BUILD_TOOL_PRELOAD
-lib_LTLIBRARIES += libopal_memhooks_protect.la
-endif
-libopal_memhooks_protect_la_SOURCES = components/bridge/preload/rank.c $(PROTECT_JOB_FILES) \
-	components/bridge/preload/open_mpi.c components/bridge/job/verdict.c components/bridge/job/verdict.h
+EXTRA_DIST += components/bridge/preload/doors.map
+
+# The preload's other names.
+PRELOAD_ALIASES =
+libopal_memhooks_protect_la_SOURCES = components/bridge/preload/door.c \
+	components/bridge/preload/door.h components/bridge/preload/open_mpi.c \
+	components/bridge/preload/rank.c $(PROTECT_JOB_FILES) \
+	components/bridge/job/verdict.c components/bridge/job/verdict.h
+# Link-time optimisation loses the .symver directives of door.h.
+libopal_memhooks_protect_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS_CFLAGS) -fno-lto
 libopal_memhooks_protect_la_LIBADD = $(BRIDGE_LIBS)
-libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) \
-	-export-symbols-regex '^(_exit|mca_rcache_base_module_create|omh_outcome_on_shortfall)$$'
+libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) $(OLD_LIBDL) \
+	-Wl,--version-script=$(top_srcdir)/components/bridge/preload/doors.map
+EXTRA_libopal_memhooks_protect_la_DEPENDENCIES = components/bridge/preload/doors.map \
+	libopal_memhooks_bridge.la
+
+if OS_LINUX
+if BRIDGE_MODULES
+lib_LTLIBRARIES += libopal_memhooks_protect.la
+if BUILD_UCX_BRIDGE
+libopal_memhooks_protect_la_SOURCES += components/bridge/preload/ucx.c
+PRELOAD_ALIASES += libopal_memhooks_ucx_preload.so
+endif
+if BUILD_LIBFABRIC_BRIDGE
+libopal_memhooks_protect_la_SOURCES += components/bridge/preload/libfabric.c
+PRELOAD_ALIASES += libopal_memhooks_libfabric_preload.so
+endif
+endif
+endif
+
+.PHONY: bridge-links install-bridge-links uninstall-bridge-links
+all-local: bridge-links
+bridge-links:
+	@$(MKDIR_P) .libs
+	@set -- $(PRELOAD_ALIASES); for name; do test -h .libs/$$name || \
+		ln -sf libopal_memhooks_protect.so .libs/$$name || exit; done
+	@set -- $(MCA_LINKS); for name; do test -h .libs/$$name || \
+		ln -sf libopal_memhooks_bridge.so .libs/$$name || exit; done
+
+install-exec-hook: install-bridge-links
+install-bridge-links: uninstall-bridge-links
+	$(MKDIR_P) "$(DESTDIR)$(libdir)" $(MCA_LINKS:%="$(DESTDIR)$(MCA_FOLDER)")
+	set -- $(PRELOAD_ALIASES); for name; do \
+		ln -s libopal_memhooks_protect.so "$(DESTDIR)$(libdir)/$$name" || exit; done
+	set -- $(MCA_LINKS); for name; do \
+		ln -s ../../libopal_memhooks_bridge.so "$(DESTDIR)$(MCA_FOLDER)/$$name" || exit; done
+
+uninstall-local: uninstall-bridge-links
+uninstall-bridge-links:
+	set -- $(PRELOAD_ALIASES); for name; do rm -f "$(DESTDIR)$(libdir)/$$name"; done
+	set -- $(MCA_LINKS); for name; do rm -f "$(DESTDIR)$(MCA_FOLDER)/$$name"; done

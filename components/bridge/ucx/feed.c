@@ -1,5 +1,5 @@
 /* Reports releases to UCX, whose own hooks stay as they are. */
-#include "opal_memhooks_ucx.h"
+#include "ucx.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -10,7 +10,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t attached;
 static struct omh_feed feed = { .bridge = "ucx", .runtime = "UCX" };
 
-int omh_ucx_attach(void)
+int omh_bridge_ucx_attach(void)
 {
 	/* Outside the lock, since this takes the loader's. */
 	void *release = omh_bridge_symbol("libucm", "ucm_vm_munmap");
@@ -29,7 +29,7 @@ int omh_ucx_attach(void)
 	return error;
 }
 
-int omh_ucx_detach(void)
+int omh_bridge_ucx_detach(void)
 {
 	int error = 0;
 
@@ -48,4 +48,12 @@ __attribute__((destructor)) static void report_at_exit(void)
 {
 	if (attached)
 		omh_bridge_report("ucx", &feed.events);
+}
+
+ucx_status omh_bridge_ucx_create(ucx_create_fn *next, const void *params, const char *name,
+				 void *stats, void **rcache)
+{
+	if (omh_bridge_ucx_attach() != 0)
+		omh_bridge_give_up(feed.bridge, feed.runtime, "UCX has only its own hooks");
+	return next(params, name, stats, rcache);
 }

@@ -8,7 +8,7 @@
 #include <rdma/fi_errno.h>
 
 #include "components/bridge/job/bridge.h"
-#include "opal_memhooks_libfabric.h"
+#include "libfabric.h"
 
 static atomic_bool host_has_monitor;
 static _Thread_local const char *provider; /* of the fabric that is being opened */
@@ -36,33 +36,27 @@ static bool is_excused(void)
 
 static void attach(void)
 {
-	if (!is_fed_by_host() && omh_libfabric_attach() != 0 && !is_excused())
+	if (!is_fed_by_host() && omh_bridge_libfabric_attach() != 0 && !is_excused())
 		omh_bridge_give_up("libfabric", "libfabric", "libfabric keeps its monitor");
 }
 
-int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context)
+int omh_bridge_fi_fabric(__typeof__(fi_fabric) *next, struct fi_fabric_attr *attr,
+			 struct fid_fabric **fabric, void *context)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	__typeof__(fi_fabric) *next = omh_bridge_symbol("libfabric", "fi_fabric");
 
-	if (!next)
-		return -FI_ENOSYS;
 	provider = attr ? attr->prov_name : NULL;
 	pthread_once(&once, attach);
 	return next(attr, fabric, context);
 }
 
 /* Makes way for a host's own monitor: Open MPI gives up on libfabric if it is refused. */
-int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uint64_t flags,
-	    struct fid **fid, void *context)
+int omh_bridge_fi_open(__typeof__(fi_open) *next, uint32_t version, const char *name, void *attr,
+		       size_t attr_len, uint64_t flags, struct fid **fid, void *context)
 {
-	__typeof__(fi_open) *next = omh_bridge_symbol("libfabric", "fi_open");
-
-	if (!next)
-		return -FI_ENOSYS;
 	if (name && strcasecmp(name, "mr_cache") == 0) {
 		host_has_monitor = true;
-		omh_libfabric_detach();
+		omh_bridge_libfabric_detach();
 	}
 	return next(version, name, attr, attr_len, flags, fid, context);
 }

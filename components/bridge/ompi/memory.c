@@ -67,7 +67,7 @@ static void ignore_alignment(int use_memalign, size_t threshold)
 	(void)use_memalign, (void)threshold;
 }
 
-struct abi_memory_component mca_memory_omh_component = {
+OMH_BRIDGE_EXPORT struct abi_memory_component mca_memory_omh_component = {
 	.base = { OMH_OMPI_COMPONENT("opal", "memory", 2), .open = memory_open,
 		  .close = memory_close },
 	.query = memory_query,

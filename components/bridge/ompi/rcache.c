@@ -16,7 +16,7 @@ static struct abi_rcache *decline(struct abi_transport *transport)
 	return NULL;
 }
 
-struct abi_rcache_component mca_rcache_omh_component = {
+OMH_BRIDGE_EXPORT struct abi_rcache_component mca_rcache_omh_component = {
 	.base = { OMH_OMPI_COMPONENT("opal", "rcache", 3), .open = rcache_open },
 	.create = decline,
 };

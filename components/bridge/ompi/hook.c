@@ -26,7 +26,7 @@ static int hook_close(void)
 	return ABI_SUCCESS;
 }
 
-struct abi_hook_component mca_hook_omh_component = {
+OMH_BRIDGE_EXPORT struct abi_hook_component mca_hook_omh_component = {
 	.base = { OMH_OMPI_COMPONENT("ompi", "hook", 1), .open = hook_open, .close = hook_close },
 	.after_init = after_init,
 };

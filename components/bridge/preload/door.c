@@ -1,0 +1,135 @@
+/* Finds what lies behind a door: the bridge library, and the runtime's own function. */
+#include "door.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "components/bridge/job/loaded.h"
+
+#define BRIDGE_LIBRARY "libopal_memhooks_bridge.so"
+
+static char absent; /* its address marks a look-up that has failed for good */
+static void *_Atomic bridge;
+static char load_error[256];
+
+static void leave_no_trace(int saved_errno)
+{
+	dlerror();
+	errno = saved_errno;
+}
+
+/* No lock, since a caller may hold the loader's. Two threads that race get the same handle. */
+static void *load_bridge(void)
+{
+	static atomic_flag has_error = ATOMIC_FLAG_INIT;
+	char path[PATH_MAX];
+	const char *slash, *error;
+	void *library;
+	Dl_info self;
+
+	slash = dladdr(&absent, &self) ? strrchr(self.dli_fname, '/') : NULL;
+	snprintf(path, sizeof(path), "%.*s" BRIDGE_LIBRARY,
+		 slash ? (int)(slash + 1 - self.dli_fname) : 0, slash ? self.dli_fname : "");
+	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	error = library ? NULL : dlerror();
+	if (error && !atomic_flag_test_and_set(&has_error))
+		snprintf(load_error, sizeof(load_error), "%s", error);
+	return library ? library : &absent;
+}
+
+void *door_bridge(const char *name)
+{
+	const int saved_errno = errno;
+	void *symbol;
+
+	if (!bridge)
+		bridge = load_bridge();
+	symbol = bridge == &absent ? NULL : dlsym(bridge, name);
+	leave_no_trace(saved_errno);
+	return symbol;
+}
+
+const char *door_bridge_error(void)
+{
+	return bridge == &absent ? load_error : NULL;
+}
+
+void *door_handler(struct door *door)
+{
+	void *handler = door->found_handler;
+
+	if (!handler) {
+		handler = door_bridge(door->handler);
+		door->found_handler = handler ? handler : &absent;
+	}
+	return handler == &absent ? NULL : handler;
+}
+
+/* As the loader binds a call: to its version, or to a definition with none that comes earlier. */
+static void *find_in(void *scope, const struct door *door)
+{
+	void *first = dlsym(scope, door->name);
+	void *exact = door->version ? dlvsym(scope, door->name, door->version) : NULL;
+
+	return exact && (!first || omh_loaded_together(first, exact)) ? exact : first;
+}
+
+static void *find_under(const char *path, const struct door *door)
+{
+	void *object = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+	void *next = object ? find_in(object, door) : NULL;
+
+	if (object)
+		dlclose(object);
+	return next;
+}
+
+/* After a tail call, or in a plug-in that relies on its host, the caller has no runtime under it.
+ */
+static void *find_private(const struct door *door, const void *caller)
+{
+	char path[PATH_MAX];
+	Dl_info info;
+	void *next = dladdr(caller, &info) ? find_under(info.dli_fname, door) : NULL;
+
+	return !next && omh_loaded_path(door->library, path) ? find_under(path, door) : next;
+}
+
+static void remember(struct door *door, const void *caller, void *next)
+{
+	for (size_t i = 0; i < DOOR_CALLERS; i++) {
+		void *none = NULL;
+
+		if (atomic_compare_exchange_strong(&door->callers[i].next, &none, next)) {
+			door->callers[i].caller = caller;
+			return;
+		}
+	}
+}
+
+static __attribute__((noinline)) void *look_up(struct door *door, const void *caller)
+{
+	const int saved_errno = errno;
+	void *global = find_in(RTLD_NEXT, door);
+	void *next = global ? global : find_private(door, caller);
+
+	if (next)
+		omh_loaded_keep(next);
+	if (global)
+		door->global = global;
+	else if (next)
+		remember(door, caller, next);
+	leave_no_trace(saved_errno);
+	return next;
+}
+
+void *door_find_next(struct door *door, const void *caller)
+{
+	for (size_t i = 0; i < DOOR_CALLERS; i++)
+		if (door->callers[i].caller == caller)
+			return door->callers[i].next;
+	return look_up(door, caller);
+}

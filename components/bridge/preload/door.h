@@ -1,0 +1,81 @@
+/*
+ * A door is a runtime's function, defined again in the preload. It hands the call to the bridge
+ * library, or to the real function if that library cannot be loaded.
+ *
+ * Every process of a login may load the preload, in a container too. So it uses only what glibc
+ * 2.17 has, and loads nothing until a door is used.
+ */
+#ifndef OMH_PRELOAD_DOOR_H
+#define OMH_PRELOAD_DOOR_H
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+/* glibc 2.34 gave these functions new versions, and kept the old ones. */
+#if defined(__GLIBC__) && defined(__x86_64__)
+#define DOOR_OLDEST_GLIBC "GLIBC_2.2.5"
+#elif defined(__GLIBC__) && defined(__riscv)
+#define DOOR_OLDEST_GLIBC "GLIBC_2.27"
+#elif defined(__GLIBC__) && (defined(__aarch64__) || (defined(__powerpc64__) && _CALL_ELF == 2))
+#define DOOR_OLDEST_GLIBC "GLIBC_2.17"
+#endif
+#ifdef DOOR_OLDEST_GLIBC
+#define DOOR_USE_OLDEST(name) __asm__(".symver " #name ", " #name "@" DOOR_OLDEST_GLIBC)
+DOOR_USE_OLDEST(dladdr);
+DOOR_USE_OLDEST(dlclose);
+DOOR_USE_OLDEST(dlerror);
+DOOR_USE_OLDEST(dlopen);
+DOOR_USE_OLDEST(dlsym);
+DOOR_USE_OLDEST(dlvsym);
+#endif
+
+/*
+ * Exports function, whose name starts with door_, as symbol: "name@VERSION". A call that was linked
+ * to that version binds to it. dlsym and weak references do not, so no program takes the runtime
+ * for present. For a runtime with no versions, use DOOR_UNVERSIONED. doors.map lists each version.
+ */
+#define DOOR(function, symbol)                                                                     \
+	__asm__(".symver " #function ", " symbol);                                                 \
+	__attribute__((visibility("default")))
+#define DOOR_UNVERSIONED "@OMH_DOORS"
+
+#define DOOR_CALLERS 16
+
+/* Set the first four. A version is NULL if the runtime has none. */
+struct door {
+	const char *library; /* its file's name up to the first dot or dash: "libfabric" */
+	const char *name, *version;
+	const char *handler; /* in the bridge library */
+
+	void *_Atomic found_handler;
+	void *_Atomic global; /* the real function, if it is the same for every caller */
+	struct {
+		const void *_Atomic caller;
+		void *_Atomic next;
+	} callers[DOOR_CALLERS];
+};
+
+void *door_find_next(struct door *door, const void *caller);
+
+/*
+ * The function that the code at caller would have called without us: that of a later preload, or of
+ * its own copy of the runtime, however privately that was loaded. It stays loaded. NULL if there is
+ * none. This and the next two keep errno, and leave no error for dlerror.
+ */
+static inline void *door_next(struct door *door, const void *caller)
+{
+	void *next = atomic_load_explicit(&door->global, memory_order_relaxed);
+
+	return next ? next : door_find_next(door, caller);
+}
+#define DOOR_NEXT(door) door_next(door, __builtin_return_address(0))
+
+/* A symbol of the bridge library, which the first call loads from beside the preload, or NULL. */
+void *door_bridge(const char *name);
+/* The same for the door's handler, which is looked up once. */
+void *door_handler(struct door *door);
+/* Why the bridge library could not be loaded. NULL if it was, or if nothing has tried. */
+const char *door_bridge_error(void);
+
+#endif
