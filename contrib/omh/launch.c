@@ -13,9 +13,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/launcher.h"
 #include "opal_memhooks.h"
 #include "tool.h"
-#include "trace/name.h"
 
 #define INTERPRETERS_MAX 4 /* as in the kernel */
 
@@ -235,11 +235,7 @@ int launch_preload(const char *library)
 
 int launch_rank(void)
 {
-	struct omh_trace_origin origin;
-
-	omh_trace_read_origin(&origin);
-	/* Slurm gives a batch script a rank too, but no number of ranks. */
-	return *origin.rank && (*origin.ranks || *origin.launch) ? atoi(origin.rank) : -1;
+	return omh_launcher_read().rank;
 }
 
 int launch_exec(char **argv)

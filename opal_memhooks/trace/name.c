@@ -1,38 +1,34 @@
-/* The trace's name, and what launchers and schedulers tell a process about its job. */
+/* The trace's name, and which process of which job writes it. */
 #include "trace/name.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/launcher.h"
 #include "base/text.h"
 #include "opal_memhooks.h"
 
-#define READ(field, is_number, ...)                                                                \
-	read_first(field, sizeof(field), is_number, (const char *const[]){ __VA_ARGS__, NULL })
-
-static void read_first(char *field, size_t size, bool is_number, const char *const *variables)
+/* What does not fit is left out: a name that was cut short might be another's. */
+static void copy_text(char *field, size_t size, const char *text)
 {
-	for (*field = '\0'; *variables && !*field; variables++) {
-		const char *value = getenv(*variables);
-
-		if (value && strlen(value) < size &&
-		    !(is_number && value[strspn(value, "0123456789")]))
-			memcpy(field, value, strlen(value) + 1);
-	}
+	snprintf(field, size, "%s", strlen(text) < size ? text : "");
 }
 
 void omh_trace_read_origin(struct omh_trace_origin *origin)
 {
-	READ(origin->rank, true, "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID",
-	     "SLURM_PROCID");
-	READ(origin->ranks, true, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS");
-	READ(origin->job, false, "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID");
-	READ(origin->launch, false, "PMIX_NAMESPACE", "PALS_APID");
-	memset(origin->host, 0, sizeof(origin->host));
+	const struct omh_launcher launcher = omh_launcher_read();
+
+	*origin = (struct omh_trace_origin){ 0 };
+	if (launcher.rank >= 0)
+		snprintf(origin->rank, sizeof(origin->rank), "%d", launcher.rank);
+	if (launcher.ranks)
+		snprintf(origin->ranks, sizeof(origin->ranks), "%u", launcher.ranks);
+	copy_text(origin->job, sizeof(origin->job), launcher.job);
+	copy_text(origin->launch, sizeof(origin->launch), launcher.launch);
 	gethostname(origin->host, sizeof(origin->host) - 1);
 }
 

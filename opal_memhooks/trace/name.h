@@ -10,7 +10,7 @@
 
 /* Which process of which job this is. What no launcher tells is empty. */
 struct omh_trace_origin {
-	char rank[10], ranks[10];
+	char rank[12], ranks[12];
 	char job[64];	  /* the scheduler's */
 	char launch[128]; /* the same in all ranks of one mpirun or srun */
 	char host[256];
