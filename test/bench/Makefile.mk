@@ -1,7 +1,7 @@
 EXTRA_DIST += $(BENCH_PYTHON_FILES) test/bench/lint-flags test/bench/packages.txt \
 	test/bench/record test/bench/smoke.sh
-BENCH_PYTHON_FILES = test/bench/bench.py test/bench/options.py test/bench/plots.py \
-	test/bench/replay.py test/bench/report.py test/bench/rows.py test/bench/runner.py \
+BENCH_PYTHON_FILES = test/bench/bench.py test/bench/jobs.py test/bench/options.py \
+	test/bench/plots.py test/bench/replay.py test/bench/report.py test/bench/rows.py test/bench/runner.py \
 	test/bench/solve.py
 
 if BUILD_BENCH
@@ -50,6 +50,7 @@ endif
 TESTS += test/bench/smoke.sh
 
 BENCH_PARTS = $(CORE) test/bench/worker$(EXEEXT) $(BENCH_MODULES)
+BENCH_TABLES = $(top_srcdir)/docs/tables
 BENCH_DRIVER = $(BENCH_PYTHON) -B $(top_srcdir)/test/bench
 
 # For the rows and contenders that ARGS can choose, see make bench ARGS=--help.
@@ -59,21 +60,26 @@ bench: $(BENCH_PARTS)
 bench-replay: $(BENCH_PARTS) bench-results/traces
 	@$(AM_TESTS_ENVIRONMENT) $(BENCH_DRIVER)/replay.py $(ARGS) bench-results/traces/*.0.trace
 
+bench-jobs: all
+	@$(AM_TESTS_ENVIRONMENT) PATH=$(abs_top_builddir)/.libs:$$PATH \
+		LD_LIBRARY_PATH=$(abs_top_builddir)/.libs $(BENCH_DRIVER)/jobs.py $(ARGS)
+
 bench-results/traces:
 	@$(MAKE) $(AM_MAKEFLAGS) omh$(EXEEXT) libopal_memhooks_run.la
 	@$(AM_TESTS_ENVIRONMENT) $(top_srcdir)/test/bench/record $@
 
-# Takes every figure of the manual's page again.
+# Takes every figure of the manual's tables again.
 bench-docs:
-	@$(MAKE) $(AM_MAKEFLAGS) bench ARGS='--manual $(top_srcdir)/docs/performance.md'
-	@$(MAKE) $(AM_MAKEFLAGS) bench-replay ARGS='--manual $(top_srcdir)/docs/performance.md'
+	@$(MAKE) $(AM_MAKEFLAGS) bench ARGS='--manual $(BENCH_TABLES)/benchmarks.md'
+	@$(MAKE) $(AM_MAKEFLAGS) bench-replay ARGS='--manual $(BENCH_TABLES)/benchmarks.md'
+	@$(MAKE) $(AM_MAKEFLAGS) bench-jobs ARGS='--manual $(BENCH_TABLES)/jobs.md'
 else
-bench bench-replay bench-docs:
+bench bench-replay bench-jobs bench-docs:
 	@echo "The benchmark is left out of this build: the end of configure's output says why." >&2
 	@exit 1
 endif
 
-.PHONY: bench bench-replay bench-docs
+.PHONY: bench bench-replay bench-jobs bench-docs
 
 EXTRA_PROGRAMS += test/bench/bench-malloc
 CLEANFILES += test/bench/bench-malloc

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import plots
 import report
-from options import create_parser, create_runner
+from options import create_parser, create_runner, positive
 from rows import ROWS, Results, Row
 from runner import Runner
 
@@ -18,12 +18,6 @@ PLOTS = {
                ["cycle-alone", "cycle-hitting", "evict", "span-16g", "munmap", "madvise"]),
     "scale": ("A million regions; shorter is better", ["scale-*-1m"]),
 }
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:

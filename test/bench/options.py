@@ -9,6 +9,12 @@ from pathlib import Path
 from runner import EXIT_SKIP, OURS, Runner, find_contenders
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
 def create_parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, epilog="Run it in the build folder.")
     add = parser.add_argument

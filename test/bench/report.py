@@ -126,7 +126,7 @@ def machine() -> str:
 
 
 def publish(sections: dict[str, str], plots: list[Path], output: Path, manual: Path) -> None:
-    """Puts each section between its two marks in the manual's page, and the plots beside it."""
+    """Puts each section between its two marks in the manual's page, and the plots above it."""
     text = manual.read_text(encoding="utf-8")
     for name, section in sections.items():
         head, start, rest = text.partition(f"<!-- {name} -->\n")
@@ -136,4 +136,4 @@ def publish(sections: dict[str, str], plots: list[Path], output: Path, manual: P
         text = head + start + section + end + tail
     manual.write_text(text, encoding="utf-8")
     for plot in plots:
-        shutil.copy(plot, manual.parent)
+        shutil.copy(plot, manual.parent.parent)

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# omh protect --keep-memory keeps freed memory, bounds it, and leaves alone what it must.
+# shellcheck source=test/protect/common.sh
+. "${top_srcdir:?}/test/protect/common.sh"
+"${compiler[@]}" -o heap "$top_srcdir/test/jobs/heap.c"
+"${compiler[@]}" -fno-builtin -o other -x c - "$top_srcdir/test/jobs/other_malloc.c" \
+	<<<'int main(void) { return 0; }'
+keep=(timeout -s KILL 120 omh protect --keep-memory)
+
+ends 0 omh protect ./heap usual
+for scene in reuse holes mapping fork closed unshare pthread_exit; do
+	ends 0 "${keep[@]}" ./heap "$scene"
+done
+ends 0 "${keep[@]}" sh -c './heap fork; exit $?'
+
+# The user's tunables arrive whole, and win.
+GLIBC_TUNABLES=glibc.malloc.arena_max=2 ends 0 "${keep[@]}" printenv GLIBC_TUNABLES
+printed glibc.malloc.arena_max=2
+GLIBC_TUNABLES=glibc.malloc.arena_max=2 ends 0 "${keep[@]}" ./heap fork
+GLIBC_TUNABLES=glibc.malloc.arena_max=2:glibc.malloc.mmap_max=9 ends 0 "${keep[@]}" ./heap usual
+grep -q 'your own mmap_max' err || fail "omh did not say whose setting wins"
+
+ends 0 "${keep[@]}" ./other
+grep -q "malloc is not glibc's" err || fail "omh did not name the allocator"
+
+# Under a site's module, only ranks change.
+eval "$(omh env --keep-memory)"
+ends 0 ./heap usual
+PMI_RANK=0 PMI_SIZE=1 ends 0 ./heap fork
