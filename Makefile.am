@@ -19,7 +19,7 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh LICENSE README.md
+EXTRA_DIST = autogen.sh LICENSE README.md CHANGELOG.md CONTRIBUTING.md
 
 include opal_memhooks/base/arch/aarch64/Makefile.mk
 include opal_memhooks/base/arch/ppc64le/Makefile.mk
@@ -48,6 +48,7 @@ include components/bridge/verbs/Makefile.mk
 include components/bridge/keep/Makefile.mk
 include components/bridge/preload/Makefile.mk
 include contrib/Makefile.mk
+include contrib/examples/Makefile.mk
 include contrib/transfer/Makefile.mk
 include contrib/site/Makefile.mk
 include contrib/omh/Makefile.mk

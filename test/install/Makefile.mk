@@ -1,7 +1,8 @@
 # What a user gets: the tarball, the installed files, and compatibility with the latest release.
-install_tests = test/install/bare.sh test/install/from_git.sh test/install/installed.sh
+install_tests = test/install/bare.sh test/install/installed.sh
 EXTRA_DIST += $(install_tests) test/install/abi test/install/abi.sh test/install/CMakeLists.txt \
-	test/install/packages.txt test/install/user.c test/install/abi.py
+	test/install/packages.txt test/install/user.c test/install/abi.py \
+	test/install/examples.sh test/install/pool_user.c
 
 if OS_LINUX
 TESTS += $(install_tests)

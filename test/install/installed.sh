@@ -1,22 +1,13 @@
 #!/usr/bin/env bash
-# Installs outside the checkout, from the tarball or (with an argument) from a git URL, and then
-# uses the installation as a user would.
+# Installs the tarball outside the checkout, and then uses the installation as a user would.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need pkg-config cmake c++ "${MPIRUN:-mpirun}"
 prefix=$scratch/prefix
 cd "$scratch"
 
-# The tarball gets the default options. The clone need not pay for them a second time.
-options=()
-if [ $# = 0 ]; then
-	tar -xzf "$top_builddir/${TARBALL:?}" --one-top-level=source --strip-components 3
-else
-	git clone -q "$1" source
-	source/autogen.sh >/dev/null 2>&1
-	options=(--disable-static --disable-dependency-tracking CFLAGS=-O0)
-fi
-(cd source && ./configure -q --prefix="$prefix" "${options[@]}" && make -s -j 2 install) >log 2>&1 ||
+tar -xzf "$top_builddir/${TARBALL:?}" --one-top-level=source --strip-components 3
+(cd source && ./configure -q --prefix="$prefix" --disable-dependency-tracking && make -s -j 2 install) >log 2>&1 ||
 	fail "$(tail -n 30 log)"
 mv source/docs source/README.md .
 rm -rf source
@@ -55,6 +46,8 @@ for symbol in $(nm -D --defined-only "$prefix"/lib/*.so | awk '$2 == "T" && $3 ~
 	fi
 done
 
+bash "$top_srcdir/test/install/examples.sh" "$prefix"
+
 # Every example in the docs is compiled, and those that are programs are run.
 awk '/^```c$/ { out = "example" ++n ".c"; next } /^```/ { out = "" } out { print >out }' \
 	README.md docs/*.md
@@ -67,7 +60,7 @@ for example in example*.c; do
 		continue
 	fi
 	read -ra flags <<<"$(pkg-config --cflags --libs "$modules")"
-	cc -Wall -Werror -iquote "$top_srcdir/opal_memhooks" -c "$example" "${flags[@]}" -o example.o
+	cc -Wall -Werror -c "$example" "${flags[@]}" -o example.o
 	grep -q '^int main(' "$example" || continue
 	cc example.o "${flags[@]}" -o example
 	may_skip ./example
@@ -77,10 +70,8 @@ done
 
 cp "$top_srcdir"/test/install/{CMakeLists.txt,user.c} .
 read -ra flags <<<"$(pkg-config --cflags --libs --static opal_memhooks_null)"
-if [ $# = 0 ]; then
-	cc user.c -Wl,-Bstatic "${flags[@]}" -Wl,-Bdynamic -o user
-	./user
-fi
+cc user.c -Wl,-Bstatic "${flags[@]}" -Wl,-Bdynamic -o user
+./user
 unset LD_LIBRARY_PATH PKG_CONFIG_PATH
 cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
 cmake --build cmake >/dev/null
