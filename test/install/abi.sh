@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# make check-abi: no library may lose or change what a release exported. It may add symbols, and
-# append fields to a size-tagged struct. With "record" (make record-abi), for a release, this takes
-# the built libraries as the new baseline instead.
+# make check-abi: no library may lose or change what the latest release exported, but for the breaks
+# in abi/breaks. It may add symbols, and append fields to a size-tagged struct. With "record" (make
+# record-abi), for a release, this takes the built libraries as the new baseline instead.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need abidiff abidw python3
@@ -11,7 +11,7 @@ cd "$scratch"
 
 mkdir include
 find "$top_srcdir"/{opal_memhooks,components} \
-	\( -name 'opal_memhooks*.h' -o -path '*/classic/include/opal/*.h' \) -exec cp -f {} include \;
+	\( -name 'opal_memhooks*.h' -o -path '*/opal_memhooks/component.h' -o -path '*/classic/include/opal/*.h' \) -exec cp -f {} include \;
 cat >private <<END
 [suppress_function]
 symbol_version_regexp = ^OPAL_MEMHOOKS_PRIVATE
@@ -24,7 +24,7 @@ END
 # keeps NAME FILE: whether FILE, from abidw, has all that the baseline of that library has.
 keeps() {
 	python3 "$here/abi.py" "$2" "$here/abi/$1.abi" >trimmed &&
-		abidiff --no-added-syms "$here/abi/$1.abi" trimmed
+		abidiff --no-added-syms --suppressions "$here/abi/breaks" "$here/abi/$1.abi" trimmed
 }
 
 # Each library that has a header of its own.
@@ -45,6 +45,12 @@ for name in opal_memhooks_compat $(basename -s .h include/opal_memhooks*.h); do
 	checked=$((checked + 1))
 done
 [ "$checked" != 0 ] || skip "no shared library was built"
+
+# Each intended break is listed, and has its step in the changelog.
+while read -r name; do
+	grep -qw "$name" "$top_srcdir/CHANGELOG.md" || fail "the changelog has no upgrade step for $name"
+	echo "Intended break: $name"
+done < <(sed -n 's/^name = //p' "$here/abi/breaks")
 
 # The allowances must hide no real break, even in a struct that has grown.
 while read -r -u 3 break edit; do
