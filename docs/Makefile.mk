@@ -1,7 +1,7 @@
 # The core's man pages, a link for each further name on any page, and the manual itself.
 dist_man_MANS += docs/man/omh_cache_create.3 docs/man/omh_cache_get.3 docs/man/omh_component_read.3 \
 	docs/man/omh_init.3 docs/man/omh_release_subscribe.3 docs/man/omh_watch_add.3 \
-	docs/man/opal_memhooks.7
+	docs/man/omh_backend.3 docs/man/opal_memhooks.7
 
 dist-hook:
 	$(MKDIR_P) $(distdir)/docs
