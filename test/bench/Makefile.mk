@@ -8,9 +8,9 @@ if BUILD_BENCH
 check_PROGRAMS += test/bench/worker
 test_bench_worker_SOURCES = test/bench/buffers.c test/bench/contender.h \
 	test/bench/hits.c test/bench/measure.c test/bench/optimum.c test/bench/optimum.h \
-	test/bench/registrar.c \
+	test/bench/parameters.c test/bench/registrar.c \
 	test/bench/releases.c test/bench/replay.c test/bench/worker.c \
-	test/bench/worker.h
+	test/bench/workload.h
 test_bench_worker_CPPFLAGS = $(AM_CPPFLAGS)
 test_bench_worker_LDADD = libreader.la $(DL_LIBS)
 

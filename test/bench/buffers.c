@@ -1,7 +1,7 @@
 /* The buffers of a workload: the same layout and order for every contender. */
 #include <stdlib.h>
 
-#include "worker.h"
+#include "workload.h"
 
 /* Too long for a branch predictor to learn. */
 enum {

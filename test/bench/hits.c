@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "worker.h"
+#include "workload.h"
 
 enum {
 	HANDFUL = 64, /* references that pass to another thread at a time */

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "worker.h"
+#include "workload.h"
 
 enum {
 	SLICE_NS = 250 * 1000

@@ -1,5 +1,5 @@
 /* The registrar that every contender is given. */
-#include "worker.h"
+#include "workload.h"
 
 _Alignas(128) struct tally tally;
 void (*during_registration)(void);

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "private.h"
-#include "worker.h"
+#include "workload.h"
 
 enum {
 	STEP = 32,

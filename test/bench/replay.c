@@ -9,7 +9,7 @@
 
 #include "contrib/trace/reader.h"
 #include "optimum.h"
-#include "worker.h"
+#include "workload.h"
 
 /* A transport copies smaller messages. */
 enum {

@@ -24,6 +24,7 @@ struct workload {
 };
 
 extern struct parameters parameters;
+void parse_parameter(const char *argument);
 extern const struct contender *subject;
 extern struct contender_loops run;
 extern size_t page_size;
