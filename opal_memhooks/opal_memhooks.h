@@ -119,6 +119,9 @@ enum {
 	OMH_REGISTRAR_DONTFORK = 1u << 1,
 	/* reg_with takes a dma-buf. If it refuses one, it is called again without. */
 	OMH_REGISTRAR_DMABUF = 1u << 2,
+	/* The kernel charges its pages to the user, as for io_uring, and not to the process, as for
+	 * verbs. So by default the ranks of a node divide the locked-memory limit. */
+	OMH_REGISTRAR_USER_LIMIT = 1u << 3,
 };
 
 struct omh_registration {

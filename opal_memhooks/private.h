@@ -36,7 +36,7 @@ int omh_struct_write(void *theirs, const void *ours, size_t size, size_t least, 
 struct omh_settings {
 	const char *memory, *backends, *trust, *no_survey, *trace, *record;
 	size_t max_regions, arena_max;
-	size_t max_bytes; /* 0 until omh_settings_budget() has worked out the default */
+	size_t max_bytes; /* 0 for the default, which depends on the cache */
 	bool strict, protect, keep_memory, verbs_cache, verbs_remote, quiet, require, report;
 };
 /* Also before omh_init. After -EINVAL, whose sentence names a bad variable, the copy still has
@@ -46,6 +46,9 @@ int omh_settings_copy(struct omh_settings *copy);
 /* A flag for omh_cache_attr, to replay another process's addresses through the real policy. They
  * need not be mapped, only omh_cache_invalidate releases them, and no budget applies. */
 #define OMH_CACHE_SIMULATED ((uint64_t)1 << 63)
+/* Another, for a cache that replaces one which fills the whole locked-memory limit: by default it
+ * may do the same. */
+#define OMH_CACHE_WHOLE_LIMIT ((uint64_t)1 << 62)
 
 /* ---- The platform, for built-in components alone. None of it calls malloc or fires a hook. ----
  */

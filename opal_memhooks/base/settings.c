@@ -198,13 +198,6 @@ int omh_settings_copy(struct omh_settings *copy)
 	return error;
 }
 
-size_t omh_settings_budget(void)
-{
-	if (!omh_settings.max_bytes)
-		omh_settings.max_bytes = omh_default_budget();
-	return omh_settings.max_bytes;
-}
-
 bool omh_strict_mode(void)
 {
 	return omh_settings.strict;
@@ -231,7 +224,6 @@ int omh_setting_read(size_t index, struct omh_setting_info *info)
 		omh_unlock();
 		return OMH_STRUCT_WRITE(info, &ours, omh_setting_info, source);
 	}
-	omh_settings_budget();
 	setting = &settings[index];
 	ours = (struct omh_setting_info){ .name = setting->name,
 					  .help = setting->help,
@@ -240,7 +232,8 @@ int omh_setting_read(size_t index, struct omh_setting_info *info)
 		char number[sizeof(numbers[0])] = "";
 
 		/* Another thread may be reading it, so it is rewritten only if it has changed. */
-		snprintf(number, sizeof(number), "%zu", *setting->size);
+		snprintf(number, sizeof(number), "%zu",
+			 *setting->size ? *setting->size : omh_default_budget(0, 0).idle);
 		if (strcmp(number, numbers[index]) != 0)
 			memcpy(numbers[index], number, sizeof(number));
 		ours.value = numbers[index];

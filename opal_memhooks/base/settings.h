@@ -7,11 +7,9 @@
 /* Fixed from the first omh_init to the last omh_finalize. */
 extern struct omh_settings omh_settings;
 
-/* All three under the life-cycle lock. refresh reads the process's own environment, unless the
+/* Both under the life-cycle lock. refresh reads the process's own environment, unless the
  * settings are fixed, or the process is more privileged than its user. */
 int omh_settings_read(char *const *environment);
 int omh_settings_refresh(void);
-/* The default reads files, so it waits until it is first needed. */
-size_t omh_settings_budget(void);
 
 #endif

@@ -43,7 +43,7 @@ static int check_attr(const struct omh_cache_attr *attr, const struct omh_regist
 {
 	const char *fault = NULL;
 
-	if (attr->flags & ~(WAKES | OMH_CACHE_SIMULATED))
+	if (attr->flags & ~(WAKES | OMH_CACHE_SIMULATED | OMH_CACHE_WHOLE_LIMIT))
 		fault = "it has unknown flags";
 	else if (attr->extra_access % OMH_RIGHTS)
 		fault = "extra_access has one of the four rights, which each get asks for itself";
@@ -81,9 +81,7 @@ static void configure(struct omh_cache *cache, const struct omh_cache_attr *attr
 		larger(omh_page_size, larger(cache->registrar.alignment, cache->device.alignment));
 	cache->registrar.max_length = first_of(cache->registrar.max_length, SIZE_MAX);
 	cache->limit.regions = first_of(attr->max_regions, omh_settings.max_regions);
-	cache->limit.bytes = first_of(
-		attr->max_bytes, cache->budgeted ? omh_settings_budget()
-						 : first_of(cache->device.max_bytes, SIZE_MAX));
+	omh_budget_configure(cache, attr);
 	fenced = !omh_has_barrier || cache->traced ||
 		 (cache->budgeted && omh_components_must_settle());
 	atomic_store(&cache->fenced, fenced);

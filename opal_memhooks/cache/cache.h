@@ -48,6 +48,7 @@ struct omh_cache {
 	unsigned extra_access;
 	size_t alignment;
 	struct omh_amount limit;
+	size_t total_bytes; /* what is in use may take the cache past limit.bytes, up to this */
 	struct omh_registrar registrar;
 	const struct omh_device *given_device; /* NULL in a host cache */
 	struct omh_device device;
@@ -62,6 +63,11 @@ struct omh_cache {
 		size_t budget_share;  /* its part of omh_budget_used */
 		uint64_t hits_before, misses, invalidations, evictions;
 		uint64_t barrier_due; /* in misses */
+
+		/* budget.c */
+		size_t own_in_use,
+			all_in_use; /* cached bytes with a reference out, as last counted */
+		size_t missed_since_count;
 
 		/* evict.c */
 		uint32_t now;
@@ -79,7 +85,7 @@ struct omh_cache {
 
 	_Atomic uint64_t deregs_begun, deregs_done; /* the first is written under the lock */
 	_Atomic size_t owed;	    /* bytes that another cache needed, and could not take */
-	_Atomic bool owes_warm;	    /* and it needed them however lately they were used */
+	uint32_t owed_coldness;	    /* under the lock: of regions that are colder than this */
 	_Atomic bool needs_barrier; /* for omh_cache_progress() to read without the lock */
 };
 _Static_assert(sizeof(struct omh_cache) <= OMH_SET_BLOCK, "a cache fits a set's block");

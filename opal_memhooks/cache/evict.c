@@ -1,8 +1,8 @@
 /*
- * Eviction, under the cache's lock. Time is counted in misses, and a hit leaves only the referenced
- * bit. From those, each region has a guess of how long until its next use: the last interval
- * between two uses, or the time since the last if that is longer. The victim is the one that would
- * take the most room for the most time, against the cost of registering it again.
+ * Eviction, under the cache's lock. Time is counted in the process's misses, and a hit leaves only
+ * the referenced bit. From those, each region has a guess of how long until its next use: the last
+ * interval between two uses, or the time since the last if that is longer. The victim is the one
+ * that would take the most room for the most time, against the cost of registering it again.
  *
  * The newest region is always a candidate, and must be twice as good as an old one to stay. So a
  * loop that does not fit keeps most of itself, and a scan passes through one place. A history of
@@ -31,12 +31,18 @@
 /* At most this many are evicted ahead of need, to share one barrier. */
 #define AHEAD_MAX 64
 
+/* A search for cold regions passes over this many that are hot or in use. */
+#define HOT_SKIPS_MAX 1024
+
 /* In a check: the region was evicted with no interval. */
 #define USED_ONCE 2u
 
 struct omh_history {
 	uint32_t check, last_use;
 };
+
+/* One clock, so that ages can be compared between caches. A simulated cache keeps its own. */
+static _Atomic uint32_t process_misses;
 
 static uint64_t hash_of(const struct omh_region *region)
 {
@@ -101,8 +107,12 @@ static void note_return(struct omh_cache *cache, uint32_t interval)
 void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
 			 const struct omh_region *overlapped)
 {
-	const uint32_t now = ++cache->locked.now;
+	const uint32_t now =
+		1 + (omh_is_simulated(cache)
+			     ? cache->locked.now
+			     : atomic_fetch_add_explicit(&process_misses, 1, memory_order_relaxed));
 
+	cache->locked.now = now;
 	region->last_use = now;
 	region->interval = overlapped ? now - overlapped->last_use : 0;
 	if (cache->locked.evictions && cache->set.history) {
@@ -158,7 +168,7 @@ static inline bool may_be_too_large(const struct omh_cache *cache, const struct 
 {
 	const size_t length = omh_region_length(region), other = omh_region_length(newest);
 
-	return cache->locked.now % SHRINK_EVERY == 0 && newest->interval &&
+	return (cache->locked.misses + 1) % SHRINK_EVERY == 0 && newest->interval &&
 	       2 * length > 3 * other && length < 2 * other + OMH_FIXED_COST;
 }
 
@@ -297,21 +307,70 @@ size_t omh_cache_shed(struct omh_cache *cache, size_t bytes)
 	return bytes_going(cache);
 }
 
-size_t omh_cache_shed_cold(struct omh_cache *cache, size_t bytes)
+struct cold_search {
+	size_t wanted; /* bytes that are colder than least */
+	uint32_t least;
+	bool evicts;
+	size_t found;
+	uint32_t coldest;
+};
+
+/* Regions that are hot or in use go to the back of the list, so the cold ones gather in front. */
+static void search_cold(struct omh_cache *cache, struct cold_search *search)
 {
 	const struct omh_list *const cached = omh_cache_list(cache, OMH_CACHED);
-	size_t spared = 0;
+	struct omh_region *next = cached->first;
+	size_t hot = 0, lukewarm = 0;
 
-	for (size_t left = cached->count; left && spared < SAMPLE && bytes_going(cache) < bytes;
+	if (!omh_is_simulated(cache))
+		cache->locked.now = atomic_load_explicit(&process_misses, memory_order_relaxed);
+	for (size_t left = cached->count; next && left && search->found < search->wanted &&
+					  hot < HOT_SKIPS_MAX && lukewarm < SMALL_CACHE;
 	     left--) {
-		struct omh_region *const region = cached->first;
+		struct omh_region *const region = next;
+		const bool was_hit = look_at(cache, region) & OMH_STATE_REFERENCED;
+		const uint32_t coldness =
+			omh_is_idle(region) ? OMH_HOT + cache->locked.now - region->last_use : 0;
 
-		omh_region_move(&cache->set, region, OMH_CACHED);
-		if (look_at(cache, region) & OMH_STATE_REFERENCED || !omh_is_idle(region))
-			spared++;
-		else
-			evict(cache, region);
+		next = region->next;
+		search->coldest = coldness > search->coldest ? coldness : search->coldest;
+		if (coldness > search->least) {
+			search->found += omh_region_length(region);
+			if (search->evicts)
+				evict(cache, region);
+		} else if (was_hit || !coldness) {
+			omh_region_move(&cache->set, region, OMH_CACHED);
+			hot++;
+		} else {
+			lukewarm++;
+		}
 	}
+}
+
+uint32_t omh_cache_coldness(struct omh_cache *cache)
+{
+	struct cold_search search = { .wanted = SIZE_MAX, .least = UINT32_MAX };
+
+	if (atomic_load(&cache->set.stale))
+		return UINT32_MAX;
+	search_cold(cache, &search);
+	return search.coldest;
+}
+
+size_t omh_cache_cold_bytes(struct omh_cache *cache, size_t enough, uint32_t coldness)
+{
+	struct cold_search search = { enough, coldness, .found = bytes_going(cache) };
+
+	search_cold(cache, &search);
+	return search.found;
+}
+
+size_t omh_cache_shed_cold(struct omh_cache *cache, size_t bytes, uint32_t coldness)
+{
+	struct cold_search search = { bytes, coldness, .evicts = true,
+				      .found = bytes_going(cache) };
+
+	search_cold(cache, &search);
 	omh_cache_drain(cache);
 	return bytes_going(cache);
 }

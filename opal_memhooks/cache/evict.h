@@ -17,7 +17,18 @@ bool omh_cache_make_room(struct omh_cache *cache, struct omh_amount limit);
 /* Drains, and evicts idle regions until this many bytes will be deregistered or there are no more.
  * Gives those bytes. */
 size_t omh_cache_shed(struct omh_cache *cache, size_t bytes);
-/* shed, for another cache's sake: a region that has been hit since the last look stays. */
-size_t omh_cache_shed_cold(struct omh_cache *cache, size_t bytes);
+
+/*
+ * Caches compare their idle regions by coldness: OMH_HOT for one that was hit since it was last
+ * looked at, and one more for each miss that the process has had since. These three look only at
+ * the regions whose turn it is.
+ */
+#define OMH_HOT 1u
+/* The greatest. 0 if no region is idle, and UINT32_MAX if one is invalid and not yet collected. */
+uint32_t omh_cache_coldness(struct omh_cache *cache);
+/* How many bytes are invalid or colder than this. It stops counting at enough. */
+size_t omh_cache_cold_bytes(struct omh_cache *cache, size_t enough, uint32_t coldness);
+/* shed, of those that are colder than this. */
+size_t omh_cache_shed_cold(struct omh_cache *cache, size_t bytes, uint32_t coldness);
 
 #endif

@@ -49,19 +49,9 @@ static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 	miss->keep = miss->merged = false;
 }
 
-/* What counts against the limits, and eviction cannot take. */
-static size_t held_bytes(struct omh_cache *cache)
-{
-	size_t bytes = omh_cache_list(cache, OMH_AWAITING_PUT)->bytes;
-
-	for (const struct omh_region *r = omh_cache_list(cache, OMH_CACHED)->first; r; r = r->next)
-		bytes += omh_is_idle(r) ? 0 : omh_region_length(r);
-	return bytes;
-}
-
 static bool make_room(struct omh_cache *cache, const struct miss *miss)
 {
-	const struct omh_amount limit = omh_cache_limit(cache);
+	const struct omh_amount limit = omh_cache_limit(cache, omh_region_length(miss->region));
 
 	if (unlikely(cache->locked.ceiling_uses) && !miss->request->exact)
 		omh_shortage_avoid(cache);
@@ -71,7 +61,9 @@ static bool make_room(struct omh_cache *cache, const struct miss *miss)
 		return false;
 	/* A request that would take much of the cache had better fit beside what is held. */
 	if (omh_region_length(miss->region) > limit.bytes / 16 &&
-	    omh_region_length(miss->region) + held_bytes(cache) > limit.bytes)
+	    omh_region_length(miss->region) + omh_cache_in_use(cache) +
+			    omh_cache_list(cache, OMH_AWAITING_PUT)->bytes >
+		    limit.bytes)
 		return false;
 	/* With room to spare the old regions outlast reg, so that its failure loses nothing. */
 	if (!miss->plan.is_alone)
@@ -228,20 +220,6 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 	return error;
 }
 
-/* Under the lock, which it may drop: has other caches give way if the budget is full. */
-static void claim_budget(struct omh_cache *cache, size_t length)
-{
-	const size_t limit = omh_cache_limit(cache).bytes;
-	const size_t wanted = omh_cache_load(cache).bytes + length;
-
-	if (limit >= wanted || limit == cache->limit.bytes)
-		return;
-	omh_cache_unlock(cache);
-	omh_others_give_way(cache, wanted - limit < length ? wanted - limit : length,
-			    limit >= length);
-	omh_cache_lock(cache);
-}
-
 static inline int serve(struct omh_cache *cache, const struct omh_request *request,
 			struct omh_ref **ref, bool *registered)
 {
@@ -259,7 +237,7 @@ static inline int serve(struct omh_cache *cache, const struct omh_request *reque
 		miss.doubted = cache->locked.failed_length &&
 			       request->length >= cache->locked.failed_length;
 		if (miss.keep && !request->exact && !miss.doubted)
-			claim_budget(cache, request->length);
+			omh_budget_claim(cache, request->length);
 		if (miss.keep)
 			omh_plan_miss(cache, request, merge, &miss.plan);
 		else

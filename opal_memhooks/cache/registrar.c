@@ -8,7 +8,8 @@
 #include "base/error.h"
 
 #define KNOWN_FLAGS                                                                                \
-	((uint64_t)OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK | OMH_REGISTRAR_DMABUF)
+	((uint64_t)OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_DONTFORK | OMH_REGISTRAR_DMABUF |  \
+	 OMH_REGISTRAR_USER_LIMIT)
 
 OMH_TLS struct omh_registrar_calls omh_registrar_calls;
 

@@ -79,16 +79,18 @@ static void remember_refusal(struct omh_cache *cache, const struct omh_request *
 	pthread_mutex_unlock(&cache->set.lock);
 }
 
-/* The invalid and the cold of other caches go first, then our own idle regions, then theirs. */
-static bool shed(struct omh_cache *cache, size_t bytes)
+/* The invalid and the colder of other caches go first, then our own idle regions, then theirs. */
+static bool shed(struct omh_cache *cache, size_t bytes, struct omh_shortage *shortage)
 {
-	size_t freed = omh_others_give_way(cache, bytes, true);
+	size_t freed = omh_colder_give_way(cache, bytes), own;
 
 	omh_cache_lock(cache);
-	freed += omh_cache_shed(cache, bytes > freed ? bytes - freed : 0);
+	own = omh_cache_shed(cache, bytes > freed ? bytes - freed : 0);
 	omh_cache_unlock(cache);
+	shortage->is_at_ceiling |= own != 0;
+	freed += own;
 	if (freed < bytes)
-		freed += omh_others_give_way(cache, bytes - freed, false);
+		freed += omh_others_give_way(cache, bytes - freed);
 	return freed;
 }
 
@@ -135,7 +137,7 @@ static bool try_something(struct omh_cache *cache, const struct omh_request *req
 	if (!shortage->pause) {
 		shortage->to_shed += shortage->to_shed < SIZE_MAX / 4 ? shortage->to_shed : 0;
 		shortage->to_shed = shortage->to_shed ? shortage->to_shed : request->length;
-		if (shed(cache, shortage->to_shed))
+		if (shed(cache, shortage->to_shed, shortage))
 			return shortage->freed = true;
 		if (has_deregistered(cache, shortage) || shortage->attempts == 1)
 			return true;
@@ -164,7 +166,7 @@ bool omh_shortage_retry(struct omh_cache *cache, const struct omh_request *reque
 		shortage->may_evict = !request->exact && !cannot_fit(cache, request, error);
 	if (!shortage->may_evict) {
 		/* What is invalid can go at no loss. */
-		if (!shortage->attempts++ && (shed(cache, 0) || !request->exact))
+		if (!shortage->attempts++ && (shed(cache, 0, shortage) || !request->exact))
 			return true;
 	} else if (++shortage->attempts <= ATTEMPTS_MAX) {
 		if (try_something(cache, request, shortage))
@@ -185,7 +187,7 @@ void omh_shortage_over(struct omh_cache *cache, const struct omh_shortage *short
 		locked->futile_waits = 0;
 	else if (shortage->has_waited && locked->futile_waits < FUTILE_WAITS_MAX)
 		locked->futile_waits++;
-	if (shortage->freed || shortage->has_waited) {
+	if (shortage->is_at_ceiling && (shortage->freed || shortage->has_waited)) {
 		const struct omh_amount before = shortage->fitted, after = locked->registered;
 
 		locked->ceiling.regions =

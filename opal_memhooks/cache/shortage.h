@@ -11,9 +11,10 @@ struct omh_shortage {
 	bool stalled;		  /* another thread's dereg, which is not to be waited for again */
 	size_t to_shed;
 	bool may_evict;
-	bool freed;	 /* something since the last wait that ran its course */
-	bool has_waited; /* to its end, with more left to shed */
-	uint64_t pause;	 /* the last, while it waits for pages that a dereg frees only later */
+	bool is_at_ceiling; /* this cache had to give up regions of its own */
+	bool freed;	    /* something since the last wait that ran its course */
+	bool has_waited;    /* to its end, with more left to shed */
+	uint64_t pause;	    /* the last, while it waits for pages that a dereg frees only later */
 	struct omh_amount fitted;
 };
 

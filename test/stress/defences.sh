@@ -80,8 +80,8 @@ protocol: an exiting thread never frees its record@test/unit/interleavings@opal_
 protocol: deliver does not wait for a hook@test/unit/interleavings@opal_memhooks/regions/mark.c@s/? mark_watch_if_met/? mark_if_met/
 stale: a release passes by a node that has gained a region@test/unit/model@opal_memhooks/regions/set.c@/epoch, epoch + [12]/d
 limits: a held region is merged@test/unit/limits@opal_memhooks/cache/merge.c@s/ || !omh_is_idle(old)//
-limits: other caches do not give way@test/unit/limits@opal_memhooks/cache/budget.c@s/if (!may_dereg)/if (1)/
-limits: other caches need no consent@test/unit/limits@opal_memhooks/cache/budget.c@s/if (!may_dereg)/if (0)/
+limits: other caches do not give way@test/unit/limits@opal_memhooks/cache/budget.c@s/if (!may_dereg_for(other))/if (1)/
+limits: other caches need no consent@test/unit/limits@opal_memhooks/cache/budget.c@s/if (!may_dereg_for(other))/if (0)/
 limits: there is no budget@test/unit/limits@opal_memhooks/cache/budget.h@s/cache->budgeted && left/0 \&\& left/
 limits: a request that cannot fit evicts@test/unit/limits@opal_memhooks/cache/shortage.c@s/&& !cannot_fit(/\&\& !0 | cannot_fit(/
 limits: a late dereg is not waited for@test/unit/limits@opal_memhooks/cache/shortage.c@s/shortage->freed && !shortage->has_waited/0/

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/os.h"
-#include "base/settings.h"
+#include "base/pin_budget.h"
 #include "base/wait.h"
 #include "mock.h"
 
@@ -360,28 +360,100 @@ START_TEST(caches_share_one_budget_and_the_busy_one_gets_it)
 	mock_teardown();
 }
 
-static size_t default_budget(void)
+/* Root is not bound by the limit, and a container may have no other user to become. */
+static bool lock_at_most(size_t pages)
 {
-	size_t budget;
-
-	REQUIRE(!omh_init());
-	budget = omh_settings_budget();
-	REQUIRE(!omh_finalize());
-	return budget;
+	REQUIRE(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ pages * PAGE, pages * PAGE }));
+	if (omh_os_pin_limit() != SIZE_MAX || !setuid(65534))
+		return true;
+	puts("the locked-memory limit does not bind this user");
+	return false;
 }
 
-START_TEST(the_default_budget_follows_the_ranks_and_the_locked_memory_limit)
+START_TEST(ranks_divide_memory_but_only_a_users_locked_memory_limit)
 {
-	const size_t alone = default_budget();
+	const size_t alone = omh_default_budget(0, 0).idle;
 
-	setenv(_i ? "SLURM_STEP_TASKS_PER_NODE" : "OMPI_COMM_WORLD_LOCAL_SIZE",
-	       _i ? "3(x2),4096,1" : "4096", 1);
-	ck_assert(default_budget() == alone / 4096 || omh_os_pin_limit() != SIZE_MAX);
-	REQUIRE(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 16384, 16384 }));
-	/* Root is not bound by it. A container may have no other user to become. */
-	if (!getuid() && setuid(65534))
+	setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "4", 1);
+	setenv("OMPI_COMM_WORLD_RANK", "0", 1);
+	ck_assert(omh_default_budget(0, 0).idle == alone / 4 || omh_os_pin_limit() != SIZE_MAX);
+	if (!lock_at_most(16))
 		return;
-	ck_assert_uint_eq(default_budget(), 12288 / 4096);
+	ck_assert_uint_eq(omh_default_budget(0, 0).idle, 12 * PAGE);
+	ck_assert_uint_eq(omh_default_budget(0, 0).total, 16 * PAGE);
+	ck_assert_uint_eq(omh_default_budget(0, OMH_CACHE_WHOLE_LIMIT).idle, 16 * PAGE);
+	ck_assert_uint_eq(omh_default_budget(OMH_REGISTRAR_USER_LIMIT, 0).idle, 3 * PAGE);
+}
+
+/* The windows are one or many, and in the buffers' cache or in another. */
+START_TEST(windows_push_no_buffer_out_while_the_limit_has_room)
+{
+	const size_t windows = _i % 2 ? 35 : 1, each = 70 / windows;
+	struct omh_cache *buffers, *other;
+	struct omh_ref *held[35];
+
+	if (!lock_at_most(100))
+		return;
+	setenv("OMH_MAX_BYTES", "", 1);
+	mock_setup();
+	reopen((struct omh_cache_attr){ 0 }, consenting());
+	buffers = cache;
+	other = open_cache((struct omh_cache_attr){ 0 }, consenting());
+	for (size_t i = 0; i < 20; i++)
+		hits(1000 + 2 * i, 1, 0);
+	for (size_t i = 0; i < windows; i++)
+		REQUIRE(!omh_cache_get(_i / 2 ? other : buffers, page(4 * i), each * PAGE, 0,
+				       &held[i]));
+	for (size_t i = 0; i < 90; i++)
+		hits(1000 + 2 * (i % 30), 1, 0);
+	ck_assert_int_eq(mock.regs, (long)windows + 30);
+	for (size_t i = 0; i < 50; i++)
+		hits(2000 + 2 * i, 1, 0);
+	ck_assert_int_le(mock.peak_bytes, 100 * PAGE);
+	/* Once they are idle, a quarter of the limit is left to others again. */
+	for (size_t i = 0; i < windows; i++)
+		omh_cache_put(_i / 2 ? other : buffers, held[i]);
+	for (size_t i = 0; i < 50; i++)
+		hits(3000 + 2 * i, 1, 0);
+	ck_assert_int_le(mock.bytes, 76 * PAGE);
+	ck_assert_int_eq(omh_cache_destroy(other), 0);
+	mock_teardown();
+}
+
+/* One cache has a hot buffer, and another has regions that will not be used again. New buffers come
+ * to either, or to a third. What runs out is the budget, or the registrar. */
+START_TEST(dead_regions_of_any_cache_go_before_a_hot_one)
+{
+	const bool were_hit = _i % 2, by_registrar = _i / 2 % 2;
+	const size_t small = 16 * PAGE, all = 400 * small;
+	char *const hot = map_pages(64000, PROT_READ), *const dead = hot + all;
+	char *fresh = dead + 2 * all;
+	struct omh_cache *caches[3];
+	long hot_misses = 0;
+	char budget[24];
+
+	snprintf(budget, sizeof(budget), "%zu", by_registrar ? 2 * all : all);
+	setenv("OMH_MAX_BYTES", budget, 1);
+	mock_setup();
+	reopen((struct omh_cache_attr){ 0 }, consenting());
+	allow((by_registrar ? all : 2 * all) / PAGE, 1000, all / PAGE);
+	for (int i = 0; i < 3; i++)
+		caches[i] = i ? open_cache((struct omh_cache_attr){ 0 }, consenting()) : cache;
+	cache = caches[1];
+	for (size_t i = 0; i < 400u << were_hit; i++)
+		hits_at(dead + 2 * small * (i % 400), small);
+	for (size_t step = 0; step < 300; step++) {
+		cache = caches[0];
+		hot_misses += !hits_at(hot, all / 4);
+		cache = caches[_i / 4];
+		for (size_t i = 0; i < 3; i++)
+			hits_at(fresh += 2 * small, small);
+	}
+	ck_assert_int_eq(hot_misses, 1);
+	ck_assert_int_le(mock.peak_bytes, all);
+	cache = caches[0];
+	ck_assert(!omh_cache_destroy(caches[1]) && !omh_cache_destroy(caches[2]));
+	mock_teardown();
 }
 
 static void write_file(const char *root, const char *name, const char *text)
@@ -507,8 +579,9 @@ void add_tests(Suite *suite)
 
 	tests = add_case(suite, "budget", false);
 	tcase_add_test(tests, caches_share_one_budget_and_the_busy_one_gets_it);
-	tcase_add_loop_test(tests, the_default_budget_follows_the_ranks_and_the_locked_memory_limit,
-			    0, 2);
+	tcase_add_test(tests, ranks_divide_memory_but_only_a_users_locked_memory_limit);
+	tcase_add_loop_test(tests, windows_push_no_buffer_out_while_the_limit_has_room, 0, 4);
+	tcase_add_loop_test(tests, dead_regions_of_any_cache_go_before_a_hot_one, 0, 12);
 	tcase_add_test(tests, a_control_groups_limit_is_the_least_on_its_path);
 	tcase_add_loop_test(tests, at_the_cap_on_internal_memory_a_miss_evicts, 0, 2);
 }

@@ -189,7 +189,7 @@ int omh_uring_open(struct omh_uring **result)
 			       .reg = uring_reg,
 			       .dereg = uring_dereg,
 			       .context = process,
-			       .flags = OMH_REGISTRAR_DEREG_ANYWHERE,
+			       .flags = OMH_REGISTRAR_DEREG_ANYWHERE | OMH_REGISTRAR_USER_LIMIT,
 			       .max_length = process->max_length },
 		.process = process,
 	};
