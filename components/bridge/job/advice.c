@@ -58,6 +58,12 @@ static uint64_t page_cost_ns(size_t page)
 	return best / PROBE_PAGES;
 }
 
+/* A new glibc's strtoull has a name that the preload would not find in an old one. */
+static uint64_t number_at(const char *text)
+{
+	return (uint64_t)strtod(text, NULL);
+}
+
 /* Empty if it cannot be read. */
 static char *read_text(const char *path, char *text, size_t size)
 {
@@ -86,7 +92,7 @@ static uint64_t group_limit(const char *marker, const char *mount, const char *f
 
 		*end = '\0';
 		snprintf(path, sizeof(path), "%s%s/%s", mount, group, file);
-		bytes = strtoull(read_text(path, text, sizeof(text)), NULL, 10);
+		bytes = number_at(read_text(path, text, sizeof(text)));
 		if (bytes)
 			limit = least(limit, bytes);
 	}
@@ -102,7 +108,7 @@ static uint64_t room_bytes(void)
 	if (!line)
 		return 0;
 	return least(
-		strtoull(line + strlen(key), NULL, 10) << 10,
+		number_at(line + strlen(key)) << 10,
 		least(group_limit("\n0::", "/sys/fs/cgroup", "memory.max"),
 		      group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes")));
 }

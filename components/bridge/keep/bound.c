@@ -6,7 +6,10 @@
  */
 #include "bound.h"
 
+#include "components/bridge/preload/door.h"
+
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
@@ -14,10 +17,12 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "components/bridge/job/status.h"
 
 /* The rest of KEEP_PEAK_PERCENT is for what the process touches between two looks. */
 #define SLACK_DIVISOR 5
@@ -29,10 +34,18 @@
 #define PAUSE_PER_WORK 50
 #define FD_MIN 200 /* above those that scripts name */
 
+/* The preload names nothing that glibc 2.17's libc lacks, so these are looked up. */
+#define FIND(library, name) ((__typeof__(name) *)dlsym(library, #name))
+struct heap_info { /* struct mallinfo2 */
+	size_t before[8], free_bytes, after;
+};
+static struct heap_info (*read_heap_info)(void);
+static __typeof__(pthread_join) *join;
+
+static _Atomic pid_t owner; /* this process, while the thread runs */
 static pthread_t thread;
 static _Atomic pid_t thread_id;
-static atomic_bool is_stopping;
-static void (*on_failure)(void);
+static void (*on_end)(void);
 
 /* It stays open: a thread that opens files changes which numbers the program's own get. */
 static int statm = -1;
@@ -44,24 +57,19 @@ static size_t resident_bytes(void)
 	char text[128] = "", *second;
 	struct stat status;
 
-	if (fstat(statm, &status) || status.st_dev != statm_status.st_dev ||
+	if (!job_status(statm, "", &status) || status.st_dev != statm_status.st_dev ||
 	    status.st_ino != statm_status.st_ino || pread(statm, text, sizeof(text) - 1, 0) < 0)
 		return 0;
-	(void)!strtoul(text, &second, 10);
-	return strtoul(second, NULL, 10) * (size_t)getpagesize();
+	(void)strtod(text, &second);
+	return (size_t)strtod(second, NULL) * (size_t)getpagesize();
 }
 
-/* At least this much of it is not free in the heap. */
+/* At least this much of it is not free in the heap. Before glibc 2.33 only a trim can tell. */
 static size_t in_use(size_t resident)
 {
-#if __GLIBC_PREREQ(2, 33)
-	const size_t unused = mallinfo2().fordblks;
+	const size_t unused = read_heap_info ? read_heap_info().free_bytes : resident;
 
 	return unused < resident ? resident - unused : 0;
-#else
-	(void)resident; /* mallinfo overflows, so only a trim can tell */
-	return 0;
-#endif
 }
 
 static size_t larger(size_t a, size_t b)
@@ -97,14 +105,13 @@ static void *watch(void *unused)
 	size_t need = 0, before = 0;
 
 	thread_id = (pid_t)syscall(SYS_gettid);
-	while (!is_stopping) {
+	prctl(PR_SET_NAME, "omh keep");
+	while (owner) {
 		size_t resident = resident_bytes();
 		uint64_t work_ns = 0;
 
-		if (!resident) {
-			on_failure();
+		if (!resident)
 			break;
-		}
 		if (resident > larger(before, need)) {
 			const uint64_t start = thread_ns();
 
@@ -119,38 +126,69 @@ static void *watch(void *unused)
 		before = resident;
 		pause_for(limit_for(need) - resident, work_ns);
 	}
+	on_end();
 	return unused;
 }
 
-bool bound_start(void (*give_up)(void))
+void bound_stop(void)
+{
+	pid_t self = getpid();
+
+	/* A child of vfork shares this memory, and must leave it as it is. */
+	if (!atomic_compare_exchange_strong(&owner, &self, 0))
+		return;
+	join(thread, NULL);
+	while (syscall(SYS_tgkill, self, thread_id, 0) == 0)
+		sched_yield();
+}
+
+/* After the program's last pthread_exit, our thread would keep the process alive. */
+static void stop_with_starter(void *unused)
+{
+	(void)unused;
+	bound_stop();
+}
+
+static void end_in_child(void)
+{
+	if (atomic_exchange(&owner, 0))
+		on_end();
+}
+
+static bool start_thread(void)
+{
+	void *const threads = dlopen(LIBPTHREAD_SO, RTLD_LAZY);
+	static pthread_key_t starter;
+	sigset_t all, saved;
+
+	if (!threads || FIND(threads, pthread_key_create)(&starter, stop_with_starter) ||
+	    FIND(threads, pthread_setspecific)(starter, &starter) ||
+	    pthread_atfork(NULL, NULL, end_in_child))
+		return false;
+	join = FIND(threads, pthread_join);
+	if (!(read_heap_info = dlsym(threads, "mallinfo2")))
+		dlerror();
+	/* The program's signals are for its own threads. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &saved);
+	owner = getpid();
+	if (FIND(threads, pthread_create)(&thread, NULL, watch, NULL))
+		owner = 0;
+	sigprocmask(SIG_SETMASK, &saved, NULL);
+	return owner;
+}
+
+bool bound_start(void (*end)(void))
 {
 	const int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-	sigset_t all, saved;
-	int error;
 
 	if (fd < 0)
 		return false;
 	statm = fcntl(fd, F_DUPFD_CLOEXEC, FD_MIN);
 	close(fd);
-	if (fstat(statm, &statm_status))
-		return false;
-	on_failure = give_up;
-	/* The program's signals are for its own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	error = pthread_create(&thread, NULL, watch, NULL);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	if (error)
-		close(statm);
-	else
-		pthread_setname_np(thread, "omh keep");
-	return !error;
-}
-
-void bound_stop(void)
-{
-	is_stopping = true;
-	pthread_join(thread, NULL);
-	while (syscall(SYS_tgkill, getpid(), thread_id, 0) == 0)
-		sched_yield();
+	on_end = end;
+	if (job_status(statm, "", &statm_status) && start_thread())
+		return true;
+	close(statm);
+	return false;
 }

@@ -4,9 +4,12 @@
 
 #include <stdbool.h>
 
-/* Starts a thread, which calls give_up and ends if it can no longer watch. */
-bool bound_start(void (*give_up)(void));
-/* Returns once the kernel has forgotten that thread. */
+/*
+ * Starts a thread, once. end is called where that stops watching: in bound_stop, in the child of a
+ * fork, when the calling thread exits, or when the program closes its descriptor.
+ */
+bool bound_start(void (*end)(void));
+/* Returns once the kernel has forgotten that thread, if there is one. */
 void bound_stop(void);
 
 #endif

@@ -4,12 +4,11 @@
  */
 #include "keep.h"
 
-#include <dlfcn.h>
+#include "components/bridge/preload/door.h"
+
 #include <gnu/lib-names.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -24,9 +23,7 @@
 /* Where malloc's own adjustment of its thresholds ends. Any mallopt turns that off for good. */
 #define MMAP_THRESHOLD_MAX (32 << 20)
 
-static _Atomic pid_t keeper; /* this process, while it keeps memory */
 static bool owns_mmap, owns_trim;
-static pthread_key_t main_thread;
 
 bool keep_malloc_is_glibc(void)
 {
@@ -62,41 +59,16 @@ static void give_back_as_usual(void)
 		mallopt(M_TRIM_THRESHOLD, 2 * MMAP_THRESHOLD_MAX);
 }
 
-static void stop(void)
-{
-	pid_t self = getpid();
-
-	/* A child of vfork shares this memory, and must leave it as it is. */
-	if (atomic_compare_exchange_strong(&keeper, &self, 0)) {
-		bound_stop();
-		give_back_as_usual();
-	}
-}
-
-/* After the main thread's pthread_exit, ours would keep the process alive. */
-static void stop_with_main_thread(void *unused)
-{
-	(void)unused;
-	stop();
-}
-
-/* The child has no thread to bound it. */
-static void stop_in_child(void)
-{
-	if (atomic_exchange(&keeper, 0))
-		give_back_as_usual();
-}
-
 /* Container launchers make these two calls, which the kernel refuses to a process with threads. */
-int unshare(int flags)
+__attribute__((visibility("default"))) int unshare(int flags)
 {
-	stop();
+	bound_stop();
 	return (int)syscall(SYS_unshare, flags);
 }
 
-int setns(int fd, int nstype)
+__attribute__((visibility("default"))) int setns(int fd, int nstype)
 {
-	stop();
+	bound_stop();
 	return (int)syscall(SYS_setns, fd, nstype);
 }
 
@@ -108,11 +80,8 @@ const char *keep_start(void)
 	owns_mmap = !user_sets("glibc.malloc.mmap_max=", "MALLOC_MMAP_MAX_") &&
 		    !user_sets("glibc.malloc.mmap_threshold=", "MALLOC_MMAP_THRESHOLD_");
 	owns_trim = !user_sets("glibc.malloc.trim_threshold=", "MALLOC_TRIM_THRESHOLD_");
-	if (pthread_key_create(&main_thread, stop_with_main_thread) ||
-	    pthread_setspecific(main_thread, &main_thread) ||
-	    pthread_atfork(NULL, NULL, stop_in_child) || !bound_start(give_back_as_usual))
+	if (!bound_start(give_back_as_usual))
 		return IDLE "it needs /proc, a thread and a file descriptor (see ulimit -u and -n)";
-	keeper = getpid();
 	if (owns_mmap)
 		mallopt(M_MMAP_MAX, 0);
 	if (owns_trim)

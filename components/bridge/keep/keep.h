@@ -7,9 +7,9 @@
 /* The peak to allow for, against that of the same job without it. */
 #define KEEP_PEAK_PERCENT 140
 
-/* Both are for the preload's constructor. */
+/* Neither is for a hook or _exit: they use the loader. */
 
-/* NULL, or a sentence for the user on why less is kept, or nothing. It lasts. */
+/* Once. NULL, or a sentence for the user on why less is kept, or nothing. It lasts. */
 const char *keep_start(void);
 /* Whether the program's malloc ends in glibc's, which alone can be told to keep memory. */
 bool keep_malloc_is_glibc(void);
