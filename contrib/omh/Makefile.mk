@@ -5,10 +5,10 @@ if BUILD_TOOL
 bin_PROGRAMS += omh
 dist_man_MANS += contrib/omh/omh.1
 endif
-omh_SOURCES = contrib/omh/main.c contrib/omh/tool.c contrib/omh/tool.h opal_memhooks/base/text.c
+omh_SOURCES = contrib/omh/main.c contrib/omh/tool.c contrib/omh/tool.h
 omh_SOURCES += contrib/omh/launch.c contrib/omh/launch.h
 omh_SOURCES += contrib/omh/env.c contrib/omh/run.c
-omh_SOURCES += opal_memhooks/base/launcher.c opal_memhooks/trace/name.c opal_memhooks/trace/text.c
+omh_SOURCES += opal_memhooks/trace/name.c opal_memhooks/trace/text.c
 omh_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) -DLIBDIR='"$(libdir)"'
 if SYMBOLS_BY_DEFAULT
 omh_CPPFLAGS += -DNEEDS_SYMBOLS

@@ -2,22 +2,18 @@
 #include "launch.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/launcher.h"
+#include "components/bridge/job/program.h"
 #include "opal_memhooks.h"
 #include "tool.h"
-
-#define INTERPRETERS_MAX 4 /* as in the kernel */
 
 static int cannot_run(const char *program, int error)
 {
@@ -27,106 +23,6 @@ static int cannot_run(const char *program, int error)
 				 program, program);
 	return tool_fail(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE,
 			 "cannot run %s: %s", program, strerror(error));
-}
-
-/* 0 or an errno. */
-static int executable(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status) || access(path, X_OK))
-		return errno;
-	return S_ISREG(status.st_mode) ? 0 : EACCES;
-}
-
-/* The file that execvp would choose. 0 or an errno. */
-static int find_program(const char *name, char path[static PATH_MAX])
-{
-	const char *folders = getenv("PATH");
-	int result = ENOENT;
-
-	snprintf(path, PATH_MAX, "%s", name);
-	if (!*name || strchr(name, '/'))
-		return executable(name);
-	folders = folders ? folders : "/bin:/usr/bin";
-	for (int length; folders; folders = folders[length] ? folders + length + 1 : NULL) {
-		int error;
-
-		length = (int)strcspn(folders, ":");
-		snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name);
-		if (!(error = executable(path)))
-			return 0;
-		result = error == EACCES ? error : result;
-	}
-	return result;
-}
-
-static bool has_soname(int fd, const Elf64_Phdr *dynamic)
-{
-	Elf64_Dyn entry;
-
-	for (uint64_t at = 0; at < dynamic->p_filesz; at += sizeof(entry)) {
-		if (pread(fd, &entry, sizeof(entry), (off_t)(dynamic->p_offset + at)) !=
-		    sizeof(entry))
-			break;
-		if (entry.d_tag == DT_SONAME)
-			return true;
-	}
-	return false;
-}
-
-/* A static program names no loader. Neither does the loader itself, but it has a soname. */
-static bool is_static(int fd, const Elf64_Ehdr *file)
-{
-	Elf64_Phdr segment;
-
-	for (size_t i = 0; i < file->e_phnum; i++)
-		if (pread(fd, &segment, sizeof(segment),
-			  (off_t)(file->e_phoff + i * sizeof(segment))) != sizeof(segment) ||
-		    segment.p_type == PT_INTERP ||
-		    (segment.p_type == PT_DYNAMIC && has_soname(fd, &segment)))
-			return false;
-	return true;
-}
-
-static bool gains_privileges(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) &&
-	       ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-		(status.st_mode & S_ISGID && status.st_mode & S_IXGRP &&
-		 status.st_gid != getgid()) ||
-		(getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
-}
-
-/* Why the program would take no preload, or NULL. A script's path becomes its interpreter's. */
-static const char *obstacle(char path[static PATH_MAX])
-{
-	for (int depth = 0; depth <= INTERPRETERS_MAX; depth++) {
-		const int fd = open(path, O_RDONLY | O_CLOEXEC);
-		union {
-			Elf64_Ehdr file;
-			char text[256];
-		} head = { .text = "" };
-		const bool is_elf = fd >= 0 && read(fd, head.text, sizeof(head.text) - 1) > 0 &&
-				    !memcmp(head.text, ELFMAG, SELFMAG);
-		const char *why = NULL, *name = head.text + 2;
-
-		if (is_elf && head.file.e_ident[EI_CLASS] != ELFCLASS64)
-			why = "it is a 32-bit program (build it for 64 bits)";
-		else if (is_elf && is_static(fd, &head.file))
-			why = "it is statically linked (link it again without -static)";
-		if (fd >= 0)
-			close(fd);
-		if (strncmp(head.text, "#!", 2) != 0)
-			return !why && gains_privileges(path)
-				       ? "it gains privileges, so the loader ignores preloads (run a plain copy)"
-				       : why;
-		name += strspn(name, " \t");
-		snprintf(path, PATH_MAX, "%.*s", (int)strcspn(name, " \t\n"), name);
-	}
-	return NULL;
 }
 
 /* The library is the one judge of settings. This trial writes no trace, and keeps its warnings to
@@ -154,18 +50,15 @@ int launch_check_settings(void)
 	return error ? tool_fail(EXIT_NOT_STARTED, "%s", omh_last_error()) : status;
 }
 
-int launch_check(const char *program, const char *verb)
+int launch_find(const char *program, char path[static PATH_MAX], const char **obstacle)
 {
-	char path[PATH_MAX];
-	const int error = find_program(program, path);
-	const char *why;
+	const int error = program_find(program, path);
 
 	if (error)
 		return cannot_run(program, error);
-	if ((why = obstacle(path)))
-		return tool_fail(EXIT_NOT_STARTED, "cannot %s %s: %s", verb, path, why);
+	*obstacle = program_obstacle(path);
 	/* exec would only say that the script, which is there, is not. */
-	if (*path && executable(path) == ENOENT) {
+	if (*path && program_check(path) == ENOENT) {
 		const int length = (int)strcspn(path, "\r");
 
 		return tool_fail(
@@ -175,7 +68,18 @@ int launch_check(const char *program, const char *verb)
 				? "is followed by a carriage return (convert the DOS line ends)"
 				: "is missing");
 	}
-	return launch_check_settings();
+	return 0;
+}
+
+int launch_check(const char *program, const char *verb)
+{
+	char path[PATH_MAX];
+	const char *obstacle = NULL;
+	const int status = launch_find(program, path, &obstacle);
+
+	if (obstacle)
+		return tool_fail(EXIT_NOT_STARTED, "cannot %s %s: %s", verb, path, obstacle);
+	return status ? status : launch_check_settings();
 }
 
 const char *launch_folder(void)

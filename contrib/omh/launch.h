@@ -5,6 +5,8 @@
 #ifndef OMH_LAUNCH_H
 #define OMH_LAUNCH_H
 
+#include <limits.h>
+
 #include "components/bridge/job/job.h"
 
 /* As env and timeout have them, beside EXIT_NOT_STARTED. */
@@ -16,6 +18,9 @@ enum {
 /* Refuses a program that is missing or would ignore a preload, and a bad OMH_* setting. verb is
  * what could not be done to the program, as in "cannot trace ./a.out". */
 int launch_check(const char *program, const char *verb);
+/* The same, for a missing program alone. It fills in the file that would run, and the reason why
+ * that would ignore a preload, or NULL. */
+int launch_find(const char *program, char path[static PATH_MAX], const char **obstacle);
 /* The same, for the settings alone. */
 int launch_check_settings(void);
 

@@ -7,25 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The length of the UTF-8 character at text, or 0 if there is none. */
-static size_t character_length(const unsigned char *text)
-{
-	size_t length = *text < 0x80   ? 1
-			: *text < 0xc2 ? 0
-			: *text < 0xe0 ? 2
-			: *text < 0xf0 ? 3
-			: *text < 0xf5 ? 4
-				       : 0;
-
-	for (size_t i = 1; i < length; i++)
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-	/* Overlong forms, surrogates, and what lies past U+10FFFF. */
-	if ((*text == 0xe0 && text[1] < 0xa0) || (*text == 0xed && text[1] > 0x9f) ||
-	    (*text == 0xf0 && text[1] < 0x90) || (*text == 0xf4 && text[1] > 0x8f))
-		return 0;
-	return length;
-}
+#include "components/bridge/job/utf8.h"
 
 json_t *tool_string(const char *text)
 {
@@ -33,8 +15,8 @@ json_t *tool_string(const char *text)
 	json_t *string;
 
 	for (size_t length; *text; text += length ? length : 1) {
-		length = character_length((const unsigned char *)text);
-		end = length ? mempcpy(end, text, length) : stpcpy(end, "\xef\xbf\xbd");
+		length = utf8_length((const unsigned char *)text);
+		end = length ? mempcpy(end, text, length) : stpcpy(end, UTF8_REPLACEMENT);
 	}
 	string = json_string(valid);
 	free(valid);
@@ -46,7 +28,7 @@ void tool_print(FILE *stream, const char *text)
 	const unsigned char *c = (const unsigned char *)text;
 
 	for (size_t length; *c; c += length ? length : 1) {
-		length = character_length(c);
+		length = utf8_length(c);
 		if (!length || *c < ' ' || *c == 0x7f || (*c == 0xc2 && c[1] < 0xa0))
 			fputc('?', stream);
 		else

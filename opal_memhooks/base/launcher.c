@@ -144,6 +144,8 @@ struct omh_launcher omh_launcher_read(void)
 {
 	struct omh_launcher launcher = {
 		.has_pmix = *text_of("PMIX_RANK"),
+		.has_pmi = *FIRST_OF("PMIX_RANK", "PMI_RANK", "PMI_ID", "OMPI_COMM_WORLD_RANK",
+				     "PALS_RANKID"),
 		.job = FIRST_OF("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FLUX_JOB_ID"),
 		.step = text_of("SLURM_STEP_ID"),
 		.launch = FIRST_OF("PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID"),

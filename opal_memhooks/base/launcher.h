@@ -20,6 +20,8 @@ struct omh_launcher {
 	bool node_ranks_is_estimate; /* the launcher gives only totals, so an even spread is assumed
 				      */
 	bool has_pmix;
+	bool has_pmi; /* of any version: without it, each task that starts MPI is a job of its own
+		       */
 	const char *job;    /* the scheduler's name for the allocation */
 	const char *step;   /* Slurm's number for one srun within that */
 	const char *launch; /* PMIx's, PALS's or Flux's name for one start of the ranks */

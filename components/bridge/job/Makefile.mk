@@ -25,5 +25,20 @@ libopal_memhooks_bridge_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS
 libopal_memhooks_bridge_la_LIBADD = $(CORE) $(DL_LIBS)
 libopal_memhooks_bridge_la_LDFLAGS = -avoid-version $(HOOK_LDFLAGS)
 
-PROTECT_JOB_FILES = components/bridge/job/job.c components/bridge/job/job.h \
-	components/bridge/job/launcher.c components/bridge/job/launcher.h
+# The ranks of a node, their verdict and their record: for the preload and for omh.
+if OS_LINUX
+noinst_LTLIBRARIES += libjob.la
+endif
+libjob_la_SOURCES = components/bridge/job/account.h \
+	components/bridge/job/advice.c components/bridge/job/advice.h \
+	components/bridge/job/closing.c components/bridge/job/closing.h \
+	components/bridge/job/job.c components/bridge/job/job.h \
+	components/bridge/job/process.c components/bridge/job/process.h \
+	components/bridge/job/program.c components/bridge/job/program.h \
+	components/bridge/job/record.c components/bridge/job/record.h \
+	components/bridge/job/seats.c components/bridge/job/seats.h \
+	components/bridge/job/store.c components/bridge/job/store.h \
+	components/bridge/job/verdict.c components/bridge/job/verdict.h \
+	components/bridge/job/status.h components/bridge/job/utf8.h \
+	opal_memhooks/base/launcher.c opal_memhooks/base/text.c
+libjob_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden

@@ -1,7 +1,13 @@
 /* The reports that ask the core library, which only the bridge library links. See report.h. */
 #include "report.h"
 
+#include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
+
+#include "export.h"
+
+static _Atomic pid_t counting; /* this process, once it has reported counts */
 
 static void add(_Atomic uint64_t *count, uint64_t more)
 {
@@ -22,20 +28,30 @@ static void add_pinned(struct omh_report *report, int64_t bytes)
 		;
 }
 
-void omh_report_counts(enum omh_runtime runtime, const struct omh_counts *more,
-		       const char *unproved_cause)
+/* Of two threads that come at once, one will do. */
+static void note_totals(struct omh_report *report)
+{
+	static atomic_flag is_busy = ATOMIC_FLAG_INIT;
+	struct omh_totals totals = { .size = sizeof(totals) };
+
+	if (atomic_flag_test_and_set(&is_busy))
+		return;
+	if (!counting)
+		counting = getpid();
+	if (omh_read_totals(&totals) == 0) {
+		(void)report;
+	}
+	atomic_flag_clear(&is_busy);
+}
+
+void omh_report_counts(enum omh_runtime runtime, const struct omh_counts *more)
 {
 	struct omh_report *report = omh_report();
-	struct omh_runtime_report *counts = &report->runtimes[runtime];
 
-	add(&counts->hits, more->hits);
-	add(&counts->misses, more->misses);
-	add(&counts->unproved, more->unproved);
-	add(&counts->prevented, more->prevented);
+	add(&report->runtimes[runtime].hits, more->hits);
+	add(&report->runtimes[runtime].misses, more->misses);
 	add_pinned(report, more->pinned_bytes);
-	if (more->unproved && unproved_cause && !*report->unproved_cause)
-		snprintf(report->unproved_cause, sizeof(report->unproved_cause), "%s",
-			 unproved_cause);
+	note_totals(report);
 }
 
 void omh_report_our_cache(enum omh_runtime runtime, const struct omh_cache *cache,
@@ -46,13 +62,24 @@ void omh_report_our_cache(enum omh_runtime runtime, const struct omh_cache *cach
 
 	if (omh_cache_read_stats(cache, &stats) != 0)
 		return;
-	*reported = (struct omh_counts){ .hits = stats.hits,
-					 .misses = stats.misses,
-					 .pinned_bytes = (int64_t)stats.bytes };
+	*reported = (struct omh_counts){ stats.hits, stats.misses, (int64_t)stats.bytes };
 	omh_report_counts(runtime,
-			  &(struct omh_counts){ .hits = reported->hits - before.hits,
-						.misses = reported->misses - before.misses,
-						.pinned_bytes = reported->pinned_bytes -
-								before.pinned_bytes },
-			  NULL);
+			  &(struct omh_counts){ reported->hits - before.hits,
+						reported->misses - before.misses,
+						reported->pinned_bytes - before.pinned_bytes });
+}
+
+OMH_BRIDGE_EXPORT void omh_report_hooks(void)
+{
+	static atomic_flag has_started = ATOMIC_FLAG_INIT;
+
+	if (!atomic_flag_test_and_set(&has_started) && omh_init() == 0)
+		note_totals(omh_report());
+}
+
+/* A forked child shares its parent's record, and has only an old copy of the totals. */
+__attribute__((destructor)) static void note_last_totals(void)
+{
+	if (counting == getpid())
+		note_totals(omh_report());
 }

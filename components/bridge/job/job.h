@@ -1,40 +1,41 @@
 /*
  * How the ranks of a job on one node come to speak with one voice, although each has become its
- * program and nothing supervises them. They share a private folder, which also takes their
- * outcomes, and the last to leave reads and removes it. Both omh and its preload use this.
+ * program and nothing supervises them. They keep one account, and the last to leave closes it. A
+ * rank that cannot meet the others, as when /dev/shm is full, keeps an account of its own.
  *
- * All but job_join and job_resume is async-signal-safe, because _exit ends here too.
+ * Both omh and the preload use this. All but job_bequeath is async-signal-safe.
  */
-#ifndef OMH_PROTECT_JOB_H
-#define OMH_PROTECT_JOB_H
+#ifndef OMH_JOB_JOB_H
+#define OMH_JOB_JOB_H
 
-#include <stdbool.h>
+#include "account.h"
 
 /* The status of a job that --require stops, or that omh could not start. */
 #define EXIT_NOT_STARTED 125
 
-/* Switches that omh protect leaves for its preload. */
-#define JOB_QUIET_VARIABLE "OPAL_MEMHOOKS_QUIET"
-#define JOB_REQUIRE_VARIABLE "OPAL_MEMHOOKS_REQUIRE"
+/* Left by omh protect: the pid that it started, and the job that that process and its descendants
+ * belong to. */
+#define JOB_VARIABLE "OPAL_MEMHOOKS_RANK"
 
-/* Makes this process a rank: of its launcher's job, or else of a job of its own. 0 or an errno. */
-int job_join(void);
-/* In a new program: joins if a launcher has just started it. Whether this process is a rank. */
-bool job_resume(void);
+/* Whether omh protect started this very process, maybe some execs ago. */
+bool job_started_this_process(void);
 
-/* True for one process of the job for each text; and for any, where there is no folder. */
+/*
+ * Makes this process a rank, or gives it one more role, and returns its record. program is its
+ * name, or NULL if that is not known yet. The caller lets one thread in at a time.
+ */
+struct omh_report *job_join(enum job_role role, const char *program);
+
+/* Sets JOB_VARIABLE, for the program that this process will become. 0 or an errno. */
+int job_bequeath(void);
+
+/* True for one process of the job for each text. */
 bool job_is_first_to_say(const char *text);
 
-struct job_end {
-	int folder;
-	unsigned ranks;	 /* on this node */
-	unsigned heard;	 /* those that had the preload to their end, and so are spoken for */
-	bool has_spoken; /* something was said already, here or by a job that was started within */
-};
-/* The last rank to leave calls speak, which may be NULL, and then removes the folder. */
-void job_leave(void (*speak)(const struct job_end *end));
-
-/* Calls visit for each entry of an open folder, but for those that start with a dot. */
-void job_each_entry(int folder, void (*visit)(int folder, const char *name, void *arg), void *arg);
+/*
+ * Adds this process to the account. The last rank to leave gets the account, and others NULL. With
+ * is_cut_short, the launcher will kill the others, so every caller gets the account so far.
+ */
+const struct job_account *job_leave(const struct advice_usage *usage, bool is_cut_short);
 
 #endif

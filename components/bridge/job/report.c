@@ -35,13 +35,17 @@ void omh_report_unprotected(enum omh_runtime runtime, const char *what, const ch
 	const int saved_errno = errno;
 	const char *const parts[] = { what, ": ", why };
 	struct omh_report *report = omh_report();
-	const uint32_t before = atomic_fetch_or_explicit(
-		&report->runtimes[runtime].seen, OMH_SEEN_UNPROTECTED, memory_order_relaxed);
+	const bool is_first =
+		!atomic_exchange_explicit(&report->has_cause, 1, memory_order_relaxed);
 	char cause[sizeof(report->cause)] = "";
+	uint32_t before = 0;
 
+	if (runtime < OMH_RUNTIMES)
+		before = atomic_fetch_or_explicit(&report->runtimes[runtime].seen,
+						  OMH_SEEN_UNPROTECTED, memory_order_relaxed);
 	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++)
 		strncat(cause, parts[i], sizeof(cause) - 1 - strlen(cause));
-	if (!atomic_exchange_explicit(&report->has_cause, 1, memory_order_relaxed))
+	if (is_first)
 		memcpy(report->cause, cause, sizeof(cause));
 	if (omh_rank_unprotected)
 		omh_rank_unprotected(cause);

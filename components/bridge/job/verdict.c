@@ -1,199 +1,196 @@
-/* Adds the outcomes up by runtime. One shortfall in any process is enough to spoil the verdict. */
 #include "verdict.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
 
-#include "components/bridge/job/outcome.h"
-#include "job.h"
+#define SERVED (OMH_SEEN_OUR_CACHE | OMH_SEEN_GUARDED | OMH_SEEN_BENEATH_VERBS)
+#define HARMLESS (OMH_SEEN_UNCACHED | OMH_SEEN_NEVER_STALE)
 
-#define RUNTIMES_MAX 8
-#define OPEN_MPI "Open MPI"
-#define MEMBER_SIZE(member) sizeof(((struct omh_outcome *)0)->member)
+const char *const verdict_names[VERDICTS] = { "protected", "uncached", "idle", "unprotected",
+					      "unfinished" };
+const char *const verdict_runtimes[OMH_RUNTIMES] = { "Open MPI", "UCX", "libfabric",
+						     "the program" };
 
-struct runtime {
-	char name[MEMBER_SIZE(runtime)];
-	bool has_own_cache; /* which was seen to register memory */
-	bool is_unreached;  /* and in some process no bridge fed that cache */
-	bool is_passed_on;  /* it registered, and our cache took none of it */
-	bool is_served;	    /* by our cache */
-	bool is_beneath;    /* which is the one beneath verbs */
-};
+static const char absent_cause[] =
+	"a rank started MPI without our library: it was not under omh protect, is statically "
+	"linked or in a container without our files, or found no room in /dev/shm (start every "
+	"rank as in: mpirun omh protect -- ./program)";
+static const char unfinished_cause[] =
+	"a rank was not seen to end: it is still running, or was killed";
 
-struct tally {
-	bool is_lax; /* some process that registered was not in strict mode */
-	struct runtime runtimes[RUNTIMES_MAX];
-	uint64_t hits, misses;
-	char why[MEMBER_SIZE(why)];
-};
-
-static struct runtime *runtime_called(struct tally *tally, const char *name)
+static void count_ranks(struct verdict *verdict, const struct job_account *account, bool has_ended)
 {
-	struct runtime *runtime = tally->runtimes;
+	const unsigned joined = MAX(account->started, account->mpi_ranks);
+	/* Each task of a launcher need not register memory, nor be a part of one MPI job. */
+	const bool all_are_due = account->expected_ranks && account->expected_is_exact &&
+				 (account->started || (account->mpi_ranks && account->has_pmi));
+	const unsigned ended = MAX(account->ended, account->mpi_ranks - account->killed_mpi_ranks);
+	unsigned absent = 0;
 
-	while (*runtime->name && strcmp(runtime->name, name) != 0 &&
-	       runtime < tally->runtimes + RUNTIMES_MAX - 1)
-		runtime++;
-	snprintf(runtime->name, sizeof(runtime->name), "%s", name);
-	return runtime;
+	verdict->ranks = all_are_due ? account->expected_ranks : MAX(joined, 1);
+	if (has_ended && all_are_due && account->mpi_ranks && account->has_pmi)
+		absent = verdict->ranks - MIN(account->mpi_ranks, verdict->ranks);
+	verdict->unprotected_ranks = MIN(account->unprotected_ranks + absent, verdict->ranks);
+	verdict->heard = joined && !absent ? MIN(ended, verdict->ranks) : verdict->ranks;
 }
 
-static bool read_outcome(int folder, const char *name, struct omh_outcome *outcome)
+static uint32_t all_seen(const struct omh_report *report)
 {
-	const int file = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	bool is_whole;
+	uint32_t seen = 0;
 
-	if (file < 0)
-		return false;
-	is_whole = read(file, outcome, sizeof(*outcome)) == sizeof(*outcome);
-	close(file);
-	return is_whole && outcome->format == OMH_OUTCOME_FORMAT;
+	for (size_t i = 0; i < OMH_RUNTIMES; i++)
+		seen |= report->runtimes[i].seen;
+	return seen;
 }
 
-/* A search among the outcomes of one process, whose names start with its pid. */
-struct feed_search {
-	const char *name, *runtime;
-	bool is_fed, is_strict;
-};
-
-/* Open MPI passes its events on to the libraries under it. */
-static void match_feed(int folder, const char *name, void *arg)
+enum verdict_kind verdict_of_process(const struct omh_report *report)
 {
-	struct feed_search *search = arg;
-	struct omh_outcome outcome;
+	const uint32_t seen = all_seen(report);
 
-	if (strncmp(name, search->name, strcspn(search->name, ".") + 1) != 0 ||
-	    !read_outcome(folder, name, &outcome) ||
-	    outcome.protection != (outcome.strict ? OMH_FED_STRICT : OMH_FED))
-		return;
-	if (strcmp(outcome.runtime, search->runtime) == 0 ||
-	    strcmp(outcome.runtime, OPEN_MPI) == 0) {
-		search->is_fed = true;
-		search->is_strict = outcome.strict;
+	if (report->has_cause)
+		return VERDICT_UNPROTECTED;
+	if (seen & SERVED)
+		return VERDICT_PROTECTED;
+	return seen & HARMLESS ? VERDICT_UNCACHED : VERDICT_IDLE;
+}
+
+/*
+ * The library counts each registration of memory that was cached, and then released in a way that
+ * hooks on libc's functions miss. Stock would have used the old one only if it has a cache at all,
+ * and only such hooks. The count is for the whole process, so one doubt voids it.
+ */
+uint64_t verdict_prevented(const struct omh_report *report)
+{
+	const uint32_t seen = all_seen(report);
+
+	return seen & SERVED && !(seen & (OMH_SEEN_BENEATH_VERBS | OMH_SEEN_SHARP_MONITOR))
+		       ? report->prevented
+		       : 0;
+}
+
+void verdict_reach(struct verdict *verdict, const struct job_account *account, bool has_ended)
+{
+	*verdict = (struct verdict){ .cause = "" };
+	for (size_t i = 0; i < OMH_RUNTIMES; i++) {
+		verdict->hits += account->sum.runtimes[i].hits;
+		verdict->misses += account->sum.runtimes[i].misses;
+	}
+	advice_reach(&verdict->advice, &account->usage);
+	count_ranks(verdict, account, has_ended);
+	if (verdict->unprotected_ranks) {
+		verdict->kind = VERDICT_UNPROTECTED;
+		verdict->cause = account->sum.has_cause ? account->sum.cause : absent_cause;
+	} else if (!has_ended || account->ended < account->started || account->killed_mpi_ranks) {
+		verdict->kind = VERDICT_UNFINISHED;
+		verdict->cause = unfinished_cause;
+	} else {
+		verdict->kind = verdict_of_process(&account->sum);
 	}
 }
 
-/* A feed in another process, such as another program of a script, does nothing for this cache. */
-static void add_own_cache(struct tally *tally, struct runtime *runtime, int folder,
-			  const char *name)
+void line_add(struct line *line, const char *format, ...)
 {
-	struct feed_search search = { .name = name, .runtime = runtime->name };
-	/* The caller is part of the way through its own descriptor. */
-	const int again = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (again >= 0) {
-		job_each_entry(again, match_feed, &search);
-		close(again);
-	}
-	runtime->has_own_cache = true;
-	runtime->is_unreached |= !search.is_fed;
-	tally->is_lax |= !search.is_strict;
-}
-
-static void add_outcome(int folder, const char *name, void *arg)
-{
-	struct tally *tally = arg;
-	struct omh_outcome outcome;
-	struct runtime *runtime;
-
-	if (!read_outcome(folder, name, &outcome))
-		return;
-	/* That a feed lacks strict mode's events is no loss where its runtime's cache is off. */
-	if (*outcome.why && (outcome.protection == OMH_UNPROTECTED || outcome.registered))
-		memcpy(tally->why, outcome.why, sizeof(tally->why));
-	if (!outcome.registered)
-		return;
-	runtime = runtime_called(tally, outcome.runtime);
-	if (outcome.protection != OMH_CACHED) {
-		add_own_cache(tally, runtime, folder, name);
-		return;
-	}
-	tally->is_lax |= !outcome.strict;
-	runtime->is_passed_on |= !outcome.served;
-	if (!outcome.served)
-		return;
-	runtime->is_served = true;
-	runtime->is_beneath |= strcmp(outcome.bridge, "verbs") == 0;
-	tally->hits += outcome.hits;
-	tally->misses += outcome.misses;
-}
-
-__attribute__((format(printf, 2, 3))) static void say(struct verdict *verdict, const char *format,
-						      ...)
-{
-	const size_t used = strlen(verdict->text);
+	const size_t used = strlen(line->text);
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(verdict->text + used, sizeof(verdict->text) - used, format, arguments);
+	vsnprintf(line->text + used, sizeof(line->text) - used, format, arguments);
 	va_end(arguments);
 }
 
-static const struct runtime *find_unreached(const struct tally *tally)
+void verdict_label(struct line *line, const struct job_account *account,
+		   const struct verdict *verdict)
 {
-	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
-		if (at->is_unreached)
-			return at;
-	return NULL;
+	struct utsname system = { .nodename = "" };
+
+	uname(&system);
+	line_add(line, "omh protect [%s", system.nodename);
+	if (verdict && account->lone_rank >= 0)
+		line_add(line, ", rank %d", account->lone_rank);
+	else if (verdict && verdict->heard < verdict->ranks)
+		line_add(line, ", only %u of %u ranks", verdict->heard, verdict->ranks);
+	else if (verdict && verdict->ranks > 1)
+		line_add(line, ", %u ranks", verdict->ranks);
+	line_add(line, "]: ");
 }
 
-static void describe_idleness(struct verdict *verdict, const struct tally *tally)
+/* A runtime that has a cache also registers some memory without it, which is no news. */
+static uint32_t news_of(const struct job_account *account, size_t runtime)
 {
-	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
-		if (at->is_passed_on)
-			say(verdict, "%s%s",
-			    *verdict->text
-				    ? " and "
-				    : "our cache was not used: it passed on every registration of ",
-			    at->name);
-	if (!*verdict->text)
-		say(verdict, "nothing registered memory with verbs or with a runtime's cache");
+	const uint32_t seen = account->sum.runtimes[runtime].seen;
+
+	return seen & SERVED ? seen & SERVED : seen;
 }
 
-static void describe_protection(struct verdict *verdict, const struct tally *tally)
+/* Lists what was seen among kinds, after lead. False if nothing was. */
+static bool list_runtimes(struct line *line, const struct job_account *account, uint32_t kinds,
+			  const char *lead)
 {
-	const char *lead = tally->is_lax ? "protected: " : "protected in strict mode: ";
-	bool is_served = false;
+	static const struct {
+		uint32_t seen;
+		const char *before, *after;
+	} phrases[] = {
+		{ OMH_SEEN_OUR_CACHE, "our cache served ", "" },
+		{ OMH_SEEN_BENEATH_VERBS, "our cache served ", " beneath verbs" },
+		{ OMH_SEEN_GUARDED, "we guarded ", "'s cache" },
+		{ OMH_SEEN_UNCACHED, "", " registered memory with no cache" },
+		{ OMH_SEEN_NEVER_STALE, "", " used a cache that needs no guard" },
+	};
+	bool any = false;
 
-	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
-		if (at->is_served) {
-			say(verdict, "%s%s%s%s", is_served ? " and " : lead,
-			    is_served ? "" : "our cache served ", at->name,
-			    at->is_beneath ? " beneath verbs" : "");
-			is_served = true;
-		}
-	if (is_served)
-		say(verdict, ", with %" PRIu64 " hit%s and %" PRIu64 " miss%s", tally->hits,
-		    tally->hits == 1 ? "" : "s", tally->misses, tally->misses == 1 ? "" : "es");
-	for (const struct runtime *at = tally->runtimes; at < tally->runtimes + RUNTIMES_MAX; at++)
-		if (at->has_own_cache)
-			say(verdict, "%sour hooks fed %s's own cache", *verdict->text ? "; " : lead,
-			    at->name);
+	for (size_t i = 0; i < sizeof(phrases) / sizeof(*phrases); i++)
+		for (size_t runtime = 0; runtime < OMH_RUNTIMES; runtime++)
+			if (news_of(account, runtime) & kinds & phrases[i].seen) {
+				line_add(line, "%s%s%s%s", any ? " and " : lead, phrases[i].before,
+					 verdict_runtimes[runtime], phrases[i].after);
+				any = true;
+			}
+	return any;
 }
 
-void verdict_reach(struct verdict *verdict, int folder)
+static const char *plural(uint64_t count, const char *ending)
 {
-	struct tally tally = { 0 };
-	const struct runtime *unreached;
+	return count == 1 ? "" : ending;
+}
 
-	job_each_entry(folder, add_outcome, &tally);
-	unreached = find_unreached(&tally);
-	*verdict = (struct verdict){ .kind = VERDICT_UNPROTECTED };
-	if (*tally.why) {
-		say(verdict, "NOT protected: %s", tally.why);
-	} else if (unreached) {
-		say(verdict,
-		    "NOT protected: %s registered memory, and no bridge reached its cache (install "
-		    "its headers and build opal_memhooks again, or see omh-protect(1))",
-		    unreached->name);
-	} else {
-		describe_protection(verdict, &tally);
-		verdict->kind = *verdict->text ? VERDICT_PROTECTED : VERDICT_IDLE;
+static void describe_protection(struct line *line, const struct omh_report *sum,
+				const struct verdict *verdict)
+{
+	line_add(line, ", with %" PRIu64 " hit%s and %" PRIu64 " miss%s", verdict->hits,
+		 plural(verdict->hits, "s"), verdict->misses, plural(verdict->misses, "es"));
+	if (sum->prevented)
+		line_add(line,
+			 ". That prevented at least %" PRIu64 " use%s of a stale registration",
+			 sum->prevented, plural(sum->prevented, "s"));
+	if (sum->unproved)
+		line_add(line,
+			 ". Memory was registered again %" PRIu64
+			 " time%s, because we could not prove it fresh%s%s",
+			 sum->unproved, plural(sum->unproved, "s"),
+			 *sum->unproved_cause ? ": " : "", sum->unproved_cause);
+	if (*sum->level_name)
+		line_add(line, ". Level: %s%s%s", sum->level_name,
+			 *sum->level_cause ? ", because " : "", sum->level_cause);
+}
+
+void verdict_describe(struct line *line, const struct job_account *account,
+		      const struct verdict *verdict)
+{
+	if (verdict->kind == VERDICT_UNPROTECTED) {
+		line_add(line, "NOT protected");
+		if (verdict->unprotected_ranks < verdict->heard)
+			line_add(line, " in %u rank%s", verdict->unprotected_ranks,
+				 plural(verdict->unprotected_ranks, "s"));
+		line_add(line, ": %s", verdict->cause);
+	} else if (list_runtimes(line, account, SERVED, "protected: ")) {
+		describe_protection(line, &account->sum, verdict);
+	} else if (!list_runtimes(line, account, HARMLESS, "cannot be stale: ")) {
+		line_add(line, "nothing registered memory with verbs or with a runtime's cache");
 	}
-	if (verdict->kind == VERDICT_IDLE)
-		describe_idleness(verdict, &tally);
+	if (verdict->advice.keep_memory)
+		line_add(line, ". Advice: %s", verdict->advice.text);
 }

@@ -4,11 +4,14 @@ EXTRA_DIST += components/bridge/preload/doors.map
 PRELOAD_ALIASES =
 libopal_memhooks_protect_la_SOURCES = components/bridge/preload/door.c \
 	components/bridge/preload/door.h components/bridge/preload/open_mpi.c \
-	components/bridge/preload/rank.c $(PROTECT_JOB_FILES) \
-	components/bridge/job/verdict.c components/bridge/job/verdict.h
+	components/bridge/preload/rank.c components/bridge/preload/rank.h \
+	components/bridge/preload/rank_asan.c components/bridge/preload/rank_end.c \
+	components/bridge/preload/rank_mpi.c components/bridge/preload/switches.c \
+	components/bridge/preload/switches.h components/bridge/job/report.c $(KEEP_FILES)
 # Link-time optimisation loses the .symver directives of door.h.
-libopal_memhooks_protect_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS_CFLAGS) -fno-lto
-libopal_memhooks_protect_la_LIBADD = $(BRIDGE_LIBS)
+libopal_memhooks_protect_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS_CFLAGS) \
+	-fno-lto -fvisibility=hidden
+libopal_memhooks_protect_la_LIBADD = libjob.la $(DL_LIBS)
 libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) $(OLD_LIBDL) \
 	-Wl,--version-script=$(top_srcdir)/components/bridge/preload/doors.map
 EXTRA_libopal_memhooks_protect_la_DEPENDENCIES = components/bridge/preload/doors.map \

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "components/bridge/job/loaded.h"
+#include "switches.h"
 
 #define BRIDGE_LIBRARY "libopal_memhooks_bridge.so"
 
@@ -45,6 +46,8 @@ void *door_bridge(const char *name)
 	const int saved_errno = errno;
 	void *symbol;
 
+	if (!switch_is_on(SWITCH_PROTECT))
+		return NULL;
 	if (!bridge)
 		bridge = load_bridge();
 	symbol = bridge == &absent ? NULL : dlsym(bridge, name);

@@ -1,30 +1,28 @@
-/*
- * The preload that ends a job with its closing line. Every descendant of a rank loads it, as does
- * a whole login under omh env, so in any process but a rank it does next to nothing.
- */
-#include <dlfcn.h>
+#include "door.h"
+
+#include "rank.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
-#include "components/bridge/job/bridge.h"
+#include "components/bridge/job/closing.h"
 #include "components/bridge/job/job.h"
+#include "components/bridge/job/status.h"
 #include "components/bridge/job/verdict.h"
+#include "components/bridge/keep/keep.h"
+#include "switches.h"
 
 #define SPARE_FD_MIN 200 /* above those that scripts name */
 
 static _Atomic pid_t rank; /* the pid of this process, if it is a rank that has not left */
-static bool quiet, required, is_unprotected;
-static void (*next_exit)(int status);
+static _Atomic unsigned roles;
+static _Atomic long joiner; /* the thread that is in job_join */
+static struct omh_report *_Atomic report;
+static bool is_by_hand, may_advise;
 
 /* Many programs close standard error as they exit. */
 static int spare_fd = -1;
@@ -34,110 +32,185 @@ static bool spare_is_intact(void)
 {
 	struct stat status;
 
-	return fstat(spare_fd, &status) == 0 && status.st_dev == spare_status.st_dev &&
-	       status.st_ino == spare_status.st_ino;
+	return spare_fd >= 0 && job_status(spare_fd, "", &status) &&
+	       status.st_dev == spare_status.st_dev && status.st_ino == spare_status.st_ino;
 }
 
-/* A daemon that kept it would keep the launcher waiting. */
-static void close_spare_in_child(void)
+/* A daemon that kept the descriptor would keep the launcher waiting. The child's reports go on into
+ * its parent's record. */
+static void after_fork_in_child(void)
 {
 	if (spare_is_intact())
 		close(spare_fd);
 	spare_fd = -1;
+	joiner = 0;
 }
 
-static void print(const struct job_end *end, const char *lead, const char *text)
+static struct closing closing_now(void)
 {
-	struct utsname system = { .nodename = "" };
-	char line[1024], count[48] = "";
-	sigset_t broken_pipe;
-
-	/* A reader that has gone must not turn the program's status into a signal. */
-	sigemptyset(&broken_pipe);
-	sigaddset(&broken_pipe, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
-	uname(&system);
-	if (end && end->heard < end->ranks)
-		snprintf(count, sizeof(count), ", only %u of %u ranks", end->heard, end->ranks);
-	else if (end && end->ranks > 1)
-		snprintf(count, sizeof(count), ", %u ranks", end->ranks);
-	snprintf(line, sizeof(line), "omh protect [%s%s]: %s%s\n", system.nodename, count, lead,
-		 text);
-	(void)!write(spare_is_intact() ? spare_fd : STDERR_FILENO, line, strlen(line));
+	return (struct closing){ .fd = spare_is_intact() ? spare_fd : STDERR_FILENO,
+				 .is_quiet = is_by_hand || switch_is_on(SWITCH_QUIET) };
 }
 
-static void speak(const struct job_end *end)
+static void keep_memory(void)
 {
-	struct verdict verdict;
+	static atomic_flag has_begun = ATOMIC_FLAG_INIT;
+	const char *shortfall;
 
-	verdict_reach(&verdict, end->folder);
-	is_unprotected = verdict.kind == VERDICT_UNPROTECTED;
-	if (is_unprotected ? !(required && end->has_spoken)
-			   : !quiet && !(verdict.kind == VERDICT_IDLE && end->has_spoken))
-		print(end, "", verdict.text);
+	if (!switch_is_on(SWITCH_KEEP_MEMORY) || atomic_flag_test_and_set(&has_begun))
+		return;
+	if ((shortfall = keep_start()) && rank == getpid()) {
+		const struct closing closing = closing_now();
+
+		closing_say_once(&closing, shortfall);
+	}
 }
 
-static void leave(void)
+/* Who preloads one bridge by its own name has not asked for a closing line. */
+static bool is_preloaded_by_hand(void)
+{
+	Dl_info self;
+
+	return dladdr(&is_by_hand, &self) && !strstr(self.dli_fname, "libopal_memhooks_protect");
+}
+
+static void join(enum job_role role)
+{
+	static atomic_flag is_prepared = ATOMIC_FLAG_INIT;
+	const pid_t self = getpid();
+
+	if (!atomic_flag_test_and_set(&is_prepared))
+		pthread_atfork(NULL, NULL, after_fork_in_child);
+	report = job_join(role, program_invocation_short_name);
+	roles = rank == self ? roles | role : role;
+	if (rank != self) {
+		spare_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, SPARE_FD_MIN);
+		job_status(spare_fd, "", &spare_status);
+	}
+	rank = self;
+}
+
+void rank_become(enum job_role role)
+{
+	const int saved_errno = errno;
+	const long thread = syscall(SYS_gettid);
+
+	if (!switch_is_on(SWITCH_PROTECT) || joiner == thread)
+		return;
+	/* These may take the loader's lock, so not while another thread may be waiting for us. */
+	is_by_hand = is_preloaded_by_hand() && !getenv(JOB_VARIABLE);
+	if (role == JOB_MPI && !switch_is_on(SWITCH_KEEP_MEMORY))
+		may_advise = keep_malloc_is_glibc();
+	for (long none = 0; !atomic_compare_exchange_weak(&joiner, &none, thread); none = 0)
+		sched_yield();
+	/* A process that has left, and is on its way out, does not come back. */
+	if (rank == getpid() ? !(roles & role) : rank || !report)
+		join(role);
+	joiner = 0;
+	keep_memory();
+	errno = saved_errno;
+}
+
+bool rank_was_started(void)
+{
+	return roles & JOB_STARTED && rank == getpid();
+}
+
+RANK_EXPORT struct omh_report *omh_rank_report(void)
+{
+	static struct omh_report unread;
+
+	if (!(roles & (JOB_REGISTERS | JOB_MPI)))
+		rank_become(JOB_REGISTERS);
+	return report ? report : &unread;
+}
+
+RANK_EXPORT bool omh_rank_is_protected(void)
+{
+	return report && verdict_of_process(report) == VERDICT_PROTECTED;
+}
+
+/* True once, and only in the rank itself: a child of vfork shares this memory. */
+static bool claim_exit(void)
 {
 	pid_t self = getpid();
 
-	/* A child of vfork shares this memory, and must leave it as it is. */
-	if (atomic_compare_exchange_strong(&rank, &self, 0))
-		job_leave(speak);
+	return atomic_compare_exchange_strong(&rank, &self, 0);
 }
 
-/* Some shells end with this, whatever they ran. */
-void _exit(int status)
+/* Each process enforces --require for itself, at once, so that it depends on no file and on no
+ * other rank. That is mostly in MPI_Init. */
+RANK_EXPORT void omh_rank_unprotected(const char *cause)
 {
-	leave();
-	if (status == 0 && required && is_unprotected)
-		status = EXIT_NOT_STARTED;
-	if (next_exit)
-		next_exit(status);
+	static _Atomic long stopper;
+	const struct closing closing = closing_now();
+	const long thread = syscall(SYS_gettid);
+	long first = 0;
+
+	if (!switch_is_on(SWITCH_PROTECT) || !switch_is_on(SWITCH_REQUIRE))
+		return;
+	/* A second thread gives the first the time to say why. */
+	if (!atomic_compare_exchange_strong(&stopper, &first, thread) && first != thread)
+		sleep(5);
+	if (claim_exit())
+		closing_stop(&closing, cause);
+	else
+		closing_say_stop(&closing, cause);
 	for (;;)
-		syscall(SYS_exit_group, status);
+		syscall(SYS_exit_group, EXIT_NOT_STARTED);
+}
+
+int rank_leave(int status)
+{
+	struct closing closing;
+
+	if (!rank || !claim_exit())
+		return status;
+	closing = closing_now();
+	if (may_advise)
+		advice_measure(&closing.usage, report->malloc_released_bytes);
+	return closing_leave(&closing) && switch_is_on(SWITCH_REQUIRE) && !status ? EXIT_NOT_STARTED
+										  : status;
 }
 
 static void leave_at_exit(int status, void *arg)
 {
 	(void)arg;
-	if (rank != getpid())
+	if (!rank || rank != getpid())
 		return;
 	/* The program's last words come before ours. As exit does, this waits for no reader. */
 	fflush_unlocked(stdout);
-	leave();
-	if (required && is_unprotected) {
-		fcloseall();
-		_exit(status);
+	if (rank_leave(status) != status) {
+		fflush(NULL);
+		syscall(SYS_exit_group, EXIT_NOT_STARTED);
 	}
 }
 
-/* --require stops the job here, mostly in MPI_Init, and not after it has run. */
-void omh_outcome_on_shortfall(const char *why)
+static void leave_at_quick_exit(void)
 {
-	if (!required)
-		return;
-	if (job_is_first_to_say(why))
-		print(NULL, "NOT protected, so --require stops the job: ", why);
-	_exit(EXIT_NOT_STARTED);
+	if (rank_leave(0))
+		syscall(SYS_exit_group, EXIT_NOT_STARTED);
 }
 
 __attribute__((constructor)) static void start(void)
 {
 	const int saved_errno = errno;
 
-	next_exit = dlsym(RTLD_NEXT, "_exit");
-	omh_bridge_switch(JOB_QUIET_VARIABLE, &quiet);
-	/* A mistyped demand for safety is still a demand. */
-	if (omh_bridge_switch(JOB_REQUIRE_VARIABLE, &required))
-		required = true;
-	if (job_resume()) {
-		rank = getpid();
-		spare_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, SPARE_FD_MIN);
-		fstat(spare_fd, &spare_status);
-		pthread_atfork(NULL, NULL, close_spare_in_child);
-		/* Unlike atexit, this runs after every destructor, when the counts are complete. */
+	/* The program may yet change its environment. */
+	for (int i = 0; i < SWITCHES; i++)
+		switch_is_on((enum preload_switch)i);
+	if (switch_is_on(SWITCH_PROTECT)) {
+		/* These come first, and so run last: after every destructor has added its counts.
+		 */
 		on_exit(leave_at_exit, NULL);
+		at_quick_exit(leave_at_quick_exit);
+		if (job_started_this_process())
+			rank_become(JOB_STARTED);
+		else if (getenv(JOB_VARIABLE))
+			keep_memory();
+	} else if (job_started_this_process()) {
+		job_join(JOB_STARTED, NULL);
+		closing_leave(&(struct closing){ .fd = STDERR_FILENO, .never_ran = true });
 	}
 	errno = saved_errno;
 }

@@ -1,8 +1,8 @@
-omh_SOURCES += contrib/omh/protect/protect.c $(PROTECT_JOB_FILES) \
+omh_SOURCES += contrib/omh/protect/protect.c \
 	contrib/omh/protect/environment.c contrib/omh/protect/environment.h
 
 if BUILD_TOOL
-omh_LDADD += libbridge.la
+omh_LDADD += libjob.la
 dist_man_MANS += contrib/omh/protect/omh-protect.1
 endif
 

@@ -2,22 +2,38 @@
 #ifndef OMH_PROTECT_ENVIRONMENT_H
 #define OMH_PROTECT_ENVIRONMENT_H
 
+#include <stdbool.h>
+
 #define ENVIRONMENT_OPTIONS_HELP                                                                   \
-	"  --strict   also see releases that bypass libc (OMH_STRICT=1)\n"                         \
-	"  --quiet    print the closing line only if the job was not protected\n"                  \
-	"  --require  stop a job that cannot be protected, with status 125\n"
+	"  --require      stop a job that cannot be protected, with status 125\n"                  \
+	"  --quiet        print the closing line only if the job was not protected\n"              \
+	"  --keep-memory  make malloc keep freed memory for reuse: fewer page faults and\n"        \
+	"                 registrations, for up to 40% more peak memory\n"                         \
+	"  --verbs-cache  add a registration cache to a program that calls verbs itself\n"         \
+	"  --strict       let the kernel watch memory from the start, not only when needed\n"
 
 #define ENVIRONMENT_GO_ON (-1)
 
-/* Turns the options into variables, and leaves optind at the first operand. Gives
- * ENVIRONMENT_GO_ON, or the status to exit with. */
-int environment_read_options(int argc, char **argv, const char *usage);
+/* Each option turns one setting on. The list ends with a null name. */
+struct environment_option {
+	const char *name, *variable;
+};
+extern const struct environment_option environment_options[];
 
-/* Adds the preloads and Open MPI's components to this process's environment, if it lacks them.
- * Gives 0, or says what is wrong and gives the status to exit with. */
+/* Every library that is preloaded, ended by NULL. The module file has the same list. */
+extern const char *const environment_preloads[];
+
+/*
+ * Turns the options into variables, and leaves optind at the first operand. --unset is an option
+ * only if unset is not NULL. Gives ENVIRONMENT_GO_ON, or the status to exit with.
+ */
+int environment_read_options(int argc, char **argv, const char *usage, bool *unset);
+
+/* Adds the preloads to this process's environment, if it lacks them. Gives 0, or says what is wrong
+ * and gives the status to exit with. */
 int environment_protect(void);
 
-/* Every variable that those two can set, ended by NULL. */
-extern const char *const environment_variables[];
+/* Takes them out again. The same results. */
+int environment_unprotect(void);
 
 #endif
