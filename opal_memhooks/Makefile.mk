@@ -20,11 +20,13 @@ core_sources = \
 	opal_memhooks/trace/file.c opal_memhooks/trace/file.h \
 	opal_memhooks/trace/name.c opal_memhooks/trace/name.h \
 	opal_memhooks/trace/text.c opal_memhooks/trace/text.h \
+	opal_memhooks/base/thread.c \
 	opal_memhooks/base/wait.c opal_memhooks/base/wait.h \
 	opal_memhooks/base/warn.c \
 	opal_memhooks/regions/region.h \
 	opal_memhooks/regions/set.c opal_memhooks/regions/set.h \
 	opal_memhooks/events/backends.c opal_memhooks/events/backends.h \
+	opal_memhooks/events/blind.c opal_memhooks/events/blind.h \
 	opal_memhooks/events/dispatcher.c opal_memhooks/events/dispatcher.h \
 	opal_memhooks/events/framework.c opal_memhooks/events/framework.h \
 	opal_memhooks/events/host_memory.c opal_memhooks/events/host_memory.h \
@@ -57,6 +59,9 @@ noinst_LTLIBRARIES += libgpr_only.la
 libgpr_only_la_CFLAGS = $(AM_CFLAGS) $(GPR_ONLY_CFLAGS)
 libgpr_only_la_SOURCES = $(gpr_only_sources)
 gpr_only_sources = \
+	opal_memhooks/base/spans.c \
+	opal_memhooks/regions/bypassed.c opal_memhooks/regions/bypassed.h \
+	opal_memhooks/regions/witness.c opal_memhooks/regions/witness.h \
 	opal_memhooks/regions/flight.c opal_memhooks/regions/flight.h \
 	opal_memhooks/regions/index.c opal_memhooks/regions/index.h \
 	opal_memhooks/regions/mark.c opal_memhooks/regions/mark.h \
@@ -72,7 +77,11 @@ core_sources += opal_memhooks/base/os_libcs_linux.c
 core_sources += opal_memhooks/base/os_limits_linux.c opal_memhooks/base/os_linux.c
 core_sources += opal_memhooks/base/os_pages_linux.c
 core_sources += $(arch_syscall)
-gpr_only_sources += opal_memhooks/base/os_wake_linux.c
+gpr_only_sources += \
+	opal_memhooks/base/descriptor.c \
+	opal_memhooks/base/maps.c opal_memhooks/base/maps.h \
+	opal_memhooks/base/maps_text.c opal_memhooks/base/maps_text.h \
+	opal_memhooks/base/os_wake_linux.c opal_memhooks/base/os_witness_linux.c
 endif
 if CPU_OTHER
 arch_syscall = opal_memhooks/base/syscall_libc.c

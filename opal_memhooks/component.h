@@ -20,13 +20,18 @@
 /* Thread-local storage that a hook may touch on Linux: the other models can call malloc. */
 #define OMH_TLS _Thread_local __attribute__((tls_model("initial-exec")))
 
-/* Caching needs CALLS and ALLOCATOR between the open components, and KERNEL too in strict mode. */
+/*
+ * Caching needs CALLS and ALLOCATOR between the open components. It needs KERNEL too in strict
+ * mode, and in a blind process: one where nothing sees CODE, or omh_hook_blind has been called.
+ */
 enum {
 	OMH_SEES_CALLS = 1u << 0,     /* the program's own munmap and kin */
 	OMH_SEES_ALLOCATOR = 1u << 1, /* the pages that malloc gives back */
 	OMH_SEES_BLOCKS = 1u << 2,    /* each malloc and free */
 	OMH_SEES_KERNEL = 1u << 3,    /* releases that bypass libc */
 	OMH_SEES_OWN = 1u << 4, /* releases that no other component knows of, so it always opens */
+	OMH_SEES_CODE =
+		1u << 5, /* system calls made without libc; it names the code that it misses */
 };
 
 struct omh_memory_component {
@@ -35,7 +40,7 @@ struct omh_memory_component {
 	unsigned support; /* OMH_SUPPORT_* */
 	unsigned sees;	  /* OMH_SEES_* */
 	bool checkpointable;
-	bool opt_in; /* opened only by name, or by strict mode if it sees KERNEL */
+	bool opt_in; /* opened only by name, or if it sees KERNEL once that is needed */
 
 	/* NULL, or why it declines, in storage that lasts. open and close never run concurrently.
 	 */
@@ -59,7 +64,8 @@ struct omh_memory_component {
 	void (*settle)(uintptr_t start, size_t length);
 	/* Told omh_hook_audience once open, and when it may have changed. Never concurrently. */
 	void (*listen)(unsigned audience);
-	/* In the child of a fork, whose caches are empty. Async-signal-safe. */
+	/* In the child of a fork, whose caches are empty. Async-signal-safe. One that sees KERNEL
+	 * is closed by this, and opened again when the child needs it. */
 	void (*forked)(void);
 };
 
@@ -76,6 +82,7 @@ struct omh_backend {
 enum {
 	OMH_AUDIENCE_RELEASE = 1u << 0,
 	OMH_AUDIENCE_ALLOC = 1u << 1,
+	OMH_AUDIENCE_SUBSCRIBER = 1u << 2, /* to releases, who admits nothing and wants them all */
 };
 extern _Atomic unsigned omh_hook_audience;
 
@@ -84,31 +91,25 @@ extern _Atomic unsigned omh_hook_audience;
 typedef unsigned omh_ticket;
 omh_ticket omh_hook_release_begin(const struct omh_memory_component *from, uintptr_t start,
 				  size_t length, unsigned flags);
-/* begin, for when there is no release audience. This and end use general registers only.
- * Its flags may add that the mapping stays, which saves the next miss a system call. */
-#define OMH_HOOK_STAYS_MAPPED (1u << 31)
-omh_ticket omh_hook_release_begin_lean(uintptr_t start, size_t length, unsigned flags);
 void omh_hook_release_end(omh_ticket ticket);
 
 /* An event with no bracket. With OMH_EVENT_MALLOC it goes to subscribers and spares the caches. */
 void omh_hook_release(const struct omh_memory_component *from, uintptr_t start, size_t length,
 		      unsigned flags);
-/* For a release that begin_lean has taken to the caches already: tells the audience. */
-void omh_hook_tell(const struct omh_memory_component *from, uintptr_t start, size_t length,
-		   unsigned flags);
 void omh_hook_alloc(uintptr_t start, size_t length, unsigned flags);
 
-/* Optional, after an mmap that succeeded: saves the next miss a system call. General registers
- * only. */
-void omh_hook_mapped(uintptr_t start, size_t length);
-/* Before an mmap of a file, which may bring a GPU runtime or its memory. General registers only. */
-void omh_hook_file_mapped(void);
-
-/* Releases may be going unseen: empties the caches, so that admit is asked again. General registers
- * only. */
+/* Releases may be going unseen: empties the caches, so that admit is asked again. */
 void omh_hook_doubt(void);
 /* They are going unseen: withdraws the component, tells subscribers and warns. why must last. */
 void omh_hook_lost(const struct omh_memory_component *from, const char *why);
+
+/*
+ * Before this object's code can run: it may release memory that no hook sees. The caches are
+ * emptied, and from then on the kernel guards them, or nothing is cached. object is a file's base
+ * name, and why says what it does, as in "generates code"; both are copied. False if OMH_TRUST
+ * names it.
+ */
+bool omh_hook_blind(const char *object, const char *why);
 
 /* In self_test: arm, release the range, and ask whether this component reported any of it. */
 void omh_probe_arm(uintptr_t start, size_t length);

@@ -48,13 +48,14 @@ static void after_fork_in_child(void)
 	omh_generation++;
 	omh_flight_forked();
 	omh_os_inspect_close();
+	omh_os_witnesses_end();
 	omh_arena_forked();
 	omh_thread_records_forked();
 	omh_sets_forked();
 	omh_subscribers_forked();
 	omh_trace_forked();
-	omh_update_audience();
 	omh_components_forked();
+	omh_update_audience();
 	after_fork(true);
 }
 
@@ -123,7 +124,8 @@ int omh_init(void)
 	omh_components_prepare();
 	omh_lock();
 	error = omh_inits ? 0 : start();
-	omh_inits += !error;
+	if (!error && omh_inits++)
+		omh_components_open_guards();
 	omh_unlock();
 	errno = saved_errno;
 	return error;
@@ -142,6 +144,7 @@ int omh_finalize(void)
 		omh_components_close();
 		omh_trace_close();
 		omh_os_inspect_close();
+		omh_os_witnesses_end();
 		omh_update_audience();
 	}
 	omh_unlock();

@@ -39,10 +39,10 @@ int omh_set_error(int error, const char *format, ...);
 
 enum {
 	OMH_SUPPORT_RELEASE = 1u << 0, /* releases are reported, so caches may keep regions */
-	OMH_SUPPORT_BEFORE = 1u << 1,  /* ... before the pages go */
+	OMH_SUPPORT_BEFORE = 1u << 1,  /* ... before the pages go, all that are known of */
 	OMH_SUPPORT_ALLOC = 1u << 2,   /* allocations are reported */
 };
-/* Can shrink, if the hooks are displaced. */
+/* Can shrink, if the hooks are displaced or code is loaded that bypasses them. */
 unsigned omh_support(void);
 
 enum {
@@ -223,6 +223,7 @@ struct omh_cache_stats {
 	size_t size; /* set by the caller: sizeof(struct omh_cache_stats) */
 	uint64_t hits, misses, invalidations, evictions;
 	uint64_t regions, bytes; /* registered now */
+	uint64_t unproven; /* misses that were not kept, since a hit could not be proved fresh */
 };
 int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *stats);
 
@@ -236,13 +237,14 @@ int omh_watcher_create(struct omh_watcher **watcher);
 int omh_watcher_destroy(struct omh_watcher *watcher);
 
 /* Watch first, then register. On any failure, do not cache: -ENOTSUP where releases of this range
- * cannot be seen, -EAGAIN while one is in flight, -ENOSPC if it overlaps 64 other watches.
- * Neither function calls malloc, unless a GPU runtime is loaded. A released watch stays valid until
- * it is removed. */
+ * cannot be seen, -ENODEV if it is a GPU's or unreadable, -EAGAIN while a release is in flight,
+ * -ENOSPC if it overlaps 64 other watches. Neither function calls malloc, unless a GPU runtime is
+ * loaded or the level has just fallen. A released watch stays valid until it is removed. */
 int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, void *arg,
 		  struct omh_watch **watch);
 void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch);
-/* 0, or -ESTALE once a page of it was released or support was lost. Takes no lock. */
+/* 0, or -ESTALE once a page of it was released or support was lost. Takes no lock. Call it
+ * on each hit: nothing else finds out that another process has taken shared pages. */
 int omh_watch_check(const struct omh_watch *watch);
 /* Calls fn once for each watch that was released and not yet delivered, with the watched pages,
  * the event's flags and the watch's arg. fn runs in this thread with no lock held, so it may do
@@ -269,10 +271,28 @@ struct omh_setting_info {
 };
 int omh_setting_read(size_t index, struct omh_setting_info *info);
 
+/* What keeps hits fresh. It only falls, until the last omh_finalize. */
+enum {
+	OMH_LEVEL_UNCACHED, /* nothing can, so each use of a buffer registers it */
+	OMH_LEVEL_GUARDED,  /* the hooks and the kernel, at one system call a hit */
+	OMH_LEVEL_CLEAR,    /* the hooks alone, which nothing in the process bypasses */
+};
+
 struct omh_totals {
 	size_t size;	      /* set by the caller */
 	uint64_t barriers;    /* times that every core of the process was interrupted */
 	uint64_t arena_bytes; /* internal memory in use */
+	/* Gets that were not cached and watches that were refused, since a hit could not be proved
+	 * fresh; and the commonest reason, or "". */
+	uint64_t unproven_uses;
+	const char *unproven_reason;
+	/* Uses of a cached or watched buffer after a release that hooks on libc's functions would
+	 * have missed. Only the first after each release is counted. */
+	uint64_t stale_prevented;
+	uint64_t malloc_releases, malloc_released_bytes; /* pages that malloc gave back */
+	uint64_t level;					 /* OMH_LEVEL_* */
+	const char *level_name;				 /* "uncached", "guarded" or "clear" */
+	char level_cause[768]; /* a sentence: why it is this level, and what would help */
 };
 int omh_read_totals(struct omh_totals *totals);
 

@@ -25,6 +25,14 @@ void omh_lock(void)
 	cancel_state = state;
 }
 
+bool omh_try_lock(void)
+{
+	if (pthread_mutex_trylock(&lock))
+		return false;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	return true;
+}
+
 void omh_unlock(void)
 {
 	const int state = cancel_state;

@@ -5,6 +5,7 @@
 #include "private.h"
 
 void omh_lock(void);
+bool omh_try_lock(void);
 void omh_unlock(void);
 /* Takes the lock, unless it fails: before omh_init, or inside a callback. */
 int omh_enter(const char *function);

@@ -23,15 +23,29 @@ int omh_os_barrier_open(void);
 int omh_os_key_create(pthread_key_t *key, void (*destructor)(void *));
 int omh_os_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
 
+/* Of a mixture, the later kind counts. */
 enum omh_pages {
-	OMH_PAGES_READABLE,
-	OMH_PAGES_UNREADABLE, /* some of them */
+	OMH_PAGES_READABLE, /* and private: only a call of this process can take them */
+	OMH_PAGES_SHARED,   /* in one shared mapping, which may take a witness */
+	OMH_PAGES_FILE,	    /* they can go with no call here, and nothing would show it */
+	OMH_PAGES_UNREADABLE,
 	OMH_PAGES_MISSING,
 };
 /* Of whole pages. Where they are readable, it may widen the range to others that are. */
 enum omh_pages omh_os_inspect(uintptr_t *start, uintptr_t *end);
 /* Drops what that keeps open, at omh_finalize and in the child of a fork. */
 void omh_os_inspect_close(void);
+
+/* A second mapping of these shared pages, filled and then never touched, or 0. Hook context. */
+uintptr_t omh_os_witness_open(uintptr_t start, size_t length);
+void omh_os_witness_close(uintptr_t witness, size_t length);
+/* Whether this part of a witness still has all its pages. */
+bool omh_os_witness_is_whole(uintptr_t start, size_t length);
+/* Drops what that keeps open, like omh_os_inspect_close. */
+void omh_os_witnesses_end(void);
+
+/* How many threads are left once the main one has exited. Until then, or if unknown, 0. */
+size_t omh_os_threads_left(void);
 
 /* Whether the parent of a fork keeps the pages that it had pinned. */
 bool omh_os_fork_keeps_pins(void);
@@ -45,8 +59,7 @@ size_t omh_os_pin_limit(void);
 
 /* Hook context: adds one to a non-blocking eventfd, or writes as many bytes to a pipe. */
 void omh_os_signal_fd(int fd);
-/* await returns once the bell is not zero. ring, for hook context, makes it so. */
-void omh_os_ring(_Atomic uint32_t *bell);
+/* Sleeps while the bell is zero, but may return early. */
 void omh_os_await(_Atomic uint32_t *bell);
 
 #endif

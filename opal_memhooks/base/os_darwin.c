@@ -74,6 +74,32 @@ void omh_os_inspect_close(void)
 {
 }
 
+uintptr_t omh_os_witness_open(uintptr_t start, size_t length)
+{
+	(void)start, (void)length;
+	return 0;
+}
+
+void omh_os_witness_close(uintptr_t witness, size_t length)
+{
+	(void)witness, (void)length;
+}
+
+bool omh_os_witness_is_whole(uintptr_t start, size_t length)
+{
+	(void)start, (void)length;
+	return false;
+}
+
+void omh_os_witnesses_end(void)
+{
+}
+
+size_t omh_os_threads_left(void)
+{
+	return 0;
+}
+
 bool omh_os_is_mapped(uintptr_t start, size_t length)
 {
 	uintptr_t end = start + length;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -132,6 +133,19 @@ bool omh_os_is_at_least(unsigned major, unsigned minor)
 bool omh_os_fork_keeps_pins(void)
 {
 	return omh_os_is_at_least(5, 12);
+}
+
+/* Neither call opens a descriptor, which would take a number that the host may count on. */
+size_t omh_os_threads_left(void)
+{
+	struct stat tasks;
+	char byte;
+
+	/* The main thread's link goes when it exits, but it is counted until the process ends. */
+	if (readlink("/proc/self/exe", &byte, 1) >= 0 || errno != ENOENT ||
+	    stat("/proc/self/task", &tasks) || tasks.st_nlink < 3)
+		return 0;
+	return tasks.st_nlink - 3;
 }
 
 bool omh_os_is_privileged(void)

@@ -1,65 +1,11 @@
 /* What kind of pages a range has, for a miss. Any thread, but not from a hook. */
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/ioctl.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "base/maps.h"
 #include "base/os.h"
-
-/* The head of PROCMAP_QUERY's argument, which older headers lack. The kernel takes any prefix. */
-struct query {
-	uint64_t size, flags, address, start, end, rights;
-};
-#define QUERY _IOWR('f', 17, char[104])
-#define READABLE 0x01
-#define THIS_OR_NEXT 0x10
-
-#define CLOSED (-1)
-#define UNAVAILABLE (-2)
-
-/* Kept open, since opening it costs ten times what a query does. */
-static _Atomic long maps = CLOSED;
-
-static long ask(long fd, struct query *query)
-{
-	query->size = sizeof(*query);
-	return omh_syscall(SYS_ioctl, (uintptr_t)fd, QUERY, (uintptr_t)query, 0, 0, 0);
-}
-
-static bool answers(long fd)
-{
-	return fd >= 0 && !ask(fd, &(struct query){ .flags = THIS_OR_NEXT });
-}
-
-static void close_fd(long fd)
-{
-	omh_syscall(SYS_close, (uintptr_t)fd, 0, 0, 0, 0, 0);
-}
-
-static long open_maps(void)
-{
-	/* /proc/self is empty once the main thread has exited. */
-	const long fd =
-		omh_syscall(SYS_openat, (uintptr_t)AT_FDCWD, (uintptr_t) "/proc/thread-self/maps",
-			    O_RDONLY | O_CLOEXEC, 0, 0, 0);
-	const long usable = answers(fd) ? fd : fd == -EMFILE ? CLOSED : UNAVAILABLE;
-	long current = CLOSED;
-
-	if (atomic_compare_exchange_strong(&maps, &current, usable))
-		current = usable;
-	if (fd >= 0 && fd != current)
-		close_fd(fd);
-	return current;
-}
-
-void omh_os_inspect_close(void)
-{
-	const long fd = atomic_exchange(&maps, CLOSED);
-
-	/* The program may have closed it, and be using the number for a file of its own. */
-	if (answers(fd))
-		close_fd(fd);
-}
 
 /* The kernel reads the signal set before it rejects the operation. */
 static bool can_read(uintptr_t address)
@@ -68,45 +14,88 @@ static bool can_read(uintptr_t address)
 }
 
 /* Before Linux 6.11 no cheap call gives the rights of a range, so its ends stand for it. */
-static enum omh_pages sample(uintptr_t start, uintptr_t end)
+static enum omh_pages sample(uintptr_t start, uintptr_t end, enum omh_pages if_readable)
 {
 	const uintptr_t last = end - omh_page_size;
 	const bool readable = can_read(start) && (last == start || can_read(last));
 
 	if ((!readable || last - start > omh_page_size) && !omh_os_is_mapped(start, end - start))
 		return OMH_PAGES_MISSING;
-	return readable ? OMH_PAGES_READABLE : OMH_PAGES_UNREADABLE;
+	return readable ? if_readable : OMH_PAGES_UNREADABLE;
+}
+
+static _Atomic uint64_t program_device, program_inode;
+
+static bool note_program(const struct omh_mapping *mapping, void *unused)
+{
+	(void)unused;
+	program_device = mapping->device;
+	program_inode = mapping->inode;
+	return false;
+}
+
+/* The kernel lets nobody write to a running program's file, so its data keeps its pages. */
+static bool is_programs(const struct omh_mapping *mapping)
+{
+	if (!program_inode)
+		omh_maps_walk(getauxval(AT_PHDR), note_program, NULL);
+	return mapping->inode == program_inode && mapping->device == program_device;
+}
+
+static enum omh_pages kind_of(const struct omh_mapping *mapping)
+{
+	if (!mapping->readable)
+		return OMH_PAGES_UNREADABLE;
+	if (mapping->anonymous)
+		return OMH_PAGES_READABLE;
+	/* A second mapping of a System V segment would show in its count of attachments. */
+	if (mapping->shared)
+		return strncmp(mapping->name, "/SYSV", 5) == 0 ? OMH_PAGES_FILE : OMH_PAGES_SHARED;
+	return is_programs(mapping) ? OMH_PAGES_READABLE : OMH_PAGES_FILE;
+}
+
+struct inspection {
+	uintptr_t end;
+	uintptr_t low, high; /* the mappings found so far, which touch one another */
+	bool has_one;
+	enum omh_pages pages;
+};
+
+static bool inspect(const struct omh_mapping *mapping, void *arg)
+{
+	struct inspection *const inspection = arg;
+	enum omh_pages pages;
+
+	if (mapping->start > inspection->high)
+		return false;
+	pages = kind_of(mapping);
+	if (!inspection->has_one)
+		inspection->low = mapping->start;
+	else if (inspection->pages > pages)
+		pages = inspection->pages;
+	inspection->pages =
+		inspection->has_one && pages == OMH_PAGES_SHARED ? OMH_PAGES_FILE : pages;
+	inspection->has_one = true;
+	inspection->high = mapping->end;
+	return mapping->end < inspection->end;
 }
 
 enum omh_pages omh_os_inspect(uintptr_t *start, uintptr_t *end)
 {
-	enum omh_pages pages = OMH_PAGES_READABLE;
-	struct query query = { .end = *start };
-	uintptr_t lowest = *start;
-	long fd = atomic_load(&maps);
+	struct inspection inspection = { .end = *end, .high = *start };
 
-	if (fd == CLOSED)
-		fd = open_maps();
-	if (fd < 0)
-		return sample(*start, *end);
-	while (query.end < *end) {
-		query.address = query.end;
-		const long error = ask(fd, &query);
+	if (!omh_maps_keep_open() && !omh_maps_may_hold_file(*start, *end))
+		return sample(*start, *end, OMH_PAGES_READABLE);
+	if (!omh_maps_walk(*start, inspect, &inspection))
+		return sample(*start, *end, OMH_PAGES_FILE);
+	if (inspection.high < *end)
+		return OMH_PAGES_MISSING;
+	*start = inspection.low;
+	*end = inspection.high;
+	return inspection.pages;
+}
 
-		if (error == -ENOENT)
-			return OMH_PAGES_MISSING;
-		if (error) {
-			/* The descriptor is no longer ours, so the next call opens another. */
-			if (!answers(fd))
-				atomic_compare_exchange_strong(&maps, &fd, CLOSED);
-			return sample(*start, *end);
-		}
-		if (!(query.rights & READABLE))
-			pages = OMH_PAGES_UNREADABLE;
-		if (query.start < lowest)
-			lowest = query.start;
-	}
-	*start = lowest;
-	*end = query.end;
-	return pages;
+void omh_os_inspect_close(void)
+{
+	omh_maps_close();
 }

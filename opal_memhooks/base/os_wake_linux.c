@@ -1,5 +1,6 @@
 /* Waking a thread on Linux. Hooks ring and signal, so this uses general registers only. */
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "base/os.h"
 
@@ -22,6 +23,8 @@ void omh_os_ring(_Atomic uint32_t *bell)
 
 void omh_os_await(_Atomic uint32_t *bell)
 {
-	while (!atomic_load(bell))
-		omh_syscall(SYS_futex, (uintptr_t)bell, WAIT_PRIVATE, 0, 0, 0, 0);
+	/* Nothing tells a thread that the program's last one has exited, so it has to look. */
+	static const struct timespec longest = { 0, 250000000 };
+
+	omh_syscall(SYS_futex, (uintptr_t)bell, WAIT_PRIVATE, 0, (uintptr_t)&longest, 0, 0);
 }

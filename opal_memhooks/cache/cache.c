@@ -16,6 +16,7 @@
 #include "cache/registrar.h"
 #include "events/dispatcher.h"
 #include "events/framework.h"
+#include "regions/bypassed.h"
 
 #define WAKES ((unsigned)OMH_CACHE_BACKGROUND | OMH_CACHE_WAKE)
 
@@ -24,6 +25,7 @@ static void reset(struct omh_region_set *set)
 	struct omh_cache *const cache = (struct omh_cache *)set;
 
 	cache->locked = (struct omh_cache_locked){ .hits_before = omh_sum_hits(set) };
+	atomic_store(&cache->unproven, 0);
 	atomic_store(&cache->deregs_begun, 0);
 	atomic_store(&cache->deregs_done, 0);
 	/* After a fork the descriptor is the parent's. */
@@ -82,8 +84,7 @@ static void configure(struct omh_cache *cache, const struct omh_cache_attr *attr
 	cache->registrar.max_length = first_of(cache->registrar.max_length, SIZE_MAX);
 	cache->limit.regions = first_of(attr->max_regions, omh_settings.max_regions);
 	omh_budget_configure(cache, attr);
-	fenced = !omh_has_barrier || cache->traced ||
-		 (cache->budgeted && omh_components_must_settle());
+	fenced = !omh_has_barrier || cache->traced;
 	atomic_store(&cache->fenced, fenced);
 	atomic_store(&cache->fast_rights, fenced || attr->device ? 0 : OMH_RIGHTS);
 	atomic_store(&cache->flushes_at_fork,
@@ -119,6 +120,8 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 	cache->device = device;
 	omh_lock();
 	configure(cache, &ours);
+	if (cache->budgeted)
+		omh_components_open_guards();
 	omh_budget_update();
 	omh_unlock();
 	if (ours.flags & OMH_CACHE_BACKGROUND && (error = omh_background_start()))
@@ -312,7 +315,7 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 
 	if (error)
 		return error;
-	omh_components_settle_range(0, 0);
+	omh_components_settle(0, 0);
 	pthread_mutex_lock((pthread_mutex_t *)&cache->set.lock);
 	ours = (struct omh_cache_stats){
 		.hits = omh_sum_hits(&cache->set) - cache->locked.hits_before,
@@ -321,6 +324,7 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 		.evictions = cache->locked.evictions,
 		.regions = cache->locked.registered.regions,
 		.bytes = cache->locked.registered.bytes,
+		.unproven = atomic_load(&cache->unproven),
 	};
 	pthread_mutex_unlock((pthread_mutex_t *)&cache->set.lock);
 	return OMH_STRUCT_WRITE(stats, &ours, omh_cache_stats, bytes);
@@ -328,8 +332,17 @@ int omh_cache_read_stats(const struct omh_cache *cache, struct omh_cache_stats *
 
 int omh_read_totals(struct omh_totals *totals)
 {
-	const struct omh_totals ours = { .barriers = atomic_load(&omh_barriers),
-					 .arena_bytes = omh_arena_used() };
+	static const char *const names[] = { "uncached", "guarded", "clear" };
+	struct omh_totals ours = {
+		.barriers = atomic_load(&omh_barriers),
+		.arena_bytes = omh_arena_used(),
+		.stale_prevented = atomic_load(&omh_stale_prevented),
+		.malloc_releases = atomic_load(&omh_malloc_releases),
+		.malloc_released_bytes = atomic_load(&omh_malloc_released_bytes),
+	};
 
+	omh_read_unproven(&ours);
+	ours.level = omh_level_read(ours.level_cause, sizeof(ours.level_cause));
+	ours.level_name = names[ours.level];
 	return OMH_STRUCT_WRITE(totals, &ours, omh_totals, arena_bytes);
 }

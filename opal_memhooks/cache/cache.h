@@ -3,6 +3,7 @@
 #define OMH_CACHE_H
 
 #include "cache/counts.h"
+#include "events/host_memory.h"
 #include "trace/trace.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -83,6 +84,7 @@ struct omh_cache {
 		uint64_t refused_until, next_trial;
 	} locked;
 
+	_Atomic uint64_t unproven;
 	_Atomic uint64_t deregs_begun, deregs_done; /* the first is written under the lock */
 	_Atomic size_t owed;	    /* bytes that another cache needed, and could not take */
 	uint32_t owed_coldness;	    /* under the lock: of regions that are colder than this */
@@ -96,6 +98,7 @@ struct omh_request {
 	size_t length;
 	unsigned access;
 	bool uncached, exact;
+	enum omh_memory memory;
 	void *argument;
 	struct omh_chunks *chunks; /* a device's, which the region takes over if it is kept */
 };
@@ -113,6 +116,18 @@ static inline bool omh_is_fenced(const struct omh_cache *cache)
 static inline bool omh_is_simulated(const struct omh_cache *cache)
 {
 	return atomic_load_explicit(&cache->set.simulated, memory_order_relaxed);
+}
+
+/* A hit on a region with a witness must ask that, so it stays out of the fast path's index. */
+static inline unsigned omh_first_index(const struct omh_region *region)
+{
+	return region->access + (omh_has_witness(region) ? OMH_RIGHTS : 0);
+}
+
+static inline void omh_cache_count_unproven(struct omh_cache *cache, enum omh_memory memory)
+{
+	atomic_fetch_add_explicit(&cache->unproven, 1, memory_order_relaxed);
+	omh_count_unproven(memory);
 }
 
 /* NULL unless it is a device's region that was kept. Stable while the region is held. */

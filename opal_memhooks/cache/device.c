@@ -79,7 +79,7 @@ static OMH_INLINE bool is_unchanged(const struct omh_cache *cache, const struct 
 static bool invalidate(struct omh_region *region)
 {
 	static const struct omh_release late = { .flags = OMH_EVENT_LATE,
-						 .witness = omh_trace_invalidation };
+						 .tell = omh_trace_invalidation };
 
 	omh_mark(region, &late);
 	return false;

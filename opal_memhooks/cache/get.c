@@ -52,8 +52,8 @@ static inline struct omh_ref *find(struct omh_cache *cache, uintptr_t addr, size
 
 static void settle(uintptr_t addr, size_t length)
 {
-	omh_components_settle_range(omh_page_down(addr),
-				    omh_page_up(addr + length) - omh_page_down(addr));
+	omh_components_settle(omh_page_down(addr),
+			      omh_page_up(addr + length) - omh_page_down(addr));
 }
 
 /* A search with no lock can miss by a race with a writer, and a lookup has no miss to mend that. */
@@ -101,8 +101,25 @@ static inline int miss(struct omh_cache *cache, uintptr_t addr, size_t length, u
 				  : omh_host_memory_check(request.function, addr, addr + length);
 	if (verdict < 0)
 		return verdict;
-	request.uncached |= verdict > 0;
+	request.memory = (enum omh_memory)verdict;
+	if (unlikely(verdict == OMH_MEMORY_FOREIGN)) {
+		request.uncached = true;
+	} else if (cache->budgeted && !request.uncached &&
+		   unlikely(verdict == OMH_MEMORY_FILE || !(omh_support() & OMH_SUPPORT_RELEASE))) {
+		omh_cache_count_unproven(cache, request.memory);
+		request.uncached = true;
+	}
 	return omh_cache_miss(cache, &request, found, registered);
+}
+
+/* Of a hit. It gives the reference back if the region's pages have gone. */
+static inline bool keep_if_proved(struct omh_cache *cache, struct omh_ref *found, uintptr_t addr,
+				  size_t length)
+{
+	if (likely(omh_is_proved(omh_region_of(found), addr, length)))
+		return true;
+	omh_cache_put(cache, found);
+	return false;
 }
 
 /* attr is NULL for a lookup. */
@@ -111,19 +128,23 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 {
 	int error = check_get(attr ? "omh_cache_get" : "omh_cache_lookup", cache, addr, length,
 			      access, ref);
-	struct omh_ref *found = NULL;
+	struct omh_ref *found;
 	bool registered = false;
 
 	if (error)
 		return error;
-	if (omh_is_fenced(cache) && cache->budgeted)
+	if (cache->budgeted)
 		settle((uintptr_t)addr, length);
-	if (!attr || !(attr->flags & OMH_GET_UNCACHED))
-		found = find(cache, (uintptr_t)addr, length, access);
-	if (!found &&
-	    (error = attr ? miss(cache, (uintptr_t)addr, length, access, attr, &found, &registered)
-			  : look_again(cache, (uintptr_t)addr, length, access, &found)))
-		return error;
+	do {
+		found = !attr || !(attr->flags & OMH_GET_UNCACHED)
+				? find(cache, (uintptr_t)addr, length, access)
+				: NULL;
+		if (!found &&
+		    (error = attr ? miss(cache, (uintptr_t)addr, length, access, attr, &found,
+					 &registered)
+				  : look_again(cache, (uintptr_t)addr, length, access, &found)))
+			return error;
+	} while (!registered && !keep_if_proved(cache, found, (uintptr_t)addr, length));
 	if (!registered)
 		omh_count_hit(&cache->set);
 	if (cache->traced)
@@ -293,6 +314,8 @@ int omh_ref_check(const struct omh_ref *ref)
 	settle(omh_region_start(region), omh_region_length(region));
 	if (cache->given_device)
 		omh_device_check(cache, region);
+	else
+		omh_is_proved(region, omh_region_start(region), omh_region_length(region));
 	state = atomic_load(&ref->state);
 	if (state & OMH_STATE_LIVE)
 		return 0;

@@ -126,7 +126,7 @@ unsigned omh_find_place(struct omh_cache *cache, const struct omh_region *region
 {
 	const uintptr_t start = omh_region_start(region);
 	const uintptr_t last = omh_key_last(start, omh_region_end(region));
-	unsigned index = region->access;
+	unsigned index = omh_first_index(region);
 	uintptr_t next = start;
 	struct omh_region *old;
 

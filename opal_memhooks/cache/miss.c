@@ -117,7 +117,7 @@ static inline bool commit(struct omh_cache *cache, const struct miss *miss)
 {
 	const bool may_evict = !miss->request->exact;
 	struct omh_region *const region = miss->region;
-	unsigned index = region->access;
+	unsigned index = omh_first_index(region);
 	int error = -ENOMEM;
 
 	if (!(atomic_load(&omh_ref_of(region)->state) & OMH_STATE_PENDING) ||
@@ -172,6 +172,19 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 	return 0;
 }
 
+static inline bool admit(struct omh_cache *cache, const struct miss *miss)
+{
+	if (!omh_host_memory_admit(miss->region, miss->request->memory)) {
+		omh_cache_count_unproven(cache, miss->request->memory);
+		return false;
+	}
+	/* From now on each hit must settle. A get that has not seen this began before reg does, so
+	 * its buffer is the one that is pinned. */
+	if (unlikely(atomic_load(&omh_settling)) && atomic_load(&cache->fast_rights))
+		atomic_store(&cache->fast_rights, 0);
+	return true;
+}
+
 /* Called with the lock held, and returns without it. */
 static inline int try_register(struct omh_cache *cache, struct miss *miss)
 {
@@ -193,8 +206,7 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 		reserve(cache, miss);
 	deregistered = omh_cache_deregister(cache);
 
-	if (miss->keep && cache->budgeted && !omh_components_admit(plan->base, plan->length) &&
-	    !omh_is_inherited(region)) {
+	if (miss->keep && cache->budgeted && !admit(cache, miss) && !omh_is_inherited(region)) {
 		pthread_mutex_lock(&cache->set.lock);
 		give_up_keeping(cache, miss);
 		pthread_mutex_unlock(&cache->set.lock);

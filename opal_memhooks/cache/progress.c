@@ -5,7 +5,6 @@
 #include "cache/progress.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +45,7 @@ int omh_cache_progress(struct omh_cache *cache)
 
 	if (error)
 		return error;
-	omh_components_settle_range(0, 0);
+	omh_components_settle(0, 0);
 	if (atomic_load(&cache->set.stale) || atomic_load(&cache->set.recheck) ||
 	    atomic_load(&cache->set.woken) || atomic_load(&cache->needs_barrier) ||
 	    atomic_load(&cache->owed) || cache->given_device) {
@@ -88,11 +87,14 @@ static bool visit_caches(void)
 	return again;
 }
 
-static void *work_in_background(void *unused)
+static void work_in_background(void)
 {
+	pthread_detach(pthread_self());
 	for (bool again = false;;) {
-		if (!again)
-			omh_os_await(&omh_background_bell);
+		if (again)
+			omh_thread_end_if_alone();
+		else
+			omh_thread_await(&omh_background_bell);
 		omh_sleep(NAP_NS);
 		atomic_store(&omh_background_bell, 0);
 		atomic_store(&working, true);
@@ -103,7 +105,7 @@ static void *work_in_background(void *unused)
 		/* A cache that is created just now either starts a thread, or is seen here. */
 		atomic_store(&running, false);
 		if (!is_wanted() || atomic_exchange(&running, true))
-			return unused;
+			return;
 	}
 }
 
@@ -119,9 +121,8 @@ static void pause_thread(void)
 
 int omh_background_start(void)
 {
+	static struct omh_thread thread = { .work = work_in_background };
 	static _Atomic bool has_exit_handler;
-	sigset_t all, before;
-	pthread_t thread;
 	int error;
 
 	if (atomic_load(&running) || atomic_exchange(&running, true))
@@ -129,15 +130,12 @@ int omh_background_start(void)
 	/* Handlers run in reverse, so this precedes those of the libraries that dereg calls. */
 	if (!atomic_exchange(&has_exit_handler, true))
 		atexit(pause_thread);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&thread, NULL, work_in_background, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	error = omh_thread_start(&thread);
 	if (!error)
-		return -pthread_detach(thread);
+		return 0;
 	atomic_store(&running, false);
-	return omh_set_error(-error, "cannot start the thread for OMH_CACHE_BACKGROUND: %s",
-			     strerror(error));
+	return omh_set_error(error, "cannot start the thread for OMH_CACHE_BACKGROUND: %s",
+			     strerror(-error));
 }
 
 void omh_caches_before_fork(void)

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/wait.h"
 #include "events/framework.h"
 #include "events/host_memory.h"
@@ -62,6 +63,9 @@ int omh_watcher_create(struct omh_watcher **watcher)
 	if (error)
 		return error;
 	atomic_store(&set->kind, OMH_SET_WATCHER);
+	omh_lock();
+	omh_components_open_guards();
+	omh_unlock();
 	*watcher = (struct omh_watcher *)set;
 	return 0;
 }
@@ -114,19 +118,26 @@ static int commit(struct omh_region_set *set, struct omh_region *region)
 }
 
 /* Called and returns with the lock held, but drops it to ask the components. */
-static int start_watching(struct omh_watcher *watcher, struct omh_region *region)
+static int start_watching(struct omh_watcher *watcher, struct omh_region *region,
+			  enum omh_memory memory)
 {
 	bool admitted;
 
 	if (!omh_set_begin(&watcher->set, region))
 		return -EAGAIN;
 	unlock(watcher);
-	admitted = omh_components_admit(omh_region_start(region), omh_region_length(region));
+	admitted = omh_host_memory_admit(region, memory);
 	lock(watcher);
 	if (admitted)
 		return commit(&watcher->set, region);
 	omh_set_abort(&watcher->set, region);
 	return -ENOTSUP;
+}
+
+static int refuse(enum omh_memory memory)
+{
+	return omh_set_error(-ENOTSUP, "omh_watch_add: releases of the range cannot be seen: %s",
+			     omh_count_unproven(memory));
 }
 
 int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, void *arg,
@@ -135,6 +146,7 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 	const uintptr_t start = omh_page_down((uintptr_t)addr);
 	const uintptr_t end = omh_page_up((uintptr_t)addr + length);
 	struct omh_region *region;
+	enum omh_memory memory;
 	int error;
 
 	if (!watch)
@@ -144,15 +156,18 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 	    (error = omh_host_memory_check(__func__, (uintptr_t)addr, (uintptr_t)addr + length)) <
 		    0)
 		return error;
-	if (error || start >= OMH_ADDRESS_LIMIT)
+	memory = (enum omh_memory)error;
+	if (memory == OMH_MEMORY_FILE)
+		return refuse(memory);
+	if (memory == OMH_MEMORY_FOREIGN || start >= OMH_ADDRESS_LIMIT)
 		return omh_set_error(
-			-ENOTSUP,
+			-ENODEV,
 			"omh_watch_add: releases of the range cannot be seen: it is not plain host memory");
 
-	omh_components_settle_range(start, end - start);
+	omh_components_settle(start, end - start);
 	lock(watcher);
 	region = omh_region_new(&watcher->set, start, end - start);
-	error = region ? start_watching(watcher, region) : -ENOMEM;
+	error = region ? start_watching(watcher, region, memory) : -ENOMEM;
 	if (!error) {
 		omh_ref_of(region)->key = arg;
 		omh_region_move(&watcher->set, region, WATCHING);
@@ -164,10 +179,11 @@ int omh_watch_add(struct omh_watcher *watcher, const void *addr, size_t length, 
 
 	if (!error || error == -ENOMEM)
 		return error ? omh_arena_error() : 0;
+	if (error == -ENOTSUP)
+		return refuse(memory);
 	return omh_set_error(error, "%s: %s", __func__,
-			     error == -EAGAIN	? "a release of the range is in flight"
-			     : error == -ENOSPC ? "the range overlaps 64 other watches"
-						: "releases of the range cannot be seen");
+			     error == -EAGAIN ? "a release of the range is in flight"
+					      : "the range overlaps 64 other watches");
 }
 
 void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch)
@@ -181,17 +197,44 @@ void omh_watch_remove(struct omh_watcher *watcher, struct omh_watch *watch)
 	unlock(watcher);
 }
 
-int omh_watch_check(const struct omh_watch *watch)
+/* Of the bytes that the range and the watch have in common. */
+__attribute__((noinline)) static int check_slowly(struct omh_region *region, uintptr_t start,
+						  size_t length)
 {
-	const struct omh_region *region = (const struct omh_region *)watch;
+	uintptr_t end;
 
 	if (!region)
-		return omh_error_null(__func__, "watch");
-	omh_components_settle_range(omh_region_start(region), omh_region_length(region));
-	/* Pairs with mark() in mark.c. */
-	if (omh_is_live(omh_ref_of(region)) && !omh_is_inherited(region))
+		return omh_error_null("omh_watch_check", "watch");
+	end = omh_page_up(omh_untagged_end(start, length));
+	end = end < omh_region_end(region) ? end : omh_region_end(region);
+	start = omh_page_down(omh_untagged(start));
+	start = start > omh_region_start(region) ? start : omh_region_start(region);
+	length = start < end ? end - start : 0;
+	omh_components_settle(start, length);
+	if (!omh_is_inherited(region) && omh_is_proved(region, start, length))
 		return 0;
 	return omh_set_error(-ESTALE, "omh_watch_check: pages of the range were released");
+}
+
+int omh_watch_check_part(const struct omh_watch *watch, const void *addr, size_t length)
+{
+	struct omh_region *const region = (struct omh_region *)watch;
+
+	/* The state pairs with omh_mark(), and is read last: an invalid watch loses its witness. */
+	if (region && !atomic_load(&omh_settling) && !omh_has_witness(region) &&
+	    omh_is_live(omh_ref_of(region)) && !omh_is_inherited(region))
+		return 0;
+	return check_slowly(region, (uintptr_t)addr, length);
+}
+
+bool omh_watch_is_shared(const struct omh_watch *watch)
+{
+	return omh_has_witness((const struct omh_region *)watch);
+}
+
+int omh_watch_check(const struct omh_watch *watch)
+{
+	return omh_watch_check_part(watch, NULL, SIZE_MAX);
 }
 
 int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
@@ -200,7 +243,7 @@ int omh_watcher_deliver(struct omh_watcher *watcher, omh_event_fn *fn)
 
 	if (error || !fn)
 		return error ? error : omh_error_null(__func__, "fn");
-	omh_components_settle();
+	omh_components_settle(0, SIZE_MAX);
 	/* Pairs with mark_watch_if_met(). */
 	for (uint64_t waited = 0;
 	     atomic_load(&watcher->set.hooks_inside) && omh_wait_more(&waited);)

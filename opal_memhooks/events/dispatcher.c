@@ -68,6 +68,7 @@ static void dispatch(const struct omh_memory_component *from, uintptr_t start, s
 	if (from && from == atomic_load(&omh_probed) && release.start < atomic_load(&probe.end) &&
 	    release.end > atomic_load(&probe.start))
 		atomic_store(&probe.seen, true);
+	flags &= ~OMH_HOOK_FLAGS;
 	omh_trace(OMH_TRACE_RELEASE, start, length, flags);
 	if (invalidate)
 		omh_invalidate(&release);

@@ -25,6 +25,8 @@ extern struct omh_channel omh_releases, omh_allocations;
 /* The component whose self-test is running, or NULL. */
 extern _Atomic(const struct omh_memory_component *) omh_probed;
 
+extern _Atomic uint64_t omh_malloc_releases, omh_malloc_released_bytes;
+
 /* Marks the regions of every set. General registers only. */
 void omh_invalidate(const struct omh_release *release);
 void omh_trace_invalidation(const struct omh_region *region, unsigned flags);

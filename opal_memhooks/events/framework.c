@@ -1,11 +1,14 @@
 /*
  * Chooses the memory components, proves them, and works out what they see between them. Choosing,
  * opening and closing run under the life-cycle lock; omh_hook_*, admit and settle run anywhere.
+ *
+ * A component that sees what bypasses libc is a guard. A clear process needs none, so a guard
+ * stands by until the level falls. That happens in a hook, which can start no thread: it only
+ * empties the caches, and the next call that would cache something opens the guard.
  */
 #include "events/framework.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
@@ -16,6 +19,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "events/backends.h"
+#include "events/blind.h"
 #include "events/dispatcher.h"
 #include "trace/trace.h"
 
@@ -24,7 +28,18 @@
 /* Sets of components are bits, by their place in the table. */
 static _Atomic uint32_t named; /* a late hook may read it while omh_init chooses anew */
 static uint32_t excluded, opened;
-static _Atomic uint32_t active, settling;
+static _Atomic uint32_t active, guards, standing_by, failed;
+_Atomic uint32_t omh_settling;
+
+/* Why a guard is needed. Bits are only added, until the components close. */
+enum {
+	NEED_STRICT = 1u << 0,
+	NEED_UNSURVEYED = 1u << 1,
+	NEED_BLIND = 1u << 2,
+	NEED_EMPTIED = 1u << 3, /* and nothing that was cached before is left */
+};
+static _Atomic unsigned need;
+static _Atomic bool is_open;
 static _Atomic unsigned support_now;
 static _Atomic(const char *) reasons[OMH_BACKENDS_MAX];
 
@@ -38,13 +53,6 @@ static uint32_t every_component(void)
 	return (uint32_t)((UINT64_C(1) << atomic_load(&omh_backend_count)) - 1);
 }
 
-static void append(char *text, size_t size, const char *first, const char *second)
-{
-	const size_t length = strlen(text);
-
-	snprintf(text + length, size - length, "%s%s", first, second);
-}
-
 static int find_by_name(const char *list, struct omh_text name, uint32_t *set)
 {
 	char known[128] = "";
@@ -56,7 +64,7 @@ static int find_by_name(const char *list, struct omh_text name, uint32_t *set)
 			*set |= left & -left;
 			return 0;
 		}
-		append(known, sizeof(known), candidate, ", ");
+		omh_append(known, sizeof(known), candidate, ", ");
 	}
 	return omh_set_error(
 		-EINVAL,
@@ -94,8 +102,8 @@ int omh_components_choose(const char *list)
 	return 0;
 }
 
-/* One that only strict mode opened must add to the default's components, never stand in for them:
- * it sees more kinds of caller, but fewer kinds of release. */
+/* A guard that was not asked for by name must add to the default's components, never stand in for
+ * them: it sees more kinds of caller, but fewer kinds of release. */
 static unsigned trusted_sight(uint32_t bit)
 {
 	const struct omh_memory_component *component = lowest(bit);
@@ -123,27 +131,37 @@ unsigned omh_hook_others_see(const struct omh_memory_component *self)
 	return sees;
 }
 
-static unsigned support_of(uint32_t set)
+static unsigned support_of(uint32_t set, unsigned why)
 {
-	const unsigned needed = set && omh_strict_mode() ? SEES_LIBC | OMH_SEES_KERNEL : SEES_LIBC;
+	const unsigned needed = why ? SEES_LIBC | OMH_SEES_KERNEL : SEES_LIBC;
 	unsigned support = seen_by(set, OMH_SUPPORT_ALLOC) ? OMH_SUPPORT_ALLOC : 0;
 
 	if (needed & ~seen_by(set, 0))
 		return support;
-	if (!(SEES_LIBC & ~seen_by(set, OMH_SUPPORT_BEFORE)))
+	if (!(SEES_LIBC & ~seen_by(set, OMH_SUPPORT_BEFORE)) && !(why & NEED_BLIND))
 		support |= OMH_SUPPORT_BEFORE;
 	return support | OMH_SUPPORT_RELEASE;
 }
 
-/* Two hooks may each withdraw a component at once: the last word is about the last set. */
+/* A guard that stands by counts until it has failed. In this order: pairs with open_one(). */
+static uint32_t available(void)
+{
+	const uint32_t set = atomic_load(&standing_by);
+
+	return set | atomic_load(&active);
+}
+
+/* Two hooks may each lower it at once: the last word is about the last state. */
 static void update_support(void)
 {
 	uint32_t set;
+	unsigned why;
 
 	do {
-		set = atomic_load(&active);
-		atomic_store(&support_now, support_of(set));
-	} while (set != atomic_load(&active));
+		set = available();
+		why = atomic_load(&need);
+		atomic_store(&support_now, support_of(set, why));
+	} while (set != available() || why != atomic_load(&need));
 }
 
 unsigned omh_support(void)
@@ -158,6 +176,8 @@ void omh_update_audience(void)
 
 	if (tracing || atomic_load(&omh_releases.active) || atomic_load(&omh_probed))
 		audience |= OMH_AUDIENCE_RELEASE;
+	if (atomic_load(&omh_releases.active))
+		audience |= OMH_AUDIENCE_SUBSCRIBER;
 	if (tracing || atomic_load(&omh_allocations.active))
 		audience |= OMH_AUDIENCE_ALLOC;
 	atomic_store(&omh_hook_audience, audience);
@@ -213,12 +233,12 @@ static const char *why_not_tried(uint32_t bit)
 		return omh_backends[__builtin_ctz(bit)].refusal;
 	if (!component)
 		return "its library is neither linked nor preloaded";
-	if (named & bit || (omh_strict_mode() && component->sees & OMH_SEES_KERNEL))
+	if (named & bit || component->sees & OMH_SEES_KERNEL)
 		return NULL;
 	if (named)
 		return "OMH_MEMORY leaves it out";
 	if (component->opt_in)
-		return "it opens only when asked for, by OMH_MEMORY or OMH_STRICT";
+		return "it opens only when OMH_MEMORY names it";
 	if (!(component->sees & (OMH_SEES_OWN | ~seen_by(opened, 0))))
 		return "the open components see all that it would";
 	return NULL;
@@ -235,49 +255,172 @@ static uint32_t most_urgent(uint32_t set)
 	return best;
 }
 
-static void warn_uncached(const char *why)
+static void append_failures(char *text, size_t size)
 {
-	omh_warn("releases cannot all be seen, so every use of a buffer registers it", why);
+	const char *separator = "";
+
+	for (uint32_t set = atomic_load(&failed); set; set &= set - 1, separator = "; ") {
+		omh_append(text, size, separator, omh_backends[__builtin_ctz(set)].name);
+		omh_append(text, size, ": ", atomic_load(&reasons[__builtin_ctz(set)]));
+	}
+	if (*separator)
+		return;
+	if (named || excluded)
+		omh_append(text, size, "OMH_MEMORY is ", omh_settings.memory);
+	else
+		omh_append(text, size, "no component of this build sees enough (see omh info)", "");
+}
+
+unsigned omh_level_read(char *cause, size_t size)
+{
+	const unsigned why = atomic_load(&need);
+	const bool caches = omh_support() & OMH_SUPPORT_RELEASE;
+	const bool is_blind = why & (NEED_UNSURVEYED | NEED_BLIND);
+	char trusted[256] = "";
+
+	*cause = '\0';
+	omh_append_blind_names(trusted, sizeof(trusted), true);
+	if (!is_open) {
+		omh_append(cause, size, "omh_init has not been called", "");
+	} else if (!caches && SEES_LIBC & ~seen_by(available(), 0)) {
+		append_failures(cause, size);
+	} else if (!caches) {
+		omh_append_blind_causes(cause, size);
+		omh_append(cause, size, is_blind ? "" : "OMH_STRICT is set",
+			   ", but the kernel cannot watch for us: ");
+		append_failures(cause, size);
+		if (why & NEED_STRICT)
+			return OMH_LEVEL_UNCACHED;
+		omh_append(cause, size,
+			   ". If that code never releases memory that is sent or received,",
+			   " set OMH_TRUST=");
+		omh_append(cause, size, trusted, *trusted ? "," : "");
+		omh_append_blind_names(cause, size, false);
+	} else if (why || available() & guards & named) {
+		omh_append_blind_causes(cause, size);
+		omh_append(cause, size,
+			   is_blind ? ""
+			   : why    ? "OMH_STRICT is set"
+				    : "OMH_MEMORY asks for it",
+			   ", so the kernel watches each cached buffer");
+		return OMH_LEVEL_GUARDED;
+	} else if (*trusted) {
+		omh_append(cause, size, "the hooks see every release, if OMH_TRUST is right about ",
+			   trusted);
+	} else {
+		omh_append(cause, size, "nothing in this process releases memory past the hooks",
+			   "");
+	}
+	return caches ? OMH_LEVEL_CLEAR : OMH_LEVEL_UNCACHED;
+}
+
+static void warn_if_uncached(void)
+{
+	char cause[768];
+
+	if (!is_open || omh_support() & OMH_SUPPORT_RELEASE ||
+	    !strcasecmp(omh_settings.memory, "off"))
+		return;
+	omh_level_read(cause, sizeof(cause));
+	omh_warn("releases cannot all be seen, so every use of a buffer registers it", cause);
+}
+
+/* Empties the caches, and tells subscribers. */
+static void announce_loss(void)
+{
+	update_support();
+	omh_hook_release(NULL, 0, SIZE_MAX,
+			 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION | OMH_EVENT_SUPPORT_LOST);
+	warn_if_uncached();
+}
+
+static void open_one(uint32_t bit)
+{
+	const char *const failure = open_and_prove(lowest(bit));
+
+	atomic_store(&reasons[__builtin_ctz(bit)], failure ? failure : "it passed its self-test");
+	if (failure) {
+		atomic_fetch_or(&failed, bit);
+	} else {
+		opened |= bit;
+		atomic_fetch_or(&omh_settling, lowest(bit)->settle ? bit : 0);
+		atomic_fetch_or(&active, bit);
+	}
+	atomic_fetch_and(&standing_by, ~bit);
+}
+
+/* Of the guards that stand by, those that should not. */
+static uint32_t due(void)
+{
+	const uint32_t set = atomic_load(&standing_by);
+
+	return atomic_load(&need) ? set : set & named;
+}
+
+void omh_components_open_guards(void)
+{
+	const unsigned before = omh_support();
+	const int saved_errno = errno;
+
+	if (!due())
+		return;
+	for (uint32_t set; (set = due());)
+		open_one(most_urgent(set));
+	update_support();
+	omh_update_audience();
+	if (is_open && before & ~omh_support())
+		announce_loss();
+	errno = saved_errno;
+}
+
+static void require_survey(void)
+{
+	const unsigned sees = seen_by(available(), 0);
+
+	if (!(SEES_LIBC & ~sees) && !(sees & OMH_SEES_CODE) &&
+	    omh_blind_record("unsurveyed", "code may make memory system calls without libc"))
+		atomic_fetch_or(&need, NEED_UNSURVEYED);
 }
 
 void omh_components_open(void)
 {
-	char failures[768] = "";
-
+	omh_blind_forget();
+	atomic_store(&need, omh_strict_mode() ? NEED_STRICT : 0);
+	atomic_store(&failed, 0);
+	atomic_store(&guards, 0);
 	for (uint32_t left = every_component(), bit; left; left &= ~bit) {
 		const char *reason;
-		bool tried;
 
 		bit = most_urgent(left);
 		reason = why_not_tried(bit);
-		tried = !reason;
-		if (tried)
-			reason = open_and_prove(lowest(bit));
-		atomic_store(&reasons[__builtin_ctz(bit)],
-			     reason ? reason : "it passed its self-test");
-		if (!reason) {
-			opened |= bit;
-			atomic_fetch_or(&active, bit);
-			atomic_fetch_or(&settling, lowest(bit)->settle ? bit : 0);
-		} else if (tried || named & bit) {
-			append(failures, sizeof(failures), *failures ? "; " : "",
-			       omh_backends[__builtin_ctz(bit)].name);
-			append(failures, sizeof(failures), ": ", reason);
+		if (reason) {
+			atomic_store(&reasons[__builtin_ctz(bit)], reason);
+			atomic_fetch_or(&failed, named & bit);
+		} else if (lowest(bit)->sees & OMH_SEES_KERNEL) {
+			atomic_store(&reasons[__builtin_ctz(bit)],
+				     "it stands by, until it is needed to guard a cached buffer");
+			atomic_fetch_or(&guards, bit);
+			atomic_fetch_or(&standing_by, bit);
+		} else {
+			open_one(bit);
 		}
 	}
+	require_survey();
+	/* A guard only adds to the others. */
+	if (SEES_LIBC & ~seen_by(available(), 0))
+		atomic_fetch_and(&standing_by, named);
+	omh_components_open_guards();
+	is_open = true;
 	update_support();
-	if (omh_support() & OMH_SUPPORT_RELEASE || !strcasecmp(omh_settings.memory, "off"))
-		return;
-	if (!*failures && (named || excluded))
-		append(failures, sizeof(failures), "OMH_MEMORY is ", omh_settings.memory);
-	warn_uncached(*failures ? failures
-				: "no component of this build sees enough (see omh info)");
+	warn_if_uncached();
 }
 
 void omh_components_close(void)
 {
+	is_open = false;
+	atomic_store(&standing_by, 0);
 	atomic_store(&active, 0);
-	atomic_store(&settling, 0);
+	atomic_store(&omh_settling, 0);
 	update_support();
 	for (; opened; opened &= opened - 1)
 		lowest(opened)->close();
@@ -288,6 +431,10 @@ void omh_components_forked(void)
 	for (uint32_t set = opened; set; set &= set - 1)
 		if (lowest(set)->forked)
 			lowest(set)->forked();
+	atomic_fetch_or(&standing_by, atomic_load(&active) & guards);
+	atomic_fetch_and(&active, ~guards);
+	atomic_fetch_and(&omh_settling, ~guards);
+	opened &= ~guards;
 }
 
 void omh_hook_lost(const struct omh_memory_component *from, const char *why)
@@ -298,40 +445,51 @@ void omh_hook_lost(const struct omh_memory_component *from, const char *why)
 		if (lowest(set) != from || !(atomic_fetch_and(&active, ~bit) & bit))
 			continue;
 		atomic_store(&reasons[__builtin_ctz(bit)], why);
-		update_support();
-		omh_hook_release(NULL, 0, SIZE_MAX,
-				 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION |
-					 OMH_EVENT_SUPPORT_LOST);
+		atomic_fetch_or(&failed, bit);
+		require_survey();
+		announce_loss();
 		if (omh_support() & OMH_SUPPORT_RELEASE)
 			omh_warn("a memory component has stopped", why);
-		else
-			warn_uncached(why);
 	}
+}
+
+bool omh_hook_blind(const char *object, const char *why)
+{
+	if (!omh_blind_record(object, why))
+		return false;
+	/* Pairs with omh_components_admit(): a miss sees the need, or the release sees its region.
+	 * Until one caller has emptied the caches, each does. */
+	if (!(atomic_fetch_or(&need, NEED_BLIND) & NEED_EMPTIED) && atomic_load(&active))
+		announce_loss();
+	atomic_fetch_or(&need, NEED_EMPTIED);
+	return true;
 }
 
 bool omh_components_admit(uintptr_t start, size_t length)
 {
-	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
+	uint32_t set;
+
+	/* The caller may hold a lock that the lock's owner is waiting for. */
+	if (due() && omh_try_lock()) {
+		omh_components_open_guards();
+		omh_unlock();
+	}
+	if (due())
+		return false;
+	set = atomic_load(&active);
+	if (atomic_load(&need) && !(set & guards))
+		return false;
+	for (; set; set &= set - 1)
 		if (lowest(set)->admit && !lowest(set)->admit(start, length))
 			return false;
-	/* If support is lost after this is read, omh_hook_lost() invalidates the pending region. */
+	/* If support is lost after this is read, announce_loss() invalidates the pending region. */
 	return omh_support() & OMH_SUPPORT_RELEASE;
 }
 
-bool omh_components_must_settle(void)
+void omh_components_settle_slowly(uintptr_t start, size_t length)
 {
-	return atomic_load(&settling);
-}
-
-void omh_components_settle_range(uintptr_t start, size_t length)
-{
-	for (uint32_t set = atomic_load(&settling) & atomic_load(&active); set; set &= set - 1)
+	for (uint32_t set = atomic_load(&omh_settling) & atomic_load(&active); set; set &= set - 1)
 		lowest(set)->settle(start, length);
-}
-
-void omh_components_settle(void)
-{
-	omh_components_settle_range(0, SIZE_MAX);
 }
 
 int omh_component_read(size_t index, struct omh_component_info *info)

@@ -8,6 +8,8 @@ void omh_components_prepare(void);
 /* Under the life-cycle lock. choose parses OMH_MEMORY, and is all that can fail. */
 int omh_components_choose(const char *list);
 void omh_components_open(void);
+/* Opens the guards, if they are needed by now. This may start threads. */
+void omh_components_open_guards(void);
 void omh_components_close(void);
 void omh_components_forked(void);
 /* After the subscribers or the trace have changed. */
@@ -15,11 +17,23 @@ void omh_update_audience(void);
 
 /* Whether releases of these pages will be seen. The region must be pending already. */
 bool omh_components_admit(uintptr_t start, size_t length);
-bool omh_components_must_settle(void);
-/* Before a hit on these whole pages. An empty range will do to collect the releases that have
- * returned. Other threads' releases elsewhere neither delay it nor cost hits. */
-void omh_components_settle_range(uintptr_t start, size_t length);
-/* For all of memory: while other threads keep releasing, this waits and then empties the caches. */
-void omh_components_settle(void);
+
+/* Not zero while some component must be asked before each hit. Set before it admits anything. */
+extern _Atomic uint32_t omh_settling;
+void omh_components_settle_slowly(uintptr_t start, size_t length);
+
+/*
+ * Before a hit on these whole pages. An empty range will do to collect the releases that have
+ * returned. Other threads' releases elsewhere neither delay it nor cost hits. With a length of
+ * SIZE_MAX it waits while they go on, and then empties the caches.
+ */
+static inline void omh_components_settle(uintptr_t start, size_t length)
+{
+	if (__builtin_expect(atomic_load(&omh_settling) != 0, 0))
+		omh_components_settle_slowly(start, length);
+}
+
+/* Gives OMH_LEVEL_*, and writes the sentence. Hook context. */
+unsigned omh_level_read(char *cause, size_t size);
 
 #endif

@@ -1,12 +1,23 @@
 /* The dispatcher's way to the regions. Hook context, and general registers only. */
 #include "events/dispatcher.h"
 #include "events/mapped.h"
+#include "regions/bypassed.h"
 #include "regions/flight.h"
+
+_Atomic uint64_t omh_malloc_releases, omh_malloc_released_bytes;
 
 void omh_invalidate(const struct omh_release *release)
 {
 	if (!(release->flags & OMH_HOOK_STAYS_MAPPED))
 		omh_mapped_forget(release->start, release->end);
+	if (release->flags & OMH_HOOK_BY_MALLOC && !(release->flags & OMH_EVENT_PRECAUTION)) {
+		atomic_fetch_add_explicit(&omh_malloc_releases, 1, memory_order_relaxed);
+		atomic_fetch_add_explicit(&omh_malloc_released_bytes, release->end - release->start,
+					  memory_order_relaxed);
+	}
+	if (atomic_load_explicit(&omh_bypassed, memory_order_relaxed) &&
+	    !(release->flags & (OMH_HOOK_BYPASS | OMH_EVENT_LATE)))
+		omh_bypassed_forget(release->start, release->end);
 	/* Pairs with claim() in set.c. */
 	for (unsigned id = atomic_load(&omh_sets_used); id--;)
 		omh_invalidate_in(atomic_load(&omh_sets[id]), release);

@@ -1,6 +1,6 @@
 /*
- * Two ranges that are known to be readable, which spare most misses a system call. Hooks write
- * them, so this takes no lock and uses general registers only.
+ * Two ranges that are known to be readable and private, which spare most misses a system call.
+ * Hooks write them, so this takes no lock and uses general registers only.
  */
 #include "events/mapped.h"
 

@@ -1,4 +1,4 @@
-/* Whether a range is mapped and readable, mostly without a system call. */
+/* Whether a range is mapped, readable and private, mostly without a system call. */
 #ifndef OMH_MAPPED_H
 #define OMH_MAPPED_H
 

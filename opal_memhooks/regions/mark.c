@@ -2,6 +2,8 @@
 #include "regions/mark.h"
 
 #include "base/os.h"
+#include "regions/bypassed.h"
+#include "regions/witness.h"
 
 _Atomic uint32_t omh_background_bell;
 
@@ -29,8 +31,11 @@ static inline void push_stale(struct omh_region *region, const struct omh_releas
 	struct omh_region_set *const set = omh_set_of(region);
 
 	omh_pause(OMH_PAUSE_BEFORE_PUSH);
-	if (release->witness)
-		release->witness(region, release->flags);
+	if (release->tell)
+		release->tell(region, release->flags & ~OMH_HOOK_FLAGS);
+	if ((release->flags & (OMH_HOOK_BYPASS | OMH_EVENT_PRECAUTION)) == OMH_HOOK_BYPASS)
+		omh_bypassed_add(omh_region_start(region), omh_region_length(region));
+	omh_witness_drop(region);
 	region->cause = (uint8_t)release->flags;
 	region->next_stale = atomic_load_explicit(&set->stale, memory_order_relaxed);
 	/* Pairs with omh_set_take_stale(), and with the clearing of woken before it. */

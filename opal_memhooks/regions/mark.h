@@ -8,7 +8,7 @@ struct omh_release {
 	uintptr_t start, end;
 	unsigned flags;
 	/* Optional: told of each live region before its owner can free it. */
-	void (*witness)(const struct omh_region *region, unsigned flags);
+	void (*tell)(const struct omh_region *region, unsigned flags);
 };
 
 /* For a release in this process, which a simulated set does not feel. */

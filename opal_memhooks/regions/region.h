@@ -61,6 +61,8 @@ struct omh_slab {
 	struct omh_region regions[OMH_SLAB_REGIONS];
 	/* For each region, the device's chunks behind it. NULL until a device cache needs it. */
 	_Atomic(struct omh_chunks **) chunks;
+	/* For each region, the address of its witness. NULL until shared memory needs it. */
+	_Atomic(_Atomic uintptr_t *) witnesses;
 };
 
 static inline struct omh_slab *omh_slab_of(const struct omh_region *region)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "regions/witness.h"
 
 /* Nodes pass from set to set, so no two sets' epochs may meet. */
 #define EPOCH_SHIFT 52
@@ -178,6 +179,7 @@ static void end_pending(struct omh_region_set *set, const struct omh_region *reg
 void omh_set_abort(struct omh_region_set *set, struct omh_region *region)
 {
 	atomic_fetch_and(&omh_ref_of(region)->state, ~OMH_STATE_PENDING);
+	omh_witness_drop(region);
 	end_pending(set, region);
 }
 
@@ -244,6 +246,7 @@ static inline int insert(struct omh_region_set *set, struct omh_region *region, 
 	if (atomic_compare_exchange_strong(&ref->state, &expected, users | OMH_STATE_LIVE))
 		return 0;
 	unindex(set, region);
+	omh_witness_drop(region);
 	return -EAGAIN;
 }
 
@@ -269,6 +272,7 @@ bool omh_set_withdraw(struct omh_region_set *set, struct omh_region *region)
 
 	omh_pause(OMH_PAUSE_IN_WITHDRAW);
 	unindex(set, region);
+	omh_witness_drop(region);
 	return first;
 }
 

@@ -2,7 +2,7 @@
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
-#include "components/memory/common/maps.h"
+#include "base/maps_text.h"
 #include "components/memory/patcher/code.h"
 #include "harness.h"
 

@@ -15,7 +15,7 @@ printf '1000-2000 rw-s 0000 00:01 7 /SYSV0\n3000-4000 r--p 2000 00:01 7 /anon_hu
 for cpu in x86_64 aarch64; do
 	clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE \
 		-I"$top_srcdir" -I"$top_srcdir/opal_memhooks" "$here"/{fuzz,bare}.c \
-		"$memory"/{common/maps.c,patcher/arch/"$cpu"/*.c} "$top_srcdir/opal_memhooks/base/arch/x86_64/syscall.S" \
+		"$memory"/patcher/arch/"$cpu"/*.c "$top_srcdir"/opal_memhooks/base/{maps_text.c,arch/x86_64/syscall.S} \
 		-o "$scratch/fuzz"
 	setarch -R "$scratch/fuzz" -max_len=256 -timeout=60 -detect_leaks=0 -artifact_prefix="$scratch/" \
 		"${flags[@]}" "$scratch/corpus" 2>&1 | tail -n 30 | grep -v '^#.*\(NEW\|REDUCE\)'

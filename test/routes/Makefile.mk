@@ -27,10 +27,9 @@ check_PROGRAMS += test/routes/uffd test/routes/maps
 test_routes_uffd_SOURCES = test/routes/uffd.c test/routes/pinned_cache.c test/routes/pinned_cache.h
 test_routes_uffd_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 test_routes_uffd_LDADD = libroutes.la $(CHECK_LIBS)
-test_routes_maps_SOURCES = test/routes/maps.c components/memory/common/maps.c \
-	opal_memhooks/base/syscall_libc.c
+test_routes_maps_SOURCES = test/routes/maps.c opal_memhooks/base/maps_text.c opal_memhooks/base/spans.c
 test_routes_maps_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
-test_routes_maps_LDADD = $(CHECK_LIBS)
+test_routes_maps_LDADD = $(CORE) $(CHECK_LIBS)
 endif
 endif
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "components/memory/common/maps.h"
+#include "base/maps_text.h"
 
 enum {
 	REFUSED,

@@ -46,7 +46,7 @@ stale: a walk trusts a freed node@test/unit/model@opal_memhooks/regions/index.c@
 stale: a watched file passes for anonymous memory@test/routes/uffd@components/memory/uffd/watches.c@s/is_all(is_in_anonymous_mapping, start, length)/is_in_anonymous_mapping/
 stale: no self-test@test/unit/framework@opal_memhooks/events/framework.c@s/return omh_probe_seen() ?/return 1 ?/
 stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@s/^\t\tupdate_support();//
-stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/cache.c@s/omh_components_must_settle()/0/
+stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/miss.c@s/atomic_store(&cache->fast_rights, 0)/(void)0/
 deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&set->lock); pthread_mutex_unlock(\&set->lock); &/
 deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/reclaim.c@s/|| omh_in_callback()//
 deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/base/lock.c@s/if (omh_in_callback())/if (0)/

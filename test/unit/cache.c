@@ -466,7 +466,7 @@ START_TEST(size_tagged_structs_may_grow)
 	ck_assert_int_eq(omh_cache_create(&in.attr, &other), 0);
 	ck_assert_int_eq(omh_cache_read_stats(other, &out.stats), 0);
 	ck_assert(out.stats.size == sizeof(out) && !out.newer);
-	out.stats.size = sizeof(out.stats) - 1;
+	out.stats.size = offsetof(struct omh_cache_stats, bytes);
 	assert_error(omh_cache_read_stats(other, &out.stats), EINVAL, "size field");
 	ck_assert_int_eq(omh_cache_destroy(other), 0);
 	assert_error(omh_cache_destroy(other), EINVAL, "destroyed");

@@ -217,7 +217,7 @@ START_TEST(lost_support_reaches_everyone_and_warns_once)
 	omh_release_subscribe(record, &subscriber);
 	ck_assert_str_eq(
 		stderr_of(lose_twice),
-		"opal_memhooks: releases cannot all be seen, so every use of a buffer registers it: a neighbour took over\n");
+		"opal_memhooks: releases cannot all be seen, so every use of a buffer registers it: full: a neighbour took over\n");
 	ck_assert_uint_eq(omh_support(), 0);
 	ck_assert(!hits(0, 1, 0) && !hits(0, 1, 0));
 	ck_assert_int_eq(omh_watch_check(first), -ESTALE);

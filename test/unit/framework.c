@@ -37,7 +37,7 @@ static const struct {
 	{ "", " YES ", "full kernel ", ALL, NULL },
 	{ "full", "on", "full kernel ", ALL, NULL },
 	{ "^full", "1", "calls heap kernel ", NO_ALLOC, NULL },
-	{ "^full,heap", "1", "calls kernel ", 0, "OMH_MEMORY is ^full,heap" },
+	{ "^full,heap", "1", "calls ", 0, "OMH_MEMORY is ^full,heap" },
 	{ "kernel", "1", "kernel ", OMH_SUPPORT_RELEASE, NULL },
 	{ "^kernel", "1", "full ", OMH_SUPPORT_ALLOC, "OMH_MEMORY is ^kernel" },
 	{ "^ full, heap", "", "calls ", 0, "OMH_MEMORY is ^ full, heap" },

@@ -5,6 +5,5 @@ libopal_memhooks_la_SOURCES += \
 	components/memory/common/runtimes.c components/memory/common/runtimes.h
 libgpr_only_la_SOURCES += \
 	components/memory/common/calls.c components/memory/common/calls.h \
-	components/memory/common/maps.c components/memory/common/maps.h \
 	components/memory/common/shared.c components/memory/common/shared.h
 endif

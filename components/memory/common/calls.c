@@ -33,7 +33,7 @@
 #define CERTAIN OMH_EVENT_IN_ALLOCATOR
 #define POSSIBLE (OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION)
 
-void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
+const struct omh_call_guard *_Atomic omh_call_guard;
 void (*_Atomic omh_call_spy)(const struct omh_call *call);
 
 _Atomic bool omh_call_pins_are_copied;
@@ -129,12 +129,9 @@ static size_t mremap_releases(const uintptr_t *args, struct omh_range *ranges)
 	uintptr_t start = args[0], flags = args[3];
 	size_t size = page_size_at(start), count;
 	size_t old_length = round_up(args[1], size), new_length = round_up(args[2], size);
-	void (*lift)(uintptr_t, size_t) = omh_call_lift;
 
 	if (!new_length)
 		return 0;
-	if (lift && (new_length > old_length || flags & (MREMAP_FIXED | REMAP_DONTUNMAP)))
-		lift(start, old_length);
 	if (flags & (MREMAP_FIXED | REMAP_DONTUNMAP)) {
 		count = pages(ranges, start, old_length, CERTAIN);
 		if (flags & MREMAP_FIXED)
@@ -335,13 +332,67 @@ size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OM
 	}
 }
 
-void omh_call_after_removal(const struct omh_call *call)
+/* Whether it takes shared pages from every mapping of them. */
+static bool removes(const struct omh_call *call)
+{
+	return (call->number == SYS_madvise && (int)call->args[2] == MADV_REMOVE) ||
+	       (call->number == SYS_process_madvise && (int)call->args[3] == MADV_REMOVE);
+}
+
+/* For a mapping of those pages that another thread made meanwhile. */
+static void release_again(const struct omh_call *call)
 {
 	struct omh_range ranges[OMH_CALL_RANGES];
 
 	for (size_t i = omh_call_releases(call, ranges); i--;)
 		omh_hook_release_end(omh_hook_release_begin_lean(ranges[i].start, ranges[i].length,
 								 POSSIBLE | OMH_EVENT_LATE));
+}
+
+enum {
+	BEGUN = OMH_CALL_GUARD_STATE + 1,
+	MOVES_FILE = BEGUN << 1,
+};
+
+unsigned omh_call_before(const struct omh_call *call, const struct omh_range *ranges, size_t count)
+{
+	const struct omh_call_guard *const guard = omh_call_guard;
+	unsigned state = BEGUN | (guard ? guard->before(call, ranges, count) : 0);
+
+	/* Afterwards the old address may be another thread's. */
+	if (call->number == SYS_mremap && omh_maps_noted_file(call->args[0], call->args[0] + 1))
+		state |= MOVES_FILE;
+	return state;
+}
+
+static void note_mapping(const struct omh_call *call, uintptr_t start, unsigned state)
+{
+	const uintptr_t *args = call->args;
+	size_t size;
+
+	if (call->number == SYS_mmap) {
+		const bool is_anonymous = omh_call_maps_anonymous(call);
+
+		omh_maps_note(start, round_up(args[1], page_size()), !is_anonymous);
+		if (is_anonymous && args[2] & PROT_READ)
+			omh_hook_mapped(start, args[1]);
+	} else if (call->number == SYS_mremap) {
+		omh_maps_note(start, round_up(args[2], page_size()), state & MOVES_FILE);
+	} else if (call->number == SYS_shmat) {
+		omh_maps_note(start, read_segment_size(args[0], &size) ? ~start : size, true);
+	}
+}
+
+void omh_call_after(const struct omh_call *call, long result, unsigned state)
+{
+	const struct omh_call_guard *const guard = omh_call_guard;
+
+	if (guard)
+		guard->after(call, result, state & OMH_CALL_GUARD_STATE);
+	if (removes(call))
+		release_again(call);
+	else if (result > 0)
+		note_mapping(call, (uintptr_t)result, state);
 }
 
 bool omh_call_allocated(const struct omh_call *call, long result, struct omh_range *range)

@@ -31,8 +31,6 @@ struct omh_range {
 
 #define OMH_CALL_RANGES 8
 
-/* Set by uffd, whose watches can make an mremap fail. omh_call_releases calls it on the source. */
-extern void (*_Atomic omh_call_lift)(uintptr_t start, size_t length);
 /* Set by omh check, whose subscriber names the route. omh_call_releases shows it each call. */
 extern void (*_Atomic omh_call_spy)(const struct omh_call *call);
 
@@ -46,22 +44,37 @@ static inline bool omh_call_protects(const struct omh_call *call)
 	return call->number == SYS_mprotect || call->number == SYS_pkey_mprotect;
 }
 
-/* Whether it takes shared pages from every mapping of them. */
-static inline bool omh_call_removes(const struct omh_call *call)
+/* Of an mmap. */
+static inline bool omh_call_maps_anonymous(const struct omh_call *call)
 {
-	return (call->number == SYS_madvise && (int)call->args[2] == MADV_REMOVE) ||
-	       (call->number == SYS_process_madvise && (int)call->args[3] == MADV_REMOVE);
+	return (call->args[3] & (MAP_ANONYMOUS | MAP_SHARED)) == MAP_ANONYMOUS;
 }
-/* After such a call: for a mapping of those pages that another thread made and cached meanwhile. */
-void omh_call_after_removal(const struct omh_call *call);
 
 /* Whether these eight bytes can be read without a fault. One system call. */
 bool omh_call_can_read(const void *word);
 
 /* Before the call: the ranges whose pages it may release. Returns how many. */
 size_t omh_call_releases(const struct omh_call *call, struct omh_range ranges[OMH_CALL_RANGES]);
-/* After it, with the kernel's result: whether it allocated, and what. For brk, the same thread
- * must have asked omh_call_releases before the call. */
+/*
+ * A hook opens a bracket for each of those ranges, and then calls before. After the call, and
+ * before it ends the brackets, it gives after the kernel's result and the value of before, which is
+ * never 0. While there is no guard, a munmap or an MADV_DONTNEED needs neither.
+ */
+unsigned omh_call_before(const struct omh_call *call, const struct omh_range *ranges, size_t count);
+void omh_call_after(const struct omh_call *call, long result, unsigned state);
+
+/* What the kernel's guard does at those two points. Its state must fit OMH_CALL_GUARD_STATE. */
+#define OMH_CALL_GUARD_STATE 0xffu
+struct omh_call_guard {
+	unsigned (*before)(const struct omh_call *call, const struct omh_range *ranges,
+			   size_t count);
+	void (*after)(const struct omh_call *call, long result, unsigned state);
+};
+/* Once set it stays, since a call may be between the two. */
+extern const struct omh_call_guard *_Atomic omh_call_guard;
+
+/* After the call, with the kernel's result: whether it allocated, and what. For brk, the same
+ * thread must have asked omh_call_releases before the call. */
 bool omh_call_allocated(const struct omh_call *call, long result, struct omh_range *range);
 
 #endif

@@ -2,7 +2,7 @@
  * registers. */
 #include "shared.h"
 
-#include "maps.h"
+#include "private.h"
 
 /* As the kernel does, take each piece that is where it was attached. */
 static bool take_piece(const struct omh_mapping *mapping, void *arg)

@@ -63,6 +63,7 @@ static long call_kernel(const struct omh_call *call)
 struct bracket {
 	enum omh_context outer;
 	bool owns_result;
+	unsigned state; /* from omh_call_before, or 0 */
 	size_t count;
 	omh_ticket tickets[OMH_CALL_RANGES];
 };
@@ -106,7 +107,7 @@ static bool leaves_hole(long number)
 	       number == SYS_shmdt;
 }
 
-/* While shut, only holes matter. Asking about an mremap would lift uffd's watch, and its event. */
+/* While shut, only holes matter. */
 static size_t find_holes(const struct omh_call *call, struct omh_range *ranges)
 {
 	const uintptr_t *args = call->args, page = (uintptr_t)getpagesize();
@@ -140,6 +141,7 @@ static void begin(const struct omh_call *call, struct bracket *bracket)
 			bracket->tickets[bracket->count++] = omh_hook_release_begin(
 				&omh_memory_interpose, range->start, range->length, range->flags);
 	}
+	bracket->state = is_open ? omh_call_before(call, ranges, count) : 0;
 }
 
 static long end(const struct omh_call *call, struct bracket *bracket, long result)
@@ -148,8 +150,8 @@ static long end(const struct omh_call *call, struct bracket *bracket, long resul
 	struct omh_range range;
 	const bool allocated = omh_call_allocated(call, result, &range);
 
-	if (bracket->count && omh_call_removes(call))
-		omh_call_after_removal(call);
+	if (bracket->state)
+		omh_call_after(call, result, bracket->state);
 	while (bracket->count)
 		omh_hook_release_end(bracket->tickets[--bracket->count]);
 	if (allocated && bracket->owns_result) {

@@ -33,7 +33,7 @@ static inline void open_brackets(struct omh_patcher_frame *frame, bool has_audie
 {
 	struct omh_range ranges[OMH_CALL_RANGES];
 
-	frame->ticket_count = omh_call_releases(&frame->call, ranges);
+	frame->ticket_count = (unsigned)omh_call_releases(&frame->call, ranges);
 	for (size_t i = 0; i < frame->ticket_count; i++) {
 		const struct omh_range *range = &ranges[i];
 
@@ -44,19 +44,15 @@ static inline void open_brackets(struct omh_patcher_frame *frame, bool has_audie
 			frame->tickets[i] = omh_hook_release_begin_lean(range->start, range->length,
 									range->flags);
 	}
+	frame->state = omh_call_before(&frame->call, ranges, frame->ticket_count);
 }
 
 OMH_UNINSTRUMENTED void omh_patcher_end(const struct omh_patcher_frame *frame)
 {
-	const struct omh_call *call = &frame->call;
-
+	if (frame->state)
+		omh_call_after(&frame->call, frame->result, frame->state);
 	for (size_t i = 0; i < frame->ticket_count; i++)
 		omh_hook_release_end(frame->tickets[i]);
-	if (call->number == SYS_mmap && frame->result > 0 && call->args[2] & PROT_READ &&
-	    atomic_load_explicit(&omh_patcher_is_open, memory_order_relaxed))
-		omh_hook_mapped((uintptr_t)frame->result, call->args[1]);
-	else if (omh_call_removes(call) && frame->ticket_count)
-		omh_call_after_removal(call);
 }
 
 long omh_patcher_make(const struct omh_call *call)
@@ -151,7 +147,7 @@ OMH_UNINSTRUMENTED __attribute__((noinline)) static bool begin_any(struct omh_pa
 	const struct omh_call *call = &frame->call;
 	handler *slow = NULL;
 
-	frame->ticket_count = 0;
+	frame->ticket_count = frame->state = 0;
 	if (call->number == SYS_munmap &&
 	    omh_patcher_overlaps_patches(call->args[0], call->args[1]) &&
 	    omh_span_has(omh_patcher_loader, site)) {
@@ -180,11 +176,12 @@ OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const
 	if ((call->number != SYS_munmap &&
 	     (call->number != SYS_madvise || call->args[2] != MADV_DONTNEED)) ||
 	    !atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire) ||
-	    omh_patcher_has_tsan ||
+	    omh_patcher_has_tsan || atomic_load_explicit(&omh_call_guard, memory_order_relaxed) ||
 	    atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) ||
 	    omh_patcher_overlaps_patches(call->args[0], call->args[1]))
 		return begin_any(frame, site);
 	frame->ticket_count = 1;
+	frame->state = 0;
 	frame->tickets[0] = omh_hook_release_begin_lean(
 		call->args[0], call->args[1],
 		OMH_EVENT_IN_ALLOCATOR | (call->number == SYS_madvise ? OMH_HOOK_STAYS_MAPPED : 0));

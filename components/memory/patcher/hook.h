@@ -22,7 +22,8 @@ static inline bool omh_patcher_hooks(long number)
 /* The entry code has this layout too. */
 struct omh_patcher_frame {
 	long result;
-	size_t ticket_count;
+	unsigned ticket_count;
+	unsigned state; /* from omh_call_before, or 0 */
 	omh_ticket tickets[OMH_CALL_RANGES];
 	struct omh_call call;
 };

@@ -1,9 +1,9 @@
 /*
- * The trial of whether an older kernel's userfaultfd will do for strict mode.
+ * The trial of whether an older kernel's userfaultfd will do as a guard.
  *
  * Before 5.15 the kernel kept a flag for pending events in place of a count, and the reading of any
  * one cleared it. Vendors have backported the count, so try: have two threads each wait on an
- * event, and read one. Runs in omh_init, before the reader starts.
+ * event, and read one. Runs before the reader starts.
  */
 #include "backport.h"
 

@@ -1,5 +1,5 @@
 /*
- * The library's two threads for strict mode, and their starting and stopping.
+ * The library's two threads for userfaultfd, and their starting and stopping.
  * A thread that releases watched memory sleeps, perhaps under malloc's locks, until its event is
  * read. So the reader waits for nothing else: it only marks the caches. Subscribers, which might
  * block or release memory themselves, are called by a second thread, the notifier.
@@ -8,7 +8,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,9 +26,11 @@ enum {
 	DRAIN_MS = 5000
 };
 
-static pthread_t reader, notifier;
+static const struct omh_memory_component *component;
+static int descriptor;
 static bool has_reader, has_notifier, reader_is_isolated;
-static sem_t started, news;
+static sem_t started;
+static _Atomic uint32_t news;
 static _Atomic bool finished;
 
 /* A watched page. Unmapping it stops the reader, whatever the host has done to descriptors. */
@@ -52,7 +53,8 @@ static void unmap_doorbell(void)
 
 static void report(uintptr_t start, size_t length)
 {
-	omh_hook_release_end(omh_hook_release_begin_lean(start, length, OMH_EVENT_LATE));
+	omh_hook_release_end(
+		omh_hook_release_begin_lean(start, length, OMH_EVENT_LATE | OMH_HOOK_BYPASS));
 	if (!(atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) &
 	      OMH_AUDIENCE_RELEASE))
 		return;
@@ -63,7 +65,7 @@ static void report(uintptr_t start, size_t length)
 		queue[queued % QUEUE_SIZE] = (struct uffdio_range){ start, length };
 		queued++;
 	}
-	sem_post(&news);
+	omh_os_ring(&news);
 }
 
 /* False once the doorbell has rung. */
@@ -89,6 +91,10 @@ static bool read_events(int fd)
 		} else if (event->arg.remove.start == doorbell && rung) {
 			carry_on = false;
 		} else {
+			/* A miss makes its region pending, and then looks for a bar. */
+			if (event->event == UFFD_EVENT_REMOVE)
+				omh_spans_add(&omh_uffd_barred, event->arg.remove.start,
+					      event->arg.remove.end);
 			report(event->arg.remove.start,
 			       event->arg.remove.end - event->arg.remove.start);
 		}
@@ -97,9 +103,9 @@ static bool read_events(int fd)
 	return carry_on;
 }
 
-static void *run_reader(void *arg)
+static void run_reader(void)
 {
-	uintptr_t fd = (uintptr_t)arg;
+	const uintptr_t fd = (uintptr_t)descriptor;
 	struct pollfd wanted = { (int)fd, POLLIN, 0 };
 
 	prctl(PR_SET_NAME, "omh-uffd");
@@ -111,7 +117,7 @@ static void *run_reader(void *arg)
 	reader_is_isolated = isolated;
 	sem_post(&started);
 	if (!isolated)
-		return NULL;
+		return;
 	do
 		omh_syscall(SYS_ppoll, (uintptr_t)&wanted, 1, 0, 0, 0, 0);
 	while (read_events(wanted.fd));
@@ -124,33 +130,33 @@ static void *run_reader(void *arg)
 		read_events(wanted.fd);
 	}
 	omh_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
-	return NULL;
 }
 
-static void *run_notifier(void *arg)
+static void run_notifier(void)
 {
 	prctl(PR_SET_NAME, "omh-uffd-tell");
 	for (bool last = false; !last;) {
-		sem_wait(&news);
+		omh_thread_await(&news);
+		news = 0;
 		last = finished;
 		for (; told != queued; told++)
-			omh_hook_tell(&omh_memory_uffd, queue[told % QUEUE_SIZE].start,
+			omh_hook_tell(component, queue[told % QUEUE_SIZE].start,
 				      queue[told % QUEUE_SIZE].len, OMH_EVENT_LATE);
 		if (atomic_exchange(&overflowed, false))
-			omh_hook_tell(&omh_memory_uffd, 0, SIZE_MAX,
+			omh_hook_tell(component, 0, SIZE_MAX,
 				      OMH_EVENT_LATE | OMH_EVENT_PRECAUTION);
 	}
-	return arg;
 }
 
-const char *omh_monitor_start(int fd)
-{
-	sigset_t all, before;
+static struct omh_thread reader = { .work = run_reader }, notifier = { .work = run_notifier };
 
+const char *omh_monitor_start(const struct omh_memory_component *from, int fd)
+{
+	component = from;
+	descriptor = fd;
 	queued = told = reading = 0;
 	finished = overflowed = rung = false;
 	sem_init(&started, 0, 0);
-	sem_init(&news, 0, 0);
 	doorbell = (uintptr_t)omh_os_map(omh_page_size);
 	if (!doorbell || !omh_uffd_watch(fd, doorbell, omh_page_size)) {
 		if (doorbell)
@@ -158,13 +164,8 @@ const char *omh_monitor_start(int fd)
 		return "userfaultfd refuses to watch anonymous memory";
 	}
 
-	/* The host's signals are not ours to take. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	has_notifier = !pthread_create(&notifier, NULL, run_notifier, NULL);
-	has_reader =
-		has_notifier && !pthread_create(&reader, NULL, run_reader, (void *)(uintptr_t)fd);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	has_notifier = !omh_thread_start(&notifier);
+	has_reader = has_notifier && !omh_thread_start(&reader);
 	while (has_reader && sem_wait(&started))
 		continue;
 	if (has_reader && reader_is_isolated)
@@ -192,11 +193,11 @@ void omh_monitor_join(void)
 {
 	omh_monitor_stop();
 	if (has_reader)
-		pthread_join(reader, NULL);
+		pthread_join(reader.id, NULL);
 	finished = true;
 	if (has_notifier) {
-		sem_post(&news);
-		pthread_join(notifier, NULL);
+		omh_os_ring(&news);
+		pthread_join(notifier.id, NULL);
 	}
 	has_reader = has_notifier = false;
 }

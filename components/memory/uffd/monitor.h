@@ -4,10 +4,8 @@
 
 #include "private.h"
 
-extern const struct omh_memory_component omh_memory_uffd;
-
-/* NULL, or why it cannot. */
-const char *omh_monitor_start(int fd);
+/* NULL, or why it cannot. Events are reported as from this component. */
+const char *omh_monitor_start(const struct omh_memory_component *from, int fd);
 /* Ends every watch. Any thread, any number of times; it does not wait. */
 void omh_monitor_stop(void);
 /* Stops, and waits for the threads. */

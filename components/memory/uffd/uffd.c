@@ -2,7 +2,8 @@
  * userfaultfd's events on the mappings that hold cached regions. It sees what bypasses libc, but
  * late, and only in anonymous private memory, so it declines the rest. The kernel sends no event
  * for mprotect, MADV_GUARD_INSTALL or shmat(SHM_REMAP), and none when an madvise has ended.
- * This file is the component's table: it runs in omh_init, and in each get.
+ * This file is the component's table: it opens once the process needs a guard, and runs in each
+ * get.
  */
 #include "config.h"
 
@@ -11,9 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "around.h"
 #include "backport.h"
-#include "components/memory/common/calls.h"
-#include "components/memory/common/maps.h"
 #include "monitor.h"
 #include "private.h"
 #include "watches.h"
@@ -28,7 +28,9 @@ enum {
 	USUAL_MAPPING_LIMIT = 65530
 };
 
-static _Atomic bool lost, is_child, crowded;
+extern const struct omh_memory_component omh_memory_uffd;
+
+static _Atomic bool lost, crowded;
 static _Atomic size_t admissions;
 static size_t mapping_limit;
 /* They differ while a thread is adding a watch. */
@@ -38,11 +40,8 @@ static void lose(void)
 {
 	if (atomic_exchange(&lost, true))
 		return;
-	omh_hook_lost(&omh_memory_uffd,
-		      is_child
-			      ? "userfaultfd's watches do not survive fork (to cache in the child, "
-				"call omh_finalize and omh_init there)"
-			      : "the program closed the library's userfaultfd");
+	omh_uffd_watches_all = false;
+	omh_hook_lost(&omh_memory_uffd, "the program closed the library's userfaultfd");
 	omh_monitor_stop();
 }
 
@@ -105,13 +104,22 @@ static void uffd_settle(uintptr_t start, size_t length)
 	omh_monitor_catch_up();
 }
 
-/* The new watch must not vouch for regions of an earlier mapping whose event is still unread. */
+/*
+ * With a length of SIZE_MAX it watches everything. The new watch must not vouch for regions of an
+ * earlier mapping whose event is still unread.
+ */
 static bool watch_anew(int fd, uintptr_t start, size_t length)
 {
-	bool watched;
+	bool watched = true;
 
+	if (!omh_uffd_hold_bounds())
+		return false;
 	watches_begun++;
-	watched = omh_uffd_watch_mappings(fd, &start, &length);
+	if (length == SIZE_MAX)
+		omh_uffd_watch_everything(fd);
+	else
+		watched = omh_uffd_watch_mappings(fd, &start, &length);
+	omh_uffd_free_bounds();
 	if (watched && !becomes_quiet(SETTLE_SPINS))
 		distrust(start, length);
 	watches_ended++;
@@ -157,7 +165,17 @@ static bool uffd_admit(uintptr_t start, size_t length)
 	if (fd < 0)
 		lose();
 	return !lost && !is_crowded() &&
-	       (omh_uffd_watch_again(fd, start, length) || watch_anew(fd, start, length));
+	       (omh_uffd_watch_again(fd, start, length) || watch_anew(fd, start, length)) &&
+	       !omh_spans_overlap(&omh_uffd_barred, start, start + length);
+}
+
+/* A subscriber does not say which memory it cares about. */
+static void uffd_listen(unsigned audience)
+{
+	const bool all = audience & OMH_AUDIENCE_SUBSCRIBER && !lost;
+
+	if (!atomic_exchange(&omh_uffd_watches_all, all) && all)
+		omh_uffd_watches_all = watch_anew(omh_uffd_descriptor(), 0, SIZE_MAX);
 }
 
 static const char *uffd_open(void)
@@ -166,7 +184,8 @@ static const char *uffd_open(void)
 
 	if (why)
 		return why;
-	lost = is_child = crowded = false;
+	lost = crowded = false;
+	omh_spans_clear(&omh_uffd_barred);
 	admissions = watches_begun = watches_ended = 0;
 	mapping_limit = read_mapping_limit();
 	if (omh_uffd_state(omh_uffd_number()) != OMH_UFFD_QUIET)
@@ -174,17 +193,17 @@ static const char *uffd_open(void)
 	else if (!omh_os_is_at_least(5, 15) && !omh_uffd_counts_events(omh_uffd_number()))
 		why = OMH_UFFD_TOO_OLD;
 	else
-		why = omh_monitor_start(omh_uffd_number());
+		why = omh_monitor_start(&omh_memory_uffd, omh_uffd_number());
 	if (why)
 		omh_uffd_close();
 	else
-		omh_call_lift = omh_uffd_lift;
+		omh_call_guard = &omh_uffd_around_calls;
 	return why;
 }
 
 static void uffd_close(void)
 {
-	omh_call_lift = NULL;
+	omh_uffd_watches_all = false;
 	omh_monitor_stop();
 	omh_uffd_close();
 	omh_monitor_join();
@@ -211,10 +230,10 @@ static const char *uffd_self_test(void)
 	return "userfaultfd sent no event for an munmap";
 }
 
-/* The descriptor still names the parent's memory. The loss is told only if the child caches. */
+/* The descriptor still names the parent's memory. */
 static void uffd_forked(void)
 {
-	is_child = true;
+	omh_uffd_around_forked();
 	omh_uffd_close();
 	omh_monitor_forget();
 }
@@ -231,5 +250,6 @@ const struct omh_memory_component omh_memory_uffd = {
 	.self_test = uffd_self_test,
 	.admit = uffd_admit,
 	.settle = uffd_settle,
+	.listen = uffd_listen,
 	.forked = uffd_forked,
 };

@@ -8,11 +8,9 @@
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "components/memory/common/maps.h"
 #include "private.h"
 #include "watches.h"
 
@@ -26,20 +24,10 @@ enum {
 	FEATURE_WRITE_PROTECT = 1
 };
 
-/* Out of the way of a host that expects open to give it the lowest numbers. */
-enum {
-	HIGH_DESCRIPTOR = 200
-};
-
-/* The host may close a descriptor, and put another file at its number. */
-struct descriptor {
-	_Atomic int number;
-	_Atomic uint64_t device, inode;
-};
-
 /* The kernel answers nothing through watcher while one of its events is pending. So questions go
  * through asker, which watches nothing. */
-static struct descriptor watcher = { .number = -1 }, asker = { .number = -1 };
+static struct omh_descriptor watcher = { .number = -1 }, asker = { .number = -1 };
+struct omh_spans omh_uffd_barred;
 /* A page that cannot be read, or 0 if this kernel's answers are of no use. */
 static _Atomic uintptr_t unreadable;
 
@@ -48,68 +36,30 @@ static long call(long number, int fd, uintptr_t a, uintptr_t b)
 	return omh_syscall(number, (uintptr_t)fd, a, b, 0, 0, 0);
 }
 
-static bool identify(int fd, uint64_t *its_device, uint64_t *its_inode)
+static const char *open_descriptor(struct omh_descriptor *descriptor)
 {
-	struct stat status;
-
-	if (call(SYS_fstat, fd, (uintptr_t)&status, 0))
-		return false;
-	// NOLINTBEGIN(clang-analyzer-core.*): the call filled it
-	*its_device = status.st_dev;
-	*its_inode = status.st_ino;
-	// NOLINTEND(clang-analyzer-core.*)
-	return true;
-}
-
-static const char *open_descriptor(struct descriptor *descriptor)
-{
-	/* Without the right to handle the kernel's faults, it needs no privilege. */
+	/* Without the right to handle the kernel's faults, it needs no privilege. Before Linux 5.11
+	 * there is no such flag, and by default no privilege is needed anyway. */
 	int fd = (int)call(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | USER_MODE_ONLY, 0, 0);
-	uint64_t device, inode;
 	struct uffdio_api api;
 
+	if (fd == -EINVAL)
+		fd = (int)call(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK, 0, 0);
 	if (fd == -EPERM || fd == -EACCES || fd == -ENOSYS)
-		return "userfaultfd is denied or absent (allow it in the seccomp profile)";
+		return "userfaultfd is denied or absent (allow it in the container's seccomp profile)";
 	if (fd < 0)
-		return fd == -EINVAL ? OMH_UFFD_TOO_OLD : "cannot open a userfaultfd";
+		return "cannot open a userfaultfd";
 	/* Field by field, here and below, or the compiler may call memset. */
 	api.api = UFFD_API;
 	api.features =
 		UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP;
 	api.ioctls = 0;
 	if (call(SYS_ioctl, fd, UFFDIO_API, (uintptr_t)&api) ||
-	    !(api.features & FEATURE_WRITE_PROTECT) || !identify(fd, &device, &inode)) {
+	    !(api.features & FEATURE_WRITE_PROTECT)) {
 		call(SYS_close, fd, 0, 0);
 		return "this kernel's userfaultfd lacks events or the write-protect mode";
 	}
-	long moved = call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-
-	if (moved >= 0)
-		call(SYS_close, fd, 0, 0);
-	descriptor->device = device;
-	descriptor->inode = inode;
-	descriptor->number = moved >= 0 ? (int)moved : fd;
-	return NULL;
-}
-
-static int checked(const struct descriptor *descriptor)
-{
-	int fd = descriptor->number;
-	uint64_t device, inode;
-
-	return identify(fd, &device, &inode) && device == descriptor->device &&
-			       inode == descriptor->inode
-		       ? fd
-		       : -1;
-}
-
-static void close_descriptor(struct descriptor *descriptor)
-{
-	int fd = checked(descriptor);
-
-	descriptor->number = -1;
-	if (fd >= 0)
-		call(SYS_close, fd, 0, 0);
+	return omh_descriptor_keep(descriptor, fd) ? NULL : "cannot open a userfaultfd";
 }
 
 /*
@@ -163,7 +113,7 @@ const char *omh_uffd_open(void)
 
 int omh_uffd_descriptor(void)
 {
-	return checked(&watcher);
+	return omh_descriptor_check(&watcher);
 }
 
 int omh_uffd_number(void)
@@ -174,8 +124,15 @@ int omh_uffd_number(void)
 void omh_uffd_close(void)
 {
 	unreadable = 0;
-	close_descriptor(&watcher);
-	close_descriptor(&asker);
+	omh_descriptor_close(&watcher);
+	omh_descriptor_close(&asker);
+}
+
+bool omh_uffd_is_one_watch(uintptr_t start, size_t length)
+{
+	const uintptr_t source = unreadable;
+
+	return source && is_in_watched_mapping(start, length, source);
 }
 
 bool omh_uffd_can_ask(void)
@@ -260,6 +217,11 @@ static bool extend(const struct omh_mapping *mapping, void *arg)
 
 	if (!mapping->anonymous || mapping->start > survey->high)
 		return false;
+	/* Advice that is under way had a watch, so a mapping with none is new. */
+	if (omh_spans_overlap(&omh_uffd_barred, mapping->start, mapping->end) &&
+	    omh_uffd_can_ask() &&
+	    !omh_uffd_is_one_watch(mapping->start, mapping->end - mapping->start))
+		omh_spans_remove(&omh_uffd_barred, mapping->start, mapping->end);
 	if (mapping->start < survey->low)
 		survey->low = mapping->start;
 	survey->high = mapping->end;
@@ -276,6 +238,18 @@ bool omh_uffd_watch_mappings(int fd, uintptr_t *start, size_t *length)
 	*start = survey.low;
 	*length = survey.high - survey.low;
 	return omh_uffd_watch(fd, *start, *length);
+}
+
+static bool watch_if_writable(const struct omh_mapping *mapping, void *fd)
+{
+	if (mapping->anonymous && mapping->writable)
+		omh_uffd_watch(*(int *)fd, mapping->start, mapping->end - mapping->start);
+	return true;
+}
+
+void omh_uffd_watch_everything(int fd)
+{
+	omh_maps_walk(0, watch_if_writable, &fd);
 }
 
 /* Older kernels let any userfaultfd end any watch. Watching first fails on another's. */
@@ -306,28 +280,17 @@ void omh_uffd_unwatch(int fd, uintptr_t start, size_t length)
 		omh_maps_walk(start, unwatch_mapping, &survey);
 }
 
-void omh_uffd_lift(uintptr_t start, size_t length)
-{
-	int fd = omh_uffd_descriptor();
-
-	if (fd < 0 || !length || start + length < start)
-		return;
-	/* Nothing may stay cached that is no longer watched, even if the mremap then fails. */
-	omh_ticket ticket = omh_hook_release_begin_lean(start, length, OMH_EVENT_PRECAUTION);
-
-	omh_uffd_unwatch(fd, start, length);
-	omh_hook_release_end(ticket);
-}
-
 /*
  * The kernel counts a release from before its pages go until its event has been read, and while
  * any is counted refuses this ioctl before it looks at the argument, which is never valid.
  */
 enum omh_uffd_state omh_uffd_state(int fd)
 {
-	long error = call(SYS_ioctl, fd, WRITE_PROTECT, (uintptr_t)-4096);
+	/* An empty range. A bad pointer would cost a fault in the kernel. */
+	static const uint64_t empty[3];
+	const long error = call(SYS_ioctl, fd, WRITE_PROTECT, (uintptr_t)empty);
 
-	return error == -EFAULT	  ? OMH_UFFD_QUIET
+	return error == -EINVAL	  ? OMH_UFFD_QUIET
 	       : error == -EAGAIN ? OMH_UFFD_PENDING
 				  : OMH_UFFD_GONE;
 }

@@ -2,9 +2,7 @@
 #ifndef OMH_WATCHES_H
 #define OMH_WATCHES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "private.h"
 
 #define OMH_UFFD_TOO_OLD "it needs the userfaultfd of Linux 5.15"
 
@@ -26,11 +24,18 @@ bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length);
 /* Whether some userfaultfd watches all the pages. It works while events are pending, and always
  * says no where the kernel cannot be asked. */
 bool omh_uffd_is_watched(uintptr_t start, size_t length);
+/* The same for pages of one mapping, in one system call. */
+bool omh_uffd_is_one_watch(uintptr_t start, size_t length);
 bool omh_uffd_can_ask(void);
 /* Leaves alone what another userfaultfd watches. */
 void omh_uffd_unwatch(int fd, uintptr_t start, size_t length);
-/* For omh_call_lift. */
-void omh_uffd_lift(uintptr_t start, size_t length);
+void omh_uffd_watch_everything(int fd);
+
+/*
+ * An madvise sends its event before the pages go, and none afterwards. So advice that no hook has
+ * bracketed bars its range from the caches, until that is mapped anew.
+ */
+extern struct omh_spans omh_uffd_barred;
 
 enum omh_uffd_state {
 	OMH_UFFD_QUIET,
