@@ -121,6 +121,11 @@ enum field {
 	SITE,
 	OFFSET,
 	MODIFIED,
+	CPU_US,
+	CHURN_US,
+	CHURN_BYTES,
+	PEAK_BYTES,
+	ROOM_BYTES,
 	FIELDS
 };
 #define ABSENT UINT64_MAX
@@ -150,13 +155,24 @@ static int parse_fields(struct reader *reader, const char *at, bool is_process,
 		const char *key;
 		uint64_t limit;
 	} fields[FIELDS] = {
-		[SIZE] = { "size:", UINT64_MAX },	 [NS] = { "ns:", INT64_MAX },
-		[FLAGS] = { "flags:", UINT32_MAX },	 [ACCESS] = { "access:", UINT32_MAX },
-		[COUNT] = { "count:", INT64_MAX },	 [PID] = { "pid:", INT32_MAX },
-		[RANK] = { "rank:", INT32_MAX },	 [PAGE] = { "page:", 1u << 30 },
-		[RANKS] = { "ranks:", INT32_MAX },	 [BEGAN] = { "began:", INT64_MAX >> 8 },
-		[SITE] = { "site:", UINT16_MAX },	 [OFFSET] = { "offset:", INT64_MAX },
+		[SIZE] = { "size:", UINT64_MAX },
+		[NS] = { "ns:", INT64_MAX },
+		[FLAGS] = { "flags:", UINT32_MAX },
+		[ACCESS] = { "access:", UINT32_MAX },
+		[COUNT] = { "count:", INT64_MAX },
+		[PID] = { "pid:", INT32_MAX },
+		[RANK] = { "rank:", INT32_MAX },
+		[PAGE] = { "page:", 1u << 30 },
+		[RANKS] = { "ranks:", INT32_MAX },
+		[BEGAN] = { "began:", INT64_MAX >> 8 },
+		[SITE] = { "site:", UINT16_MAX },
+		[OFFSET] = { "offset:", INT64_MAX },
 		[MODIFIED] = { "modified:", INT64_MAX },
+		[CPU_US] = { "cpu_us:", INT64_MAX >> 8 },
+		[CHURN_US] = { "churn_us:", INT64_MAX >> 8 },
+		[CHURN_BYTES] = { "churn_bytes:", INT64_MAX >> 8 },
+		[PEAK_BYTES] = { "peak_bytes:", INT64_MAX >> 8 },
+		[ROOM_BYTES] = { "room_bytes:", INT64_MAX },
 	};
 
 	for (int i = 0; i < FIELDS; i++)
@@ -248,6 +264,11 @@ static int parse_note(struct reader *reader, const char *at, enum reader_note_ki
 		note->size = or_zero(values[SIZE]);
 		note->offset = or_zero(values[OFFSET]);
 		note->modified = or_zero(values[MODIFIED]);
+		note->cpu_us = or_zero(values[CPU_US]);
+		note->churn_us = or_zero(values[CHURN_US]);
+		note->churn_bytes = or_zero(values[CHURN_BYTES]);
+		note->peak_bytes = or_zero(values[PEAK_BYTES]);
+		note->room_bytes = or_zero(values[ROOM_BYTES]);
 		reader->noted(reader->context, note);
 	}
 	return 0;

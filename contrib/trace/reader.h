@@ -1,4 +1,4 @@
-/* Reads a trace (docs/trace.md) one event at a time, in fixed memory. Link with libreader.la. */
+/* Reads a trace (see omh-trace(5)) one event at a time, in fixed memory. Link with libreader.la. */
 #ifndef OMH_READER_H
 #define OMH_READER_H
 
@@ -33,8 +33,10 @@ enum reader_note_kind {
 	READER_FRAME,
 	READER_SETTING,
 	READER_UNSEEN,
+	READER_USAGE,
 };
-#define READER_NOTE_NAMES "dropped", "small", "packed", "threshold", "frame", "setting", "unseen"
+#define READER_NOTE_NAMES                                                                          \
+	"dropped", "small", "packed", "threshold", "frame", "setting", "unseen", "usage"
 
 /* The flags of a frame. */
 enum {
@@ -48,6 +50,7 @@ struct reader_note {
 	uint16_t site;
 	unsigned flags;
 	uint64_t size, offset, modified;
+	uint64_t cpu_us, churn_us, churn_bytes, peak_bytes, room_bytes;
 	char text[1025];
 };
 

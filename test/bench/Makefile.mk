@@ -65,7 +65,7 @@ bench-jobs: all
 		LD_LIBRARY_PATH=$(abs_top_builddir)/.libs $(BENCH_DRIVER)/jobs.py $(ARGS)
 
 bench-results/traces:
-	@$(MAKE) $(AM_MAKEFLAGS) omh$(EXEEXT) libopal_memhooks_run.la
+	@$(MAKE) $(AM_MAKEFLAGS) omh$(EXEEXT) libopal_memhooks_observe.la
 	@$(AM_TESTS_ENVIRONMENT) $(top_srcdir)/test/bench/record $@
 
 # Takes every figure of the manual's tables again.

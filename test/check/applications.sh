@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# omh check on unmodified programs: it finds nothing, and what it adds to their processor time, as
-# the median ratio of ROUNDS pairs of runs. On MPICH, omh run also sees as many messages as mpi4py
-# and PETSc count themselves. APPLICATIONS chooses among them.
+# omh check on unmodified programs: it finds nothing and changes no result, what it says it did not
+# see, and what it adds to their processor time, as the median ratio of ROUNDS pairs of runs. On
+# MPICH, omh run also sees as many messages as mpi4py and PETSc count themselves. APPLICATIONS
+# chooses among them; "pending" is the cost of ten times the pending requests.
 # shellcheck source=test/check/common.sh
 . "${top_srcdir:?}/test/check/common.sh"
 # shellcheck source=test/bridges/applications/launch.sh
@@ -17,17 +18,26 @@ seconds() {
 	awk '{ print $1 + $2 }' timing
 }
 
+result() {
+	case $1 in
+	hpcc | lammps | mpi4py) application_result "$1" output ;;
+	*fortran | h5py) grep '^digest ' output ;;
+	esac
+}
+
 # Polling ranks burn the time that they wait, so a busy machine makes the ratios noisy.
 measure() {
 	local name=$1 round stock checked
 	shift
 	for ((round = 0; round < ${ROUNDS:-5}; round++)); do
 		stock=$(seconds "$@")
+		result "$name" >stock.result
 		checked=$(seconds "$omh" check -- "$@")
 		grep -q '^omh check: no finding' output || fail "$name: $(tail -n 40 output)"
+		result "$name" | diff stock.result - >&2 || fail "$name has another result"
 		awk "BEGIN { print $checked / $stock, $stock, $checked }"
 	done >ratios
-	grep '^omh check' output
+	grep -E '^omh check|^  not seen|^ {14}[a-zC]' output
 	sort -n ratios | awk -v name="$name" '{ ratio[NR] = $1; stock[NR] = $2 } END {
 		printf "%s: %.2fx (%.2f to %.2f), of %.1f s\n", name, ratio[int((NR + 1) / 2)],
 			ratio[1], ratio[NR], stock[int((NR + 1) / 2)] }'
@@ -43,12 +53,38 @@ same_counts() {
 	done
 }
 
-for name in ${APPLICATIONS:-lammps hpcc mpi4py mpich-mpi4py mpich-petsc}; do
-	if [[ $name == mpich-* && -x $peer/bin/python ]]; then
+# fortran NAME COMPILER...
+fortran() {
+	"${@:2}" -g -o halo
+	measure "$1" ./halo
+	report 1 "$omh" check --json -- "${launch[@]}" -np 1 ./halo early
+	found released-in-use proof free "$(grep -n 'at early' "$here/halo.f90" | cut -d: -f1)"
+}
+
+pending() {
+	local count
+	mpicc -O2 -o pending "$here/pending.c"
+	for count in 3000 30000 300000; do
+		echo "$count pending: $(mpi -np 1 ./pending $count) s stock," \
+			"$(mpi -np 1 "$omh" check ./pending $count 2>/dev/null) s checked"
+	done
+}
+
+for name in ${APPLICATIONS:-pending lammps hpcc mpi4py h5py fortran mpich-{fortran,mpi4py,petsc}}; do
+	if [ "$name" = pending ]; then
+		pending
+	elif [[ $name == fortran ]] && command -v gfortran >/dev/null; then
+		fortran fortran mpifort "$here/halo.f90"
+	elif [[ $name == mpich-fortran && -d $peer ]] && command -v gfortran >/dev/null; then
+		MPIRUN=$peer/bin/mpiexec.gforker fortran "$name" gfortran "$here/halo.f90" \
+			-I"$peer/include" -L"$peer/lib" -Wl,-rpath,"$peer/lib" -lmpifort -lmpi
+	elif [[ $name == h5py && -d /usr/lib/python3/dist-packages/h5py/_debian_h5py_mpi ]]; then
+		measure h5py /usr/bin/python3 "$here/parallel_h5.py"
+	elif [[ $name == mpich-[mp]* && -x $peer/bin/python ]]; then
 		MPIRUN=$peer/bin/mpiexec.gforker same_counts "${name#mpich-}"
 		MPIRUN=$peer/bin/mpiexec.gforker measure "$name" "$peer/bin/python" "$here/counts.py" \
 			"${name#mpich-}" 2000
-	elif [[ $name == mpich-* || -n $(application_missing "$name") ]]; then
+	elif [[ $name == @(mpich-*|fortran|h5py) || -n $(application_missing "$name") ]]; then
 		echo "SKIP: $name is not installed"
 	else
 		application_prepare "$name"

@@ -13,11 +13,11 @@ at() { line scenes.c "$1"; }
 "$omh" info --json >components
 jq -e '.components[] | select(.name == "patcher") | .active' components >/dev/null ||
 	skip "the patcher is not active here"
-readelf -d "$top_builddir"/.libs/omh | grep -q libdw || skip "omh was built without libdw"
+need_lines
 
 # judge: the report of the scenes "right missed in-use".
 judge() {
-	local count=13
+	local count=15
 	found missed-release risk 'syscall(SYS_madvise)' "$(at syscall)" \
 		"(.count == 3 * (.ranks | length)) and (.remedy | endswith(\"omh protect --\")) and
 		.release.stack[0].function == \"by_syscall\" and .release.stack[1].function == \"reuse\" and
@@ -25,11 +25,11 @@ judge() {
 	found missed-release risk DONTNEED_LOCKED "$(at advice)"
 	found missed-release risk MREMAP_FIXED "$(at onto)"
 	found missed-release risk posix_madvise "$(at posix)"
-	found missed-release risk ftruncate "$(at truncate)" '.remedy | contains("--strict")'
+	found missed-release risk ftruncate "$(at truncate)"
 	found missed-release risk fallocate "$(at hole)"
 	if grep -q 'no userfaultfd' report; then
 		echo "SKIP: releases outside libc, since there is no userfaultfd"
-		count=12
+		count=14
 	else
 		found missed-release risk 'outside libc' null '.count == 3 * (.ranks | length)'
 	fi
@@ -39,11 +39,13 @@ judge() {
 	found released-in-use proof madvise "$(at persistent)" '.use.call == "MPI_Start"'
 	found released-in-use proof madvise "$(at epoch)" '.use.call == "MPI_Put"'
 	found released-in-use proof madvise "$(at window)" '.remedy | contains("MPI_Win_free")'
+	found released-in-use proof MPI_Win_free "$(at deallocate)" '.use.call == "MPI_Issend"'
+	found released-in-use proof free "$(at callback)"
+	expect 'any(.unseen[]; contains("freed while active")) and any(.unseen[]; contains("gaps"))'
 	expect ".verdict == \"findings\" and .incomplete == [] and (.findings | length) == $count"
 }
 
 echo "Ranks are merged when the launcher is inside."
-launch=(bash -c "$(declare -f mpi); mpi \"\$@\"" mpi)
 report 1 "$omh" check --json -- "${launch[@]}" -np 2 ./scenes right missed in-use
 judge
 expect 'all(.findings[]; .ranks == [0, 1]) and .program_status == 0'
@@ -54,16 +56,13 @@ report 0 mpi -np 2 --mca pml ucx,ob1 --mca pml_ucx_tls any --mca pml_ucx_devices
 [ "$(grep -c '^omh check: no finding in rank 0 of 2' errors)" = 1 ] || fail "$(cat errors)"
 [ "$(cat report)" = $'played\nplayed' ] || fail "the program's output was changed: $(cat report)"
 
-echo "Under omh protect, only what that misses is a risk."
-report 1 mpi -np 1 "$omh" protect -- "$omh" check --json ./scenes missed
-expect '.protection == "default" and all(.findings[]; .remedy | contains("--strict"))'
-
 echo "A crash keeps its findings, and a stripped program with an odd name gives offsets."
 odd=$'odd "\e[31m<b>\xff'
 strip -o "$odd" scenes
 report 1 mpi -np 1 "$omh" check -- "./$odd" crash
 grep -aq 'released  by munmap in odd "?\[31m<b>.*+0x' errors || fail "$(cat errors)"
 report 1 mpi -np 1 "$omh" check --json -- "./$odd" crash
+expect '.incomplete[0] | contains("before MPI_Finalize")'
 expect '.program_status == 134 and (.findings[0].release.stack[0] |
 	.offset > 0 and .line == null and (.module | endswith("odd \"\u001b[31m<b>\ufffd")))'
 
@@ -92,7 +91,7 @@ mpicc -x c -o early - -Wl,--no-as-needed -lgcc_s <<<'#include <mpi.h>
 int main(void) { MPI_Init(0, 0); MPI_Finalize(); return 5; }'
 report 5 mpi -np 1 "$omh" check --json ./early
 expect '.verdict == "incomplete" and (.incomplete[0] | contains("failed before"))'
-expect 'any(.unseen[]; contains("another allocator")) | not'
+expect '.incomplete | length == 1'
 
 echo "A report is one write, so that those of two ranks do not mix."
 python3 - "$omh" <<'EOF' || fail "the report came in pieces"
@@ -112,7 +111,7 @@ refuses 2 'needs a program' "$omh" check --json
 refuses 2 'no option --jsno' "$omh" check --jsno touch started
 refuses 127 'No such file' "$omh" check ./absent
 refuses 127 'write ./scenes' "$omh" check scenes
-refuses 125 OMH_STRICT env OMH_STRICT=perhaps "$omh" check touch started
+refuses 125 OMH_MAX_BYTES env OMH_MAX_BYTES=lots "$omh" check touch started
 refuses 125 'OMH_MEMORY=none' env OMH_MEMORY=none "$omh" check touch started
 refuses 125 'set TMPDIR' env TMPDIR=/nonexistent "$omh" check touch started
 if echo 'int main(void) { return 0; }' | $CC -static -x c -o static - 2>/dev/null; then

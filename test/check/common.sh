@@ -30,3 +30,12 @@ found() {
 		(.release | (.route | contains(\"$3\")) and .stack[0].line == $4))] |
 		length == 1 and (.[0] | ${5:-true})"
 }
+
+# The launcher as a command, to put inside omh check.
+# shellcheck disable=SC2034
+launch=(bash -c "$(declare -f mpi); mpi \"\$@\"" mpi)
+export MPIR_CVAR_ENABLE_HEAVY_YIELD=1
+
+need_lines() {
+	readelf -d "$top_builddir"/.libs/omh | grep -q libdw || skip "omh was built without libdw"
+}

@@ -156,6 +156,29 @@ static void finish_send(MPI_Request *request)
 
 static void free_in_header(void *block);
 
+/* MPI calls this from inside MPI_Comm_free. */
+static int send_on_delete(MPI_Comm comm, int key, void *block, void *request)
+{
+	(void)comm, (void)key;
+	start_send(block, 10, request);
+	return MPI_SUCCESS;
+}
+
+static void in_use_since_callback(void)
+{
+	char *block = malloc(100);
+	MPI_Request request;
+	MPI_Comm comm;
+	int key;
+
+	MPI_Comm_dup(SELF, &comm);
+	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_on_delete, &key, &request);
+	MPI_Comm_set_attr(comm, key, block);
+	MPI_Comm_free(&comm);
+	free(block); /* at callback */
+	finish_send(&request);
+}
+
 static void in_use(void)
 {
 	char *buffer = map_private(), *block = malloc(100), *base;
@@ -186,7 +209,11 @@ static void in_use(void)
 		MPI_Put(buffer + i, 2, MPI_BYTE, 0, i, 2, MPI_BYTE, window);
 	madvise(buffer + SIZE - 4096, 4096, MADV_DONTNEED); /* at epoch */
 	MPI_Win_unlock_all(window);
-	MPI_Win_free(&window);
+	start_send(base, 10, &request);
+	MPI_Recv(sink, SIZE, MPI_BYTE, 0, 0, SELF, IGNORE);
+	MPI_Win_free(&window); /* at deallocate */
+	MPI_Wait(&request, IGNORE);
+	in_use_since_callback();
 
 	MPI_Win_create(buffer, SIZE, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
 	madvise(buffer, SIZE, MADV_DONTNEED); /* at window */
@@ -270,6 +297,14 @@ static void right_requests(void)
 	finish_send(&request);
 	by_libc(buffer);
 	MPI_Request_free(&request);
+#if MPI_VERSION >= 4
+	/* It is given the same handle, and has no buffer. */
+	MPI_Barrier_init(SELF, MPI_INFO_NULL, &request);
+	MPI_Start(&request);
+	by_libc(buffer);
+	MPI_Wait(&request, IGNORE);
+	MPI_Request_free(&request);
+#endif
 }
 
 static void right_windows(void)

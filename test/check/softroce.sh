@@ -23,7 +23,6 @@ expect '(.findings | length) == 1 and .checked.posts == 5'
 export OMPI_MCA_pml=ucx OMPI_MCA_osc=ucx OMPI_MCA_btl=self OMPI_MCA_pml_ucx_tls=any \
 	OMPI_MCA_pml_ucx_devices=any UCX_TLS=rc_verbs,ud_verbs,self UCX_NET_DEVICES=rxe0:1 \
 	UCX_IB_GID_INDEX=0 UCX_RNDV_THRESH=16k UCX_RNDV_SCHEME=put_zcopy
-launch=(bash -c "$(declare -f mpi); mpi \"\$@\"" mpi)
 # corrupt COUNTS: after libc, syscall, instruction and truncation.
 corrupt() {
 	grep 'corrupt after' "$scratch/errors"
@@ -42,8 +41,9 @@ done
 expect '(.findings | length) == 6'
 
 echo "The remedy works, and the check agrees."
-report 0 "$omh" check --json -- "${launch[@]}" -np 2 "$omh" protect --strict ./scenes corrupt
+report 0 "$omh" check --json -- "${launch[@]}" -np 2 "$omh" protect ./scenes corrupt
 corrupt '0 0 0 0'
+expect '.protection == "default" and .covered > 0'
 
 unset UCX_RNDV_SCHEME
 report 1 mpi -np 3 "$omh" doctor --mpi --json

@@ -33,6 +33,40 @@ static void with_mmap(void)
 	munmap(halo, HALO); /* line: unmapped */
 }
 
+/* As with_malloc, and it uses the memory, which then costs page faults too. */
+static void with_filling(void)
+{
+	char *halo = malloc(HALO);
+
+	exchange_halo(memset(halo, 1, HALO));
+	free(halo);
+}
+
+static void with_one_buffer(void)
+{
+	static char *halo;
+
+	exchange_halo(halo = halo ? halo : malloc(HALO));
+}
+
+static void with_lengths(int step)
+{
+	static char halo[STEPS * SENT];
+
+	MPI_Bcast(halo, (step + 1) * SENT, MPI_BYTE, 0, MPI_COMM_SELF);
+}
+
+static void with_file(void)
+{
+	static char halo[SENT];
+	MPI_File file;
+
+	MPI_File_open(MPI_COMM_SELF, "halo.data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+		      &file);
+	MPI_File_write_all(file, halo, SENT, MPI_BYTE, MPI_STATUS_IGNORE);
+	MPI_File_close(&file);
+}
+
 /* 16 KiB, half on the heap and half on the stack. */
 static void with_gaps(void)
 {
@@ -105,6 +139,16 @@ int main(int argc, char **argv)
 	for (int step = 0; step < STEPS; step++) {
 		if (!strcmp(way, "malloc"))
 			with_malloc();
+		else if (!strcmp(way, "filled"))
+			with_filling();
+		else if (!strcmp(way, "once"))
+			with_one_buffer();
+		else if (!strcmp(way, "growing"))
+			with_lengths(step);
+		else if (!strcmp(way, "shrinking"))
+			with_lengths(STEPS - 1 - step);
+		else if (!strcmp(way, "file") && !step)
+			with_file();
 		else if (!strcmp(way, "mmap"))
 			with_mmap();
 		else if (!strcmp(way, "gaps"))

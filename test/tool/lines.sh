@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# From an MPI program to its report: the lines that it names, and the gain that it predicts.
+# From an MPI program to its report: the lines that it names, and that each cure that it offers works.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need mpicc mpirun python3
@@ -12,9 +12,10 @@ record() {
 	mpi -np 2 "$omh" run -o traces/ "${@:2}" ./halo "$1"
 	report
 }
+# Registering is made dear, so that its share does not depend on how long MPI takes to start.
 report() {
-	"$omh" report traces >text 2>notices
-	"$omh" report --json traces >json 2>/dev/null
+	"$omh" report --base-us "${BASE_US:-1e7}" traces >text 2>notices
+	"$omh" report --base-us "${BASE_US:-1e7}" --json traces >json 2>/dev/null
 }
 # value EXPRESSION: of the report r, in Python.
 value() { python3 -c "import json; r = json.load(open('json')); print($1)"; }
@@ -31,26 +32,40 @@ is_at() {
 
 mpicc -g -D_GNU_SOURCE -o halo "$source" -ldl
 
-echo "The report leads with the line that sends, and names the line that frees."
+echo "The report leads with the share at stake, and names the lines that send and free."
 record malloc
 ! grep -q 'every release' notices || skip "no component sees releases here"
 is_at sent exchange_halo sent
 is_at freed with_malloc freed
-holds "open('text').read().startswith(r['places'][0]['sent']['text'] + ' has ')"
+holds "open('text').read().startswith('100% or more of the traced time goes to registering')"
+holds "r['places'][0]['sent']['text'] + ' has ' in r['answer']"
 holds "r['job']['registrations'] == 20 and not r['notices']"
 
-echo "What it offers can be pasted, and gives what it predicts."
-predicted=$(value "r['remedies'][0]['registrations']")
-sed -n '/^To paste/,/^$/p' text | tail -n +2 >pasted
-(
-	# shellcheck source=/dev/null
-	. ./pasted
-	record malloc
-)
-# MPI's own first allocations may move the block once in each rank.
-holds "$predicted == 2 and r['job']['registrations'] <= 4 and not r['remedies']"
+echo "Where that is under 1%, it advises nothing."
+BASE_US=0 report
+holds "r['answer'].endswith('nothing to gain.') and not r['remedies'] and not r['places'][0]['cure']"
+! grep -q 'halo.c' text || fail "$(cat text)"
 
-echo "malloc's settings are not offered for pages that the program unmaps by itself."
+echo "Each cure in the code works."
+report
+holds "r['places'][0]['cure'].startswith('Allocate the buffer once')"
+record once
+holds "r['job']['registrations'] == 2 and not r['places'][0]['cure']"
+record growing
+holds "r['job']['registrations'] == 20 and 'longest message first' in r['places'][0]['cure']"
+record shrinking
+holds "r['job']['registrations'] == 2"
+
+echo "So does the line that it offers for malloc."
+record filled
+holds "r['remedies'][0]['registrations'] == 2 and 'omh protect --keep-memory' in open('text').read()"
+read -ra remedy < <(value "r['remedies'][0]['line']")
+mpi -np 2 "$omh" "${remedy[@]:1}" "$omh" run -o traces/ ./halo filled
+report
+# MPI's own first allocations may move the block once in each rank.
+holds "r['job']['registrations'] <= 4 and not r['remedies']"
+
+echo "That is not offered for pages that the program unmaps by itself."
 record mmap
 is_at freed with_mmap unmapped
 holds "r['job']['registrations'] == 20 and not r['remedies']"
@@ -70,15 +85,15 @@ if pkg-config --exists libdw && command -v mpicxx >/dev/null; then
 	EOF
 	mpicxx -g -O2 -fno-optimize-sibling-calls -DOMPI_SKIP_MPICXX -o vector vector.cc
 	mpi -np 1 "$omh" run -o vector.trace ./vector
-	"$omh" report vector.trace >text
+	"$omh" report --base-us 1e7 vector.trace >text
 	grep -q 'are freed in owner at vector.cc:8' text || fail "$(cat text)"
 	strip --strip-debug -p vector
-	"$omh" report vector.trace >text
-	grep -q '^owner() (vector+0x' text || fail "$(cat text)"
+	"$omh" report --base-us 1e7 vector.trace >text
+	grep -q 'of owner() (vector+0x' text || fail "$(cat text)"
 	echo "A procedure of a Fortran module has the name that its author gave it."
 	objcopy -p --redefine-sym _Z5ownerv=__halo_MOD_step vector
-	"$omh" report vector.trace >text
-	grep -q '^halo::step (vector+0x' text || fail "$(cat text)"
+	"$omh" report --base-us 1e7 vector.trace >text
+	grep -q 'of halo::step (vector+0x' text || fail "$(cat text)"
 else
 	echo "SKIP: C++, since libdw or mpicxx is not installed"
 fi
@@ -86,12 +101,12 @@ fi
 echo "A program that has changed since, or is stripped, gives module and offset."
 touch -d 2001-01-01 halo
 report
-holds "r['answer'].startswith('halo+0x') and 'has changed' in r['notices'][0]"
+holds "' halo+0x' in r['answer'] and 'has changed' in r['notices'][0]"
 strip halo
 record malloc
-holds "r['answer'].startswith('halo+0x') and not r['notices']"
+holds "' halo+0x' in r['answer'] and not r['notices']"
 record malloc --no-lines
-holds "r['answer'].startswith('Despite a cache') and r['places'][0]['sent'] is None"
+holds "r['answer'].endswith('in each process.') and r['places'][0]['sent'] is None"
 
 echo "A program with a JIT compiler finishes, without the lines that free."
 MPI_TIMEOUT=100 record jit
@@ -109,6 +124,9 @@ holds "r['processes'][0]['small_buffers'] == 400000"
 echo "A report says when calls went unseen."
 record unseen
 holds "'went unseen' in r['answer'] and 'past the wrappers' in r['notices'][0]"
+
+record file
+holds "r['verdict'] == 'unknown' and 'MPI-IO' in r['notices'][0]"
 
 echo "A smaller run in the same folder is not merged with what is left of the last."
 mpi -np 1 "$omh" run -o traces/ ./halo gaps

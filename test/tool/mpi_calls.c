@@ -54,11 +54,12 @@ static void expect_blocks(const int *start, int first, int second, int access)
 
 static void point_to_point(void)
 {
-	static char attached[4096];
+	static int attached[1024];
 	MPI_Request receives[8];
 	MPI_Message message;
 
 	MPI_Buffer_attach(attached, sizeof(attached));
+	expect(attached, 1024, READ);
 	for (int i = 0; i < 8; i++) {
 		MPI_Irecv(in + 16 * i, 9, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &receives[i]);
 		expect(in + 16 * i, 9, WRITE);

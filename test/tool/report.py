@@ -15,6 +15,7 @@ OMH = os.environ["top_builddir"] + "/omh"
 SAMPLE = (Path(__file__).parent / "version1.trace").read_bytes()
 LINES = (Path(__file__).parent / "lines.trace").read_bytes()
 HEAD = b"opal_memhooks trace 1\n"
+USAGE = b"usage => # cpu_us:1000000, churn_us:300000, churn_bytes:400000000, peak_bytes:1000000, room_bytes:9000000\n"
 Event = tuple[str, int, int]  # kind, first page, last page
 
 
@@ -90,8 +91,8 @@ class Report(unittest.TestCase):
                          "process, which is 8.1% of the traced time.")
         self.assertEqual(job["registrations"], 4)
         self.assertAlmostEqual(job["lost_seconds"], 4 * 16e-6 + 519 * 4096 * 0.06e-9, 12)
-        self.assertEqual(document["answer"], "Despite a cache, registering takes 192 us in this "
-                         "process, which is 19.2% of the traced time.")
+        self.assertEqual(document["answer"], "19.2% of the traced time goes to registering memory, "
+                         "despite a cache: 192 us in this process.")
         wanted = {"program": "my solver", "host": "node7", "rank": 3, "pid": 4242, "events": 16,
                   "dropped": 2, "small_buffers": 1, "complete": True, "seconds": 0.001,
                   "recorded": {"hits": 1, "misses": 1, "invalidations": 1, "evictions": 1,
@@ -109,8 +110,8 @@ class Report(unittest.TestCase):
 
     def test_each_unusual_answer_is_explained(self) -> None:
         blind = b"release => [0x0, 0xfffffffffffffffe], # size:18446744073709551615, flags:0x10\n"
-        for data, words in ((trace([]), "nothing to cache"), (HEAD, "before the cut"),
-                            (trace([("buffer", 1, 9)] * 3), "more than the traced time of 2 us."),
+        for data, words in ((trace([]), "no communication"), (HEAD, "before the cut"),
+                            (trace([("buffer", 1, 9)] * 3), "100% or more of the traced time."),
                             (trace([("buffer", 1, 1)]), "under 8 KiB"),
                             (trace([("buffer", 1, 9), ("release", 9, 9)] * 3), "seldom used twice"),
                             (trace([("buffer", 1, 9)] * 3).replace(HEAD, HEAD + blind), "not seen")):
@@ -313,7 +314,7 @@ class Folders(unittest.TestCase):
 
 
 class Advice(unittest.TestCase):
-    def test_time_is_grouped_by_line_and_each_remedy_is_replayed(self) -> None:
+    def test_time_is_grouped_by_line(self) -> None:
         document, each = report(LINES), 16e-6 + (1 << 20) * 0.06e-9
         worst = document["places"][0]
         self.assertEqual((worst["sent"]["text"], worst["freed"]["text"], worst["registrations"]),
@@ -321,30 +322,41 @@ class Advice(unittest.TestCase):
         self.assertEqual(worst["sent"]["module"], "/absent/lib</script>\x1b\ufffd.so")
         self.assertAlmostEqual(worst["seconds"], 2 * each, 12)
         self.assertAlmostEqual(sum(p["seconds"] for p in document["places"]), document["job"]["lost_seconds"], 12)
-        # The last release is not malloc's, and the second use is the one hit.
-        self.assertEqual([(r["for"], r["registrations_before"], r["registrations"]) for r in document["remedies"]],
-                         [("malloc", 4, 2), ("UCX", 5, 4)])
-        self.assertAlmostEqual(document["remedies"][0]["saved_seconds"], 2 * each, 12)
+        self.assertEqual(document["remedies"], [])
         self.assertEqual([document["processes"][0][key] for key in ("small_buffers", "packed_buffers")], [200000, 3])
         self.assertIn("every MPI call: some went by.", document["notices"][0])
         self.assertIn("only counts", report(LINES, "--min-size=1K")["notices"][1])
         self.assertNotIn(b"\x1b", omh("report", "-", data=LINES).stdout)
 
-    def test_each_runtime_is_offered_what_would_help_it(self) -> None:
-        many = trace([("buffer", 200 * i, 200 * i + 99) for i in range(1500)] * 3)
-        once = trace(event for _ in range(9) for event in (("buffer", 0, 4), ("release", 0, 4)))
-        reused = trace([("buffer", 0, 99)] * 9)
-        for data, setting, lines in (
-                (reused, "", []),
-                (many, "", ["export FI_MR_CACHE_MAX_COUNT=4096 FI_MR_CACHE_MAX_SIZE=2147483648"]),
-                (many, "FI_MR_CACHE_MAX_COUNT=4096", []),
-                (once, "", ["export UCX_RNDV_THRESH=32768 UCX_ZCOPY_THRESH=32768"]),
-                (reused, "OMPI_MCA_mpi_leave_pinned=0", ["export OMPI_MCA_mpi_leave_pinned=1"]),
-                (reused, "UCX_RCACHE_MAX_SIZE=inf", []),
-                (reused, "UCX_RCACHE_MAX_SIZE=64kb",
-                 ["unset UCX_RCACHE_ENABLE UCX_RCACHE_MAX_REGIONS UCX_RCACHE_MAX_SIZE"])):
-            document = report(data.replace(HEAD, HEAD + f"setting => # text:{setting}\n".encode()))
-            self.assertEqual([remedy["line"] for remedy in document["remedies"]], lines, setting)
+    def test_below_one_percent_there_is_nothing_to_gain(self) -> None:
+        data = LINES.replace(b"UCX_RCACHE_ENABLE", b"X").replace(b"unseen =>", b"#")  # 316 us are lost
+        for ns, verdict in (31000000, "lost"), (32000000, "negligible"):
+            timed = data.replace(b"ns:1000000", b"ns:%d" % ns)
+            document, text = report(timed), omh("report", "-", data=timed).stdout
+            self.assertEqual(document["verdict"], verdict)
+            self.assertRegex(text, rb"^[\d.]+% of the traced time")
+            self.assertEqual(b"nothing to gain" in text, verdict == "negligible")
+            self.assertNotIn(b"cure", text)  # no one line has 1%
+        unseen = report(LINES.replace(b"ns:1000000", b"ns:1000000000"))
+        self.assertEqual(unseen["verdict"], "unknown")
+        self.assertNotIn("nothing to gain", unseen["answer"])
+
+    def test_keeping_memory_is_advised_only_with_a_gain_and_the_room(self) -> None:
+        quiet = trace([("buffer", 0, 3)]).replace(b"end => # ns:1", b"end => # ns:1000000000")
+        for data, advised in ((USAGE, True), (USAGE.replace(b"churn_us:3", b"churn_us:"), False),
+                              (USAGE.replace(b"room_bytes:9", b"room_bytes:1"), False)):
+            document = report(quiet.replace(HEAD, HEAD + data))
+            self.assertEqual([r["line"] for r in document["remedies"]], ["omh protect --keep-memory --"] * advised)
+            self.assertEqual(document["answer"].startswith("About 30% of the processor time"), advised)
+
+    def test_a_cache_that_the_job_cut_down_counts(self) -> None:
+        reused = trace([("buffer", 0, 99)] * 500).replace(b"end => # ns:1", b"end => # ns:100000000")
+        for setting, runtime in (("", None), ("UCX_RCACHE_MAX_SIZE=inf", None), ("UCX_RCACHE_MAX_SIZE=64kb", "UCX"),
+                                 ("OMPI_MCA_mpi_leave_pinned=0", "Open MPI"), ("FI_MR_CACHE_MAX_COUNT=0", "libfabric")):
+            document = report(reused.replace(HEAD, HEAD + f"setting => # text:{setting}\n".encode()))
+            self.assertEqual(document["verdict"], "lost" if runtime else "negligible", setting)
+            self.assertEqual(f"20.3% of the traced time goes to registering memory if {runtime} " in document["answer"],
+                             bool(runtime))
 
     def test_the_prediction_is_what_a_real_cache_did(self) -> None:
         for limit in 256 << 10, 1 << 20, 1 << 30:
@@ -366,7 +378,7 @@ def embedded(page: str) -> Any:
 class Page(unittest.TestCase):
     def test_a_browser_draws_every_chart_and_runs_no_name(self) -> None:
         data = trace(churn(1, 30000, 5000, 8))
-        Path("<img src=x>").write_bytes(data.replace(HEAD, LINES[:LINES.index(b"small")].replace(
+        Path("<img src=x>").write_bytes(data.replace(HEAD, (LINES[:LINES.index(b"small")] + USAGE).replace(
             b"program:app", b"program:<%2fscript><img>").replace(b"%1b%ff", b"<img>")))
         document = json.loads(omh("report", "--json", "--html", "<img src=x>").stdout)
         result = subprocess.run(

@@ -76,7 +76,7 @@ else
 fi
 
 if command -v "${MPICXX:=mpicxx}" >/dev/null; then
-	"$MPICXX" -x c++ -DOMPI_SKIP_MPICXX -o calls++ "$source/mpi_calls.c"
+	"$MPICXX" -w -Wl,--no-as-needed -x c++ -o calls++ "$source/mpi_calls.c"
 	mpi -np 2 "$omh" run --min-size 0 ./calls++
 	check calls++
 else

@@ -3,28 +3,39 @@
  * component would, but at ten times the cost of a small free; these wrappers do nothing unless MPI
  * is using some buffer. They serve any allocator that the loader finds after us.
  */
+#include "blocks.h"
+
 #include <dlfcn.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "checker.h"
-#include "contrib/observe/mpi/wrap.h"
+#include "busy.h"
+#include "contrib/observe/mpi/site.h"
 
 static void (*_Atomic next_free)(void *block);
 static void *(*_Atomic next_realloc)(void *block, size_t size);
 
-bool blocks_are_seen(void)
+void blocks_note_rivals(void)
 {
 	void (*first_free)(void *block) = dlsym(RTLD_DEFAULT, "free");
+	const char *deleter = site_module(dlsym(RTLD_DEFAULT, "_ZdlPv"), &(uintptr_t){ 0 });
 
+	dlerror();
 	/* The program may have freed nothing yet. This arrives below unless another comes first. */
 	first_free(NULL);
-	return next_free;
+	if (!next_free)
+		checker_fall_short(
+			"free was not seen, since the program has an allocator that comes "
+			"before the checker (link it as a shared library instead)");
+	/* The C++ libraries' own operator delete calls free. */
+	if (deleter && !strstr(basename(deleter), "c++"))
+		checker_note_gap(CHECK_GAP_DELETE);
 }
 
 static void ending(void *block, const char *route)
 {
-	if (block && busy_any() && !wrap_depth)
+	if (block && busy_moment() && !mpi_depth)
 		busy_released((uintptr_t)block, (uintptr_t)block + malloc_usable_size(block),
 			      route);
 }

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,40 +13,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "blocks.h"
+#include "busy.h"
 #include "contrib/observe/mpi/mpi_abi.h"
 #include "contrib/observe/mpi/site.h"
-#include "contrib/observe/mpi/wrap.h"
-#include "private.h"
+#include "contrib/observe/protection.h"
+#include "pinned.h"
+#include "route.h"
 
 /* MPI copies a smaller buffer, and does not register it. */
 #define REGISTERED_FROM 8192
-
-struct check_log *_Atomic checker_log;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static OMH_TLS volatile bool is_holder;
-
-bool checker_lock(void)
-{
-	if (!checker_log || is_holder)
-		return false;
-	is_holder = true;
-	pthread_mutex_lock(&lock);
-	return true;
-}
-
-void checker_unlock(void)
-{
-	pthread_mutex_unlock(&lock);
-	is_holder = false;
-}
-
-void checker_fall_short(const char *why)
-{
-	struct check_log *log = checker_log;
-
-	if (log && why && !*log->incomplete)
-		memccpy(log->incomplete, why, '\0', sizeof(log->incomplete) - 1);
-}
 
 /* Hook context. */
 static void on_release(void *address, size_t length, unsigned flags, void *arg)
@@ -58,11 +33,12 @@ static void on_release(void *address, size_t length, unsigned flags, void *arg)
 	(void)arg;
 	if (flags & OMH_EVENT_SUPPORT_LOST)
 		checker_fall_short("releases stopped being seen while the program ran");
-	/* Late ones come from another thread, perhaps after the next use: the watches stand in. */
+	if ((flags & (OMH_EVENT_LATE | OMH_EVENT_PRECAUTION)) == OMH_EVENT_LATE)
+		pinned_released_late(start, end);
 	if (flags & (OMH_EVENT_LATE | OMH_EVENT_MALLOC))
 		return;
 	/* What MPI releases inside a call, such as a window's memory, is its own business. */
-	if (!(flags & OMH_EVENT_PRECAUTION) && !wrap_depth)
+	if (!(flags & OMH_EVENT_PRECAUTION) && !mpi_depth)
 		busy_released(start, end, NULL);
 	pinned_released(start, end, flags);
 }
@@ -99,7 +75,6 @@ static void note_components(struct check_log *log)
 		if (!strcmp(info.name, "uffd"))
 			no_kernel = info.active ? "" : info.reason;
 	}
-	log->sees_free = blocks_are_seen();
 	snprintf(log->no_kernel, sizeof(log->no_kernel), "%s", no_kernel);
 }
 
@@ -126,57 +101,92 @@ static void start(void)
 		else
 			route_start();
 		note_components(log);
+		blocks_note_rivals();
 	}
 	errno = saved_errno;
 }
 
-void observe_start(void)
+void checker_start(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, start);
 }
 
-static int is_bridge(struct dl_phdr_info *object, size_t size, void *arg)
+static void note_unseen(const char *why)
 {
-	static const char *const bridges[] = { "libopal_memhooks_ucx", "libopal_memhooks_libfabric",
-					       "libopal_memhooks_verbs_preload", "mca_hook_omh",
-					       "mca_memory_omh" };
+	struct check_log *log = checker_log;
 
-	(void)size, (void)arg;
-	for (size_t i = 0; i < sizeof(bridges) / sizeof(*bridges); i++)
-		if (!strncmp(basename(object->dlpi_name), bridges[i], strlen(bridges[i])))
-			return 1;
-	return 0;
+	if (log)
+		log->missed_calls = true;
+	checker_fall_short(why);
 }
 
-void checker_learn(void)
+/* Whenever it can be done, since the process may yet crash. */
+static void take_stock(struct check_log *log)
+{
+	log->protection = protection_now();
+	mpi_each_unseen(note_unseen);
+}
+
+void checker_mpi_started(void)
 {
 	int (*has_world)(int *answer) = mpi_abi_find("PMPI_Initialized");
+	int (*get_parent)(word * comm) = mpi_abi_find("PMPI_Comm_get_parent");
+	const struct mpi_abi *mpi = mpi_abi();
 	struct check_log *log = checker_log;
+	word parent = 0;
 	int answer = 0;
 
 	if (!log)
 		return;
-	if (dl_iterate_phdr(is_bridge, NULL))
-		log->protection = omh_strict_mode() ? CHECK_KERNEL : CHECK_LIBC;
-	if (has_world && !has_world(&answer) && answer && mpi_abi()) {
-		mpi_abi()->comm_rank(mpi_abi()->comm_world, &log->rank);
-		mpi_abi()->comm_size(mpi_abi()->comm_world, &log->ranks);
-	}
+	__atomic_fetch_add(&log->unfinished, 1, __ATOMIC_RELAXED);
+	take_stock(log);
+	/* A session has no world, and may begin after the world has ended. */
+	if (log->ranks || !mpi || !has_world || has_world(&answer) || !answer)
+		return;
+	mpi->comm_rank(mpi->comm_world, &log->rank);
+	mpi->comm_size(mpi->comm_world, &log->ranks);
+	log->is_spawned = get_parent && !get_parent(&parent) && parent != mpi->comm_null;
 }
 
-void observe_buffer(const struct mpi_call *call, const struct mpi_buffer *buffer)
+void checker_mpi_ended(void)
 {
-	const bool has_gaps = buffer->span > buffer->bytes;
-	const bool is_registered = !has_gaps && buffer->bytes >= REGISTERED_FROM;
-	struct use use = { buffer->start, buffer->start + buffer->span, call->name, NULL };
 	struct check_log *log = checker_log;
 
 	if (!log)
 		return;
-	if (!__atomic_fetch_add(&log->buffers, 1, __ATOMIC_RELAXED))
-		checker_learn();
+	/* Which session a request or a window belongs to is not followed. */
+	if (busy_end_all() && log->unfinished > 1)
+		checker_note_gap(CHECK_GAP_SESSION);
+	if (log->unfinished)
+		__atomic_fetch_sub(&log->unfinished, 1, __ATOMIC_RELAXED);
+	take_stock(log);
+}
+
+void checker_spawned(unsigned children)
+{
+	struct check_log *log = checker_log;
+
+	if (log)
+		__atomic_fetch_add(&log->children, children, __ATOMIC_RELAXED);
+}
+
+void checker_buffer(const struct mpi_call *call, const struct mpi_buffer *buffer)
+{
+	const bool has_gaps = buffer->span > buffer->bytes;
+	const bool is_registered =
+		!has_gaps && buffer->bytes >= REGISTERED_FROM && call->path != PATH_FILE;
+	struct use use = { .start = buffer->start,
+			   .end = buffer->start + buffer->span,
+			   .call = call->name,
+			   .until = call->until,
+			   .role = buffer->access != 0 };
+	struct check_log *log = checker_log;
+
+	if (!log)
+		return;
+	__atomic_fetch_add(&log->buffers, 1, __ATOMIC_RELAXED);
 	if (!is_registered && call->until == UNTIL_RETURN)
 		return;
 	use.site = site_of_call(call);
@@ -186,8 +196,13 @@ void observe_buffer(const struct mpi_call *call, const struct mpi_buffer *buffer
 		return;
 	/* What lies in the gaps may be anyone's: only the two ends are certainly MPI's. */
 	if (has_gaps) {
-		busy_add(call, &(struct use){ use.start, use.start + 1, use.call, use.site });
+		struct use first = use;
+
+		checker_note_gap(CHECK_GAP_DATATYPE);
+		first.end = use.start + 1;
+		busy_add(call, &first);
 		use.start = use.end - 1;
+		use.role = 2;
 	}
 	busy_add(call, &use);
 }
@@ -195,5 +210,5 @@ void observe_buffer(const struct mpi_call *call, const struct mpi_buffer *buffer
 __attribute__((destructor)) static void finish(void)
 {
 	if (checker_log)
-		checker_fall_short(mpi_unseen());
+		take_stock(checker_log);
 }

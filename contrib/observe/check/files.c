@@ -5,91 +5,50 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "checker.h"
+#include "busy.h"
+#include "contrib/observe/mpi/site.h"
+#include "pinned.h"
+#include "private.h"
 
-struct mapping {
-	uintptr_t start, end;
-	uint64_t offset, inode;
-	unsigned major, minor;
-	char rights[5];
+struct cut {
+	const struct stat *file;
+	uint64_t from, to;
+	struct release release;
 };
 
-/* Without stdio's buffers, since malloc's locks may be held. */
-struct maps {
-	int fd;
-	ssize_t filled, taken;
-	char bytes[1024];
-};
-
-static bool next_mapping(struct maps *maps, struct mapping *mapping)
+static bool cut_mapping(const struct omh_mapping *mapping, void *arg)
 {
-	char head[128];
-	size_t length = 0;
+	struct cut *cut = arg;
+	const uint64_t device = (uint64_t)major(cut->file->st_dev) << 32 | minor(cut->file->st_dev);
+	const uint64_t end = mapping->offset + (mapping->end - mapping->start);
 
-	for (;;) {
-		if (maps->taken == maps->filled) {
-			maps->taken = 0;
-			maps->filled = read(maps->fd, maps->bytes, sizeof(maps->bytes));
-		}
-		if (maps->filled <= 0)
-			return false;
-		if ((head[length] = maps->bytes[maps->taken++]) == '\n')
-			break;
-		length += length < sizeof(head) - 1;
-	}
-	head[length] = '\0';
-	return sscanf(head, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %x:%x %" SCNu64,
-		      &mapping->start, &mapping->end, mapping->rights, &mapping->offset,
-		      &mapping->major, &mapping->minor, &mapping->inode) == 7;
-}
-
-static struct maps open_maps(void)
-{
-	return (struct maps){ .fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC) };
-}
-
-bool mapping_is_shared(uintptr_t address)
-{
-	struct maps maps = open_maps();
-	struct mapping mapping = { 0 };
-
-	while (mapping.end <= address && next_mapping(&maps, &mapping))
-		continue;
-	close(maps.fd);
-	return mapping.start <= address && address < mapping.end && mapping.rights[3] == 's';
+	if (mapping->inode != cut->file->st_ino || mapping->device != device ||
+	    mapping->offset >= cut->to || end <= cut->from)
+		return true;
+	cut->release.start =
+		mapping->start + (cut->from > mapping->offset ? cut->from - mapping->offset : 0);
+	cut->release.end = mapping->end - (cut->to < end ? end - cut->to : 0);
+	if (!mpi_depth)
+		busy_released_as(&cut->release);
+	pinned_released_as(&cut->release);
+	return true;
 }
 
 /* Only whole pages go; the rest of a cut is zeroed where it is. */
 static void cut(const struct stat *file, uint64_t from, uint64_t to, const char *route)
 {
-	struct release release = { .route = route, .reach = CHECK_KERNEL };
-	struct mapping mapping;
-	struct maps maps;
+	struct cut cut = {
+		file, page_up(from), page_down(to), { .route = route, .reach = CHECK_KERNEL }
+	};
 
-	from = page_up(from);
-	to = page_down(to);
-	if (from >= to)
+	if (cut.from >= cut.to)
 		return;
-	release.stack.count = backtrace(release.stack.frames, STACK_DEPTH);
-	for (maps = open_maps(); next_mapping(&maps, &mapping);) {
-		const uint64_t end = mapping.offset + (mapping.end - mapping.start);
-
-		if (mapping.inode != file->st_ino ||
-		    makedev(mapping.major, mapping.minor) != file->st_dev || mapping.offset >= to ||
-		    end <= from)
-			continue;
-		release.start = mapping.start + (from > mapping.offset ? from - mapping.offset : 0);
-		release.end = mapping.end - (to < end ? end - to : 0);
-		busy_released_as(&release);
-		pinned_released_as(&release);
-	}
-	close(maps.fd);
+	cut.release.stack.count = backtrace(cut.release.stack.frames, STACK_DEPTH);
+	omh_maps_walk(0, cut_mapping, &cut);
 }
 
 #define SIZE page_up((uint64_t)file.st_size)

@@ -1,9 +1,11 @@
-/* Counts findings in the log, one entry for each cause. Hook context. */
+#include "findings.h"
+
 #include <execinfo.h>
 #include <string.h>
 
-#include "checker.h"
 #include "contrib/observe/mpi/site.h"
+#include "private.h"
+#include "route.h"
 
 struct places {
 	const char *modules[CHECK_FRAMES];
@@ -64,11 +66,27 @@ static void count(struct check_log *log, const struct check_finding *finding)
 	log->findings[i].count++;
 }
 
+static bool take_first(const struct omh_mapping *mapping, void *first)
+{
+	*(struct omh_mapping *)first = *mapping;
+	return false;
+}
+
+static bool mapping_is_shared(uintptr_t address)
+{
+	struct omh_mapping first = { 0 };
+
+	omh_maps_walk(address, take_first, &first);
+	return first.shared && first.start <= address;
+}
+
 void finding_add(enum check_kind kind, const struct use *use, const struct release *release)
 {
-	struct check_finding finding = { .cause = { .kind = kind, .reach = release->reach },
-					 .address = use->start,
-					 .bytes = use->end - use->start };
+	struct check_finding finding = {
+		.cause = { .kind = kind, .reach = release->reach, .until = use->until },
+		.address = use->start,
+		.bytes = use->end - use->start
+	};
 	struct stack here = { 1, { (void *)use->site } };
 	struct places used, released;
 

@@ -3,11 +3,14 @@
  * merges them, and those of verbs keys. A release through libc comes as an event, with its stack.
  * One outside libc shows only as a watch that has gone stale with no such event.
  */
+#include "pinned.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "checker.h"
+#include "findings.h"
 #include "opal_memhooks.h"
+#include "route.h"
 
 #define RANGES 4096
 #define ORPHANS_AT_ONCE 16
@@ -28,6 +31,7 @@ static struct range {
 static struct detail {
 	uintptr_t serial; /* names it to its watch, whose news may come after the slot is reused */
 	struct omh_watch *watch;
+	bool is_refused; /* it has no watch, and will get none */
 	struct key key;
 	struct release release;		/* the latest */
 	uintptr_t lost_start, lost_end; /* around all of them */
@@ -73,7 +77,7 @@ static void spoil(struct range *range, const struct release *release)
 	const bool is_first = range->state == INTACT;
 
 	/* A cache that hears of a release drops the whole region. A key is stale regardless. */
-	if (!range->owner && release->reach <= checker_log->protection) {
+	if (!range->owner && release->reach == CHECK_HOOKED) {
 		set_state(range, DROPPED);
 		return;
 	}
@@ -114,20 +118,40 @@ void pinned_released(uintptr_t start, uintptr_t end, unsigned flags)
 	}
 }
 
+static struct release unheard(uintptr_t start, uintptr_t end)
+{
+	return (struct release){ .start = start,
+				 .end = end,
+				 .route = "a system call outside libc",
+				 .reach = CHECK_KERNEL,
+				 .is_vague = true };
+}
+
+/* The library refuses a watch where unseen code has released before, but still tells of releases.
+ */
+void pinned_released_late(uintptr_t start, uintptr_t end)
+{
+	const struct release release = unheard(start, end);
+
+	if (!checker_lock())
+		return;
+	for (struct range *range = ranges; range < ranges + used; range++)
+		if (overlaps(range, start, end) && range->state == INTACT &&
+		    detail_of(range)->is_refused)
+			spoil(range, &release);
+	checker_unlock();
+}
+
 static void on_stale_watch(void *start, size_t length, unsigned flags, void *serial)
 {
 	struct range *range = &ranges[(uintptr_t)serial % RANGES];
-	const struct release unheard = { .start = (uintptr_t)start,
-					 .end = (uintptr_t)start + length,
-					 .route = "a system call outside libc",
-					 .reach = CHECK_KERNEL,
-					 .is_vague = true };
+	const struct release release = unheard((uintptr_t)start, (uintptr_t)start + length);
 
 	if (!checker_lock())
 		return;
 	if (detail_of(range)->serial == (uintptr_t)serial && range->state == INTACT) {
 		if (!(flags & OMH_EVENT_PRECAUTION))
-			spoil(range, &unheard);
+			spoil(range, &release);
 		else if (!range->owner)
 			set_state(range, DROPPED); /* so that its next use has a watch again */
 	}
@@ -169,6 +193,7 @@ static struct range *find_room(void)
 			return range;
 	if (used < RANGES)
 		return &ranges[used++];
+	checker_note_gap(CHECK_GAP_FORGOTTEN);
 	for (size_t i = 0; i < RANGES; i++)
 		if (!ranges[++turn % RANGES].owner)
 			return &ranges[turn % RANGES];
@@ -197,10 +222,11 @@ static void add(uintptr_t start, uintptr_t end, const void *owner, const struct 
 
 	omh_watch_remove(watcher, evicted);
 	if (omh_watch_add(watcher, (void *)start, end - start, (void *)serial, &watch))
-		__atomic_fetch_add(&checker_log->unwatched, 1, __ATOMIC_RELAXED);
+		checker_note_gap(CHECK_GAP_UNWATCHED);
 	if (checker_lock()) {
 		if (detail_of(range)->serial == serial && range->state != VACANT) {
 			detail_of(range)->watch = watch;
+			detail_of(range)->is_refused = !watch;
 			watch = NULL;
 		}
 		checker_unlock();

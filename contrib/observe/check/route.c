@@ -1,16 +1,15 @@
 /*
- * By which route pages are going, and whether a stock runtime would hear of it. Hook context.
- *
  * A laptop's MPI installs no hooks at all, so the answer cannot be asked for. It follows the route
- * table of docs/promises.md, in which the hooks of Open MPI, UCX and libfabric agree.
+ * table (test/routes/route-table), in which the hooks of Open MPI, UCX and libfabric agree.
  */
+#include "route.h"
+
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "checker.h"
 #include "components/memory/common/calls.h"
 #include "contrib/observe/mpi/jit.h"
 #include "contrib/observe/mpi/site.h"

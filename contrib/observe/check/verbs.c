@@ -9,6 +9,7 @@
 
 #include "checker.h"
 #include "contrib/observe/mpi/mpi_abi.h"
+#include "pinned.h"
 #include "private.h"
 
 #undef ibv_reg_mr
@@ -40,9 +41,10 @@ static void check_list(const struct ibv_qp *qp, const char *call, const struct i
 
 	for (int i = 0; log && i < count; i++) {
 		__atomic_fetch_add(&log->posts, 1, __ATOMIC_RELAXED);
-		pinned_post(
-			qp->pd, list[i].lkey,
-			(struct use){ list[i].addr, list[i].addr + list[i].length, call, NULL });
+		pinned_post(qp->pd, list[i].lkey,
+			    (struct use){ .start = list[i].addr,
+					  .end = list[i].addr + list[i].length,
+					  .call = call });
 	}
 }
 
@@ -105,7 +107,7 @@ static OMH_TLS unsigned depth;
 
 static void enter(void)
 {
-	observe_start();
+	checker_start();
 	depth++;
 }
 

@@ -6,12 +6,13 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "observer.h"
 #include "private.h"
 
 static struct mpi_abi abi;
 static _Atomic bool saw_init;
-static const char *_Atomic unseen;
+static pthread_mutex_t unseen_lock = PTHREAD_MUTEX_INITIALIZER;
+static char unseen[MPI_UNSEEN_KEPT][MPI_UNSEEN_SIZE];
+static _Atomic size_t unseen_count;
 
 bool mpi_abi_is_ours(const void *address)
 {
@@ -74,11 +75,13 @@ static bool choose_constants(void)
 					.in_place = 1,
 					.no_op = 0x3d,
 					.comm_world = 0x101,
+					.comm_null = 0x100,
 					.byte = 0x247,
 					.proc_null = -3,
 					.root = -4,
 					.cartesian = 211,
-					.graph = 212 };
+					.graph = 212,
+					.status_size = 32 };
 	else if (major > 1 || !init ||
 		 (dladdr(init, &library) && strstr(basename(library.dli_fname), "mpi_abi")))
 		return false; /* a later version of it, or a draft */
@@ -87,29 +90,36 @@ static bool choose_constants(void)
 					.in_place = 1,
 					.no_op = find_object("ompi_mpi_op_no_op"),
 					.comm_world = find_object("ompi_mpi_comm_world"),
+					.comm_null = find_object("ompi_mpi_comm_null"),
 					.byte = find_object("ompi_mpi_byte"),
 					.proc_null = -2,
 					.root = -4,
 					.cartesian = 1,
-					.graph = 2 };
+					.graph = 2,
+					.status_size = 24 };
 	else if (mpi_abi_find("MPIR_Dup_fn")) /* MPI_DUP_FN, also in MVAPICH and Intel's */
 		abi = (struct mpi_abi){ .handle_mask = UINT32_MAX,
 					.in_place = UINTPTR_MAX,
 					.no_op = 0x5800000e,
 					.comm_world = 0x44000000,
+					.comm_null = 0x04000000,
 					.byte = 0x4c00010d,
 					.proc_null = -1,
 					.root = -3,
 					.cartesian = 2,
-					.graph = 1 };
+					.graph = 1,
+					.status_size = 20 };
 	return abi.handle_mask;
 }
 
 static void identify(void)
 {
 	if (!choose_constants()) {
-		mpi_note_unseen("this MPI's ABI is not Open MPI's, MPICH's or the standard one");
-		omh_warn("MPI's buffers are not seen", unseen);
+		static const char why[] =
+			"this MPI's ABI is not Open MPI's, MPICH's or the standard one";
+
+		mpi_note_unseen(why);
+		omh_warn("MPI's buffers are not seen", why);
 		return;
 	}
 	abi.type_size = mpi_abi_find("PMPI_Type_size_x");
@@ -146,22 +156,34 @@ void mpi_note_init(void)
 
 void mpi_note_unseen(const char *why)
 {
-	unseen = why;
+	size_t i = 0;
+
+	pthread_mutex_lock(&unseen_lock);
+	while (i < unseen_count && strncmp(unseen[i], why, MPI_UNSEEN_SIZE - 1) != 0)
+		i++;
+	if (i == unseen_count && i < MPI_UNSEEN_KEPT) {
+		memccpy(unseen[i], why, '\0', MPI_UNSEEN_SIZE - 1);
+		unseen_count++;
+	}
+	pthread_mutex_unlock(&unseen_lock);
 }
 
-const char *mpi_unseen(void)
+static bool has_started(void)
 {
-	int (*ask)(int *answer);
-	int has_started = 0;
+	int (*ask)(int *answer) = dlsym(RTLD_NEXT, "PMPI_Initialized");
+	int answer = 0;
 
-	if (unseen || saw_init)
-		return unseen;
 	/* At exit, opening a library whose destructors have run would run its constructors again.
 	 */
-	ask = dlsym(RTLD_NEXT, "PMPI_Initialized");
 	if (!ask)
 		ask = find_local("PMPI_Initialized", "libmpi");
-	if (ask && !ask(&has_started) && has_started)
-		return "the program reaches MPI past the wrappers, as by dlsym";
-	return NULL;
+	return ask && !ask(&answer) && answer;
+}
+
+void mpi_each_unseen(void (*tell)(const char *why))
+{
+	for (size_t i = 0; i < unseen_count; i++)
+		tell(unseen[i]);
+	if (!saw_init && has_started())
+		tell("the program reaches MPI past the wrappers, as by dlsym");
 }

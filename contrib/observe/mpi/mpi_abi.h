@@ -13,8 +13,9 @@ typedef uintptr_t word;
 
 struct mpi_abi {
 	word handle_mask; /* a handle is a pointer, or an int with noise above it */
-	word in_place, no_op, comm_world, byte;
+	word in_place, no_op, comm_world, comm_null, byte;
 	int proc_null, root, cartesian, graph;
+	size_t status_size;
 
 	int (*type_size)(word type, intptr_t *size);
 	int (*type_extent)(word type, intptr_t *lower, intptr_t *extent);
@@ -39,14 +40,14 @@ const struct mpi_abi *mpi_abi(void);
 /* Entry i of an array of handles. The ABI must be known. */
 word mpi_abi_handle(word array, int i);
 
-#define MPI_HANDLE_BUCKETS 4093 /* a prime, since handles are pointers or counters */
-static inline size_t mpi_handle_bucket(word handle)
-{
-	return handle % MPI_HANDLE_BUCKETS;
-}
+#define MPI_UNSEEN_SIZE 160
+#define MPI_UNSEEN_KEPT 8
 
-/* For mpi_unseen(): the program starts MPI by way of a wrapper; calls go unseen, and why. */
+/* The program starts MPI by way of a wrapper. */
 void mpi_note_init(void);
+/* Some calls go unseen. why is a clause, and is copied. */
 void mpi_note_unseen(const char *why);
+/* Calls tell with each reason so far why calls went unseen. Best asked at the end. */
+void mpi_each_unseen(void (*tell)(const char *why));
 
 #endif

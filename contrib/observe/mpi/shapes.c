@@ -7,6 +7,7 @@
 #define WRITE OMH_ACCESS_LOCAL_WRITE
 #define EXPOSE (WRITE | OMH_ACCESS_REMOTE_WRITE | OMH_ACCESS_REMOTE_READ | OMH_ACCESS_REMOTE_ATOMIC)
 #define PLAIN 0u
+#define SENTINELS ((word)4096)
 
 /* ---- From counts and datatypes to bytes ---- */
 
@@ -172,6 +173,25 @@ void shape_replace(const struct made_call *made)
 	message(made, a, is_rank(a[3]) ? a[3] : a[5], WRITE);
 }
 
+/* a is buffer, bytes. MPI_BUFFER_AUTOMATIC is a small number, of either sign, in every ABI. */
+static void attached(const struct made_call *made, const word *a)
+{
+	const size_t bytes = (size_t)count_of(made, a[1]);
+
+	if (a[0] + SENTINELS > 2 * SENTINELS)
+		hand_over(made, (struct mpi_buffer){ a[0], bytes, bytes, 0 }, READ);
+}
+
+void shape_attached(const struct made_call *made)
+{
+	attached(made, made->a);
+}
+
+void shape_attached_to(const struct made_call *made)
+{
+	attached(made, made->a + 1);
+}
+
 /* ---- Collectives ---- */
 
 void shape_bcast(const struct made_call *made)
@@ -322,4 +342,16 @@ void shape_compare_and_swap(const struct made_call *made)
 
 	for (int i = 0; i < 3; i++)
 		elements(made, a[i], is_rank(a[4]), a[3], i == 2 ? WRITE : READ);
+}
+
+/* ---- Files ---- */
+
+void shape_file(const struct made_call *made)
+{
+	blocks(made, made->a + 1, PLAIN, 1, made->flags & RECEIVES ? WRITE : READ);
+}
+
+void shape_file_at(const struct made_call *made)
+{
+	blocks(made, made->a + 2, PLAIN, 1, made->flags & RECEIVES ? WRITE : READ);
 }

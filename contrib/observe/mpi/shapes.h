@@ -2,8 +2,8 @@
 #ifndef OMH_SHAPES_H
 #define OMH_SHAPES_H
 
+#include "call.h"
 #include "mpi_abi.h"
-#include "observer.h"
 
 enum {
 	/* How a collective gives a block for each peer; by default as buffer, count, type. */
@@ -21,16 +21,18 @@ struct made_call {
 	struct mpi_call call;
 	const word *a; /* its arguments */
 	unsigned flags;
-	void (*found)(const struct mpi_call *call, const struct mpi_buffer *buffer);
+	mpi_buffer_fn *found;
 };
 
 /* Calls found for each buffer. An argument that MPI ignores is never looked at. */
 typedef void shape(const struct made_call *made);
 
 shape shape_message, shape_matched, shape_partitioned, shape_sendrecv, shape_replace;
+shape shape_attached, shape_attached_to;
 shape shape_bcast, shape_gather, shape_scatter, shape_exchange;
 shape shape_reduce, shape_allreduce, shape_exscan, shape_reduce_scatter, shape_reduce_block;
 shape shape_create, shape_allocate, shape_attach;
 shape shape_get_accumulate, shape_fetch_and_op, shape_compare_and_swap;
+shape shape_file, shape_file_at;
 
 #endif

@@ -2,17 +2,21 @@
 #include "site.h"
 
 #include <execinfo.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "private.h"
+#include "mpi_abi.h"
 
 #define FRAMES 16
 #define REMEMBERED 1024
+#define MPI_PARTS "@(mca_|libmca_|libopen-pal|libopen-rte|libopal_memhooks)*"
+#define MPI_BINDINGS "libmpi?(ch)?(_)@(fort|f77|f90|mpifh|usempi|cxx|java)*"
 
+OMH_TLS unsigned mpi_depth;
 static char program[PATH_MAX];
 
 static void find_program(void)
@@ -57,21 +61,46 @@ const char *site_module(const void *address, uintptr_t *offset)
 	return program;
 }
 
-/* Each call asks, so answers are kept: the address, doubled, plus one bit. */
-static bool is_in_binding(const void *address)
+/* An MPI's bindings have many names, so its C library is known by what it defines. */
+static bool is_c_library(const char *module)
+{
+	static const void *_Atomic init;
+
+	if (!init)
+		init = mpi_abi_find("PMPI_Init");
+	return module == site_module(init, &(uintptr_t){ 0 });
+}
+
+static enum site_owner look_up_owner(const void *address)
+{
+	const char *module = site_module(address, &(uintptr_t){ 0 });
+	const char *name = module && module != program ? basename(module) : NULL;
+
+	if (!name)
+		return SITE_PROGRAM;
+	if (mpi_abi_is_ours(address) || is_c_library(module) ||
+	    !fnmatch(MPI_PARTS, name, FNM_EXTMATCH))
+		return SITE_MPI;
+	return fnmatch(MPI_BINDINGS, name, FNM_EXTMATCH) ? SITE_PROGRAM : SITE_BINDING;
+}
+
+/* Each call asks, so answers are kept: the address, and the owner in two bits below it. */
+enum site_owner site_owner(const void *address)
 {
 	static _Atomic uintptr_t answers[REMEMBERED];
 	_Atomic uintptr_t *slot = &answers[(uintptr_t)address % REMEMBERED];
-	uintptr_t answer = atomic_load_explicit(slot, memory_order_relaxed), offset;
+	uintptr_t answer = atomic_load_explicit(slot, memory_order_relaxed);
 
-	if (answer >> 1 != (uintptr_t)address) {
-		const char *module = site_module(address, &offset);
-
-		answer = (uintptr_t)address << 1 |
-			 (module && !strncmp(basename(module), "libmpi", 6));
+	if (answer >> 2 != (uintptr_t)address) {
+		answer = (uintptr_t)address << 2 | look_up_owner(address);
 		atomic_store_explicit(slot, answer, memory_order_relaxed);
 	}
-	return answer & 1;
+	return (enum site_owner)(answer & 3);
+}
+
+static bool is_in_binding(const void *address)
+{
+	return site_owner(address) == SITE_BINDING;
 }
 
 const void *site_of_call(const struct mpi_call *call)

@@ -2,10 +2,23 @@
 #ifndef OMH_SITE_H
 #define OMH_SITE_H
 
-#include "observer.h"
+#include "call.h"
+#include "private.h"
 
-/* Inside observe_buffer: where the program made the call, looking through MPI's own Fortran and
- * C++ bindings. It is a return address. */
+/* How many MPI calls this thread is inside. */
+extern OMH_TLS unsigned mpi_depth;
+
+enum site_owner {
+	SITE_PROGRAM,
+	SITE_BINDING, /* MPI's Fortran and C++ libraries, which call its C functions for the program
+		       */
+	SITE_MPI,     /* the rest of MPI, and the wrappers */
+};
+/* Whose file holds this address. */
+enum site_owner site_owner(const void *address);
+
+/* Inside a wrapper: where the program made the call, looking through MPI's bindings. It is a return
+ * address. */
 const void *site_of_call(const struct mpi_call *call);
 
 /* The file that holds this code, or NULL, and the address as that file counts it. The name lasts

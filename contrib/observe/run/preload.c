@@ -23,24 +23,6 @@ static void note_blindness(void)
 	omh_warn("the trace will not show every release", "omh info says why");
 }
 
-static void start(void)
-{
-	int saved_errno = errno;
-
-	if (omh_init())
-		omh_warn("the program is not traced", omh_last_error());
-	else if (!(omh_support() & OMH_SUPPORT_RELEASE))
-		note_blindness();
-	errno = saved_errno;
-}
-
-void preload_start(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, start);
-}
-
 /* Whether this process wrote the trace before an exec, with no communication in it. */
 static bool is_launcher_trace(const char *path)
 {
@@ -81,14 +63,42 @@ static void drop_launcher_trace(void)
 		closedir(descriptors);
 }
 
-__attribute__((constructor)) static void start_if_first(void)
+static bool is_first(void)
 {
 	const char *pid = getenv(PRELOAD_PID_VARIABLE);
-	int saved_errno = errno;
 
-	if (pid && atoi(pid) == getpid()) {
+	return pid && atoi(pid) == getpid();
+}
+
+static bool is_wanted;
+
+static void start(void)
+{
+	const int saved_errno = errno;
+
+	if (!getenv(PRELOAD_PID_VARIABLE))
+		return;
+	is_wanted = true;
+	if (is_first())
 		drop_launcher_trace();
-		preload_start();
-	}
+	if (omh_init())
+		omh_warn("the program is not traced", omh_last_error());
+	else if (!(omh_support() & OMH_SUPPORT_RELEASE))
+		note_blindness();
 	errno = saved_errno;
+}
+
+bool preload_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start);
+	return is_wanted;
+}
+
+/* The constructor of one of the program's libraries may have called MPI before this runs. */
+__attribute__((constructor)) static void start_if_first(void)
+{
+	if (is_first())
+		preload_start();
 }

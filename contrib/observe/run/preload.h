@@ -2,7 +2,9 @@
 #ifndef OMH_PRELOAD_H
 #define OMH_PRELOAD_H
 
-#define PRELOAD_LIBRARY "libopal_memhooks_run.so"
+#include <stdbool.h>
+
+#define PRELOAD_LIBRARY "libopal_memhooks_observe.so"
 /* Holds the pid of the process that omh run became. */
 #define PRELOAD_PID_VARIABLE "OPAL_MEMHOOKS_RUN_PID"
 /* These hold the options of omh run, as numbers. */
@@ -11,7 +13,7 @@
 
 #define PRELOAD_MIN_SIZE 8192 /* by default, the least that MPI is taken to register */
 
-/* In the library: starts the trace, if it has not started. */
-void preload_start(void);
+/* In the library: starts the trace, if it has not started. False if omh run did not ask for one. */
+bool preload_start(void);
 
 #endif

@@ -12,17 +12,19 @@
 #include <unistd.h>
 
 #include "contrib/observe/check/log.h"
+#include "contrib/observe/run/preload.h"
 #include "contrib/omh/launch.h"
 #include "contrib/omh/tool.h"
+#include "finish.h"
 #include "opal_memhooks.h"
+#include "print.h"
 #include "summary.h"
-
-#define EXIT_INCOMPLETE 3
 
 static const char usage[] =
 	"Usage: [mpirun ...] omh check [--json] [--] PROGRAM [ARGUMENT...]\n\n"
-	"Runs an unmodified PROGRAM, and names the lines that release a buffer while MPI uses it,\n"
-	"or in a way that leaves a stale registration. Build PROGRAM with -g for line numbers.\n\n"
+	"Finds a program's own bugs, and what a stock MPI would get wrong: the lines that\n"
+	"release a buffer while MPI uses it, or in a way that leaves a stale registration.\n"
+	"PROGRAM runs unmodified, and to its end. Build it with -g for line numbers.\n\n"
 	"  --json  print one line of JSON; the program's output then goes to standard error\n\n"
 	"Exit status: 1 for a finding; else the program's if it failed; else 3 if it could not be\n"
 	"fully checked. 125 if omh fails, 126 if PROGRAM cannot be run, 127 if it is not found.\n";
@@ -62,13 +64,16 @@ static int make_folder(char path[static PATH_MAX])
 {
 	const char *parent = getenv("TMPDIR");
 	char pattern[PATH_MAX];
+	int status;
 
 	parent = parent && *parent ? parent : P_tmpdir;
 	snprintf(pattern, sizeof(pattern), "%s/omh-check.XXXXXX", parent);
 	if (!mkdtemp(pattern) || !realpath(pattern, path))
 		return tool_fail(EXIT_NOT_STARTED, "cannot make a folder in %s: %s (set TMPDIR)",
 				 parent, strerror(errno));
-	return launch_set(CHECK_FOLDER_VARIABLE, path);
+	if ((status = finish_join(parent)))
+		rmdir(path);
+	return status ? status : launch_set(CHECK_FOLDER_VARIABLE, path);
 }
 
 /* The terminal's signals reach the child by themselves. */
@@ -131,9 +136,12 @@ static int conclude(const char *folder, int status, bool json)
 		/* Of a thousand ranks that find nothing, one says so. */
 		check_print(summary);
 	}
-	status = !strcmp(verdict, "findings") ? EXIT_FAILURE
-		 : status || is_clean	      ? status
-					      : EXIT_INCOMPLETE;
+	/* Before leaving, since the last to leave may have the launcher end the others. */
+	fflush(stdout);
+	status = finish_leave(!strcmp(verdict, "findings") ? EXIT_FAILURE
+			      : is_clean		   ? 0
+							   : EXIT_INCOMPLETE,
+			      status);
 	json_decref(summary);
 	return status;
 }
@@ -159,8 +167,9 @@ int omh_check_main(int argc, char **argv)
 				 "check needs a program, as in: omh check -- ./program");
 	/* Only omh run writes a trace. */
 	unsetenv("OMH_TRACE");
+	unsetenv(PRELOAD_PID_VARIABLE);
 	if ((status = launch_check(argv[optind], "check")) ||
-	    (status = launch_preload(CHECK_LIBRARY)) || (status = choose_components()) ||
+	    (status = launch_preload(PRELOAD_LIBRARY)) || (status = choose_components()) ||
 	    (status = make_folder(folder)))
 		return status;
 	return conclude(folder, supervise(argv + optind, json), json);

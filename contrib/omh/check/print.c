@@ -1,15 +1,12 @@
-/* The text form of omh check's document. Names come from the program, so all pass tool_print. */
+/* Names come from the program, so all pass tool_print. */
+#include "print.h"
+
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "contrib/omh/tool.h"
-#include "summary.h"
-
-static const char *text_of(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 static long long rank_at(const json_t *ranks, size_t i)
 {
@@ -41,11 +38,11 @@ static void print_step(FILE *out, const char *label, const json_t *step, const c
 	size_t i;
 
 	fprintf(out, "  %-9s by ", label);
-	tool_print(out, text_of(step, key));
+	tool_print(out, tool_text(step, key));
 	json_array_foreach(stack, i, place)
 	{
 		fputs(i ? "\n            called from " : " in ", out);
-		tool_print(out, text_of(place, "text"));
+		tool_print(out, tool_text(place, "text"));
 	}
 	fputs(json_array_size(stack) ? "\n" : ", whose place cannot be known\n", out);
 }
@@ -54,15 +51,20 @@ static void print_finding(FILE *out, const json_t *finding)
 {
 	const double count = tool_number(finding, "count");
 
-	fprintf(out, "omh check: %s: %s\n", text_of(finding, "certainty"),
-		text_of(finding, "what"));
+	fprintf(out, "omh check: %s: %s\n", tool_text(finding, "certainty"),
+		tool_text(finding, "what"));
 	fprintf(out, "  seen      %.0f time%s", count, count == 1 ? "" : "s");
 	print_ranks(out, json_object_get(finding, "ranks"));
+	if (json_is_true(json_object_get(finding, "spawned")))
+		fputs(json_array_size(json_object_get(finding, "ranks"))
+			      ? " and in a spawned process"
+			      : " in a spawned process",
+		      out);
 	fprintf(out, ", first with %s at %s\n", tool_bytes(tool_number(finding, "bytes")).text,
-		text_of(finding, "address"));
+		tool_text(finding, "address"));
 	print_step(out, "used", json_object_get(finding, "use"), "call");
 	print_step(out, "released", json_object_get(finding, "release"), "route");
-	fprintf(out, "  remedy    %s\n\n", text_of(finding, "remedy"));
+	fprintf(out, "  remedy    %s\n\n", tool_text(finding, "remedy"));
 }
 
 static void print_list(FILE *out, const char *label, const json_t *list)
@@ -83,7 +85,7 @@ static void print_ending(FILE *out, const json_t *summary)
 	const json_t *checked = json_object_get(summary, "checked");
 	const size_t count = json_array_size(json_object_get(summary, "findings"));
 	const double buffers = tool_number(checked, "buffers");
-	const bool is_clean = !strcmp(text_of(summary, "verdict"), "clean");
+	const bool is_clean = !strcmp(tool_text(summary, "verdict"), "clean");
 
 	if (count)
 		fprintf(out, "omh check: %zu finding%s", count, count == 1 ? "" : "s");
@@ -93,10 +95,15 @@ static void print_ending(FILE *out, const json_t *summary)
 	if (tool_number(checked, "job_ranks") > 0)
 		fprintf(out, " of %.0f", tool_number(checked, "job_ranks"));
 	fputs(" on ", out);
-	tool_print(out, text_of(summary, "host"));
+	tool_print(out, tool_text(summary, "host"));
 	fprintf(out, " (%.0f MPI buffer%s, %.0f posted with verbs%s)\n", buffers,
 		buffers == 1 ? "" : "s", tool_number(checked, "posts"),
-		strcmp(text_of(summary, "protection"), "none") ? ", with our bridges loaded" : "");
+		strcmp(tool_text(summary, "protection"), "none") ? ", protected by omh protect"
+								 : "");
+	if (tool_number(summary, "covered") > 0)
+		fprintf(out,
+			"  %-12s%.0f uses after a release that a stock MPI would have missed\n",
+			"protected", tool_number(summary, "covered"));
 	print_list(out, "incomplete", json_object_get(summary, "incomplete"));
 	print_list(out, "not seen", json_object_get(summary, "unseen"));
 }

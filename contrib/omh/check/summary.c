@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "contrib/observe/check/log.h"
+#include "contrib/observe/protection.h"
 #include "contrib/omh/symbols.h"
 #include "contrib/omh/tool.h"
 
@@ -20,6 +21,8 @@ static const struct {
 } kinds[CHECK_KINDS] = {
 	[CHECK_IN_USE] = { "released-in-use", "proof",
 			   "a buffer was released while MPI was still using it" },
+	[CHECK_MAYBE_IN_USE] = { "released-in-use", "risk",
+				 "a buffer was released while MPI may still have been using it" },
 	[CHECK_MISSED] = { "missed-release", "risk",
 			   "a buffer was used again after a release that MPI's hooks miss" },
 	[CHECK_STALE_KEY] = { "stale-key", "proof",
@@ -28,17 +31,29 @@ static const struct {
 				    "a key was posted after some of its pages may have been released" },
 };
 
-static const char *remedy(const struct check_cause *cause)
+/* test/check shows each of these to cure its kind of finding. */
+static const char *remedy(const struct check_cause *cause, const struct check_log *log)
 {
-	if (cause->kind == CHECK_IN_USE && !strncmp(cause->call, "MPI_Win_", 8))
-		return "Call MPI_Win_free, or MPI_Win_detach, before this release.";
-	if (cause->kind == CHECK_IN_USE)
-		return "Wait for the request, or flush the window, before this release. "
-		       "No hook can make this safe.";
-	if (cause->reach == CHECK_HOOKED)
-		return "Deregister the key before this release, or get keys from omh_cache_get(3).";
-	return cause->reach == CHECK_LIBC ? "Run the job under: omh protect --"
-					  : "Run the job under: omh protect --strict --";
+	static const char *const ends[UNTIL_KINDS] = {
+		[UNTIL_COMPLETE] = "Wait for the request before this release.",
+		[UNTIL_FLUSH] =
+			"Flush or unlock that target, or end the epoch, before this release.",
+		[UNTIL_FREE] = "Call MPI_Win_free, or MPI_Win_detach, before this release.",
+		[UNTIL_DEALLOCATE] = "Leave the release of this memory to MPI_Win_free.",
+		[UNTIL_END] = "End the split collective before this release.",
+		[UNTIL_DETACH] = "Detach the buffer before this release.",
+	};
+
+	if (cause->kind == CHECK_IN_USE || cause->kind == CHECK_MAYBE_IN_USE)
+		return ends[cause->until && cause->until < UNTIL_KINDS ? cause->until
+								       : UNTIL_COMPLETE];
+	if (cause->kind != CHECK_MISSED &&
+	    (cause->reach == CHECK_HOOKED || log->protection == PROTECTION_PROVED))
+		return "Deregister the key before this release.";
+	if (log->protection == PROTECTION_LOADED)
+		return "Run the job under omh protect, and see that its closing line says \"protected\". "
+		       "It was loaded here, but did not protect this process.";
+	return "Run the job under: omh protect --";
 }
 
 /* From the first that is not in a system header, as the depths of std::vector are. */
@@ -114,11 +129,13 @@ static void add_finding(json_t *findings, const struct check_log *log, struct ch
 			kinds[cause->kind].what, "count", 0, "ranks", "address", address, "bytes",
 			tool_integer(found->bytes), "use", "call", tool_string(cause->call),
 			"stack", use, "release", "route", tool_string(cause->route), "stack",
-			release, "remedy", remedy(cause));
+			release, "remedy", remedy(cause, log));
 		json_object_set_new_nocheck(findings, key, finding);
 	}
 	add_to(finding, "count", found->count);
-	if (log->rank >= 0)
+	if (log->is_spawned)
+		json_object_set_new(finding, "spawned", json_true());
+	else if (log->rank >= 0)
 		add_once(json_object_get(finding, "ranks"), json_integer(log->rank));
 	json_decref(use);
 	json_decref(release);
@@ -134,55 +151,89 @@ static void say(json_t *summary, const char *list, const char *first, const char
 
 static void add_unseen(json_t *summary, const struct check_log *log)
 {
+	static const char *const gaps[CHECK_GAPS] = {
+		[CHECK_GAP_FREED_REQUEST] =
+			"how long MPI used the buffers of requests that were freed while active",
+		[CHECK_GAP_ERROR] =
+			"which requests were still pending after a wait or a test had failed",
+		[CHECK_GAP_SESSION] =
+			"the buffers that were in use when one of several sessions ended",
+		[CHECK_GAP_DATATYPE] =
+			"the pieces between the first and the last, of the datatypes with gaps",
+		[CHECK_GAP_FORGOTTEN] =
+			"missed releases of some large buffers, since only 4,096 are remembered",
+		[CHECK_GAP_UNWATCHED] =
+			"outside libc: any release of the shared or file memory that was used",
+		[CHECK_GAP_DELETE] =
+			"C++'s delete, which the program has replaced, unless that calls free",
+	};
+
+	for (unsigned i = 0; i < CHECK_GAPS; i++)
+		if (log->gaps >> i & 1 && !(i == CHECK_GAP_UNWATCHED && *log->no_kernel))
+			say(summary, "unseen", gaps[i], "");
+	say(summary, "unseen", "a buffer on the stack whose function returns, and GPU memory", "");
 	say(summary, "unseen", "a mapped file that is cut by another process, or by open(O_TRUNC)",
 	    "");
-	if (*log->no_kernel) {
+	if (*log->no_kernel)
 		say(summary, "unseen",
 		    "any system call outside libc, since there is no userfaultfd: ",
 		    log->no_kernel);
-	} else {
+	else
 		say(summary, "unseen",
 		    "outside libc: MADV_GUARD_INSTALL, SHM_REMAP, and that a buffer was still in use",
 		    "");
-		if (log->unwatched)
-			say(summary, "unseen",
-			    "outside libc: any release of the shared or file memory that was used",
-			    "");
-	}
-	if (!log->sees_free)
-		say(summary, "unseen",
-		    "a free that keeps its pages, since another allocator comes first", "");
 	if (log->registrations)
 		say(summary, "unseen",
 		    "keys that a peer uses, or that bypass ibv_post_send and ibv_post_recv, as on mlx5",
 		    "");
 }
 
+static void add_findings(json_t *summary, json_t *findings, struct check_log *log)
+{
+	for (size_t i = 0; i < log->finding_count && i < CHECK_FINDINGS; i++) {
+		struct check_finding *found = &log->findings[i];
+
+		if (found->cause.kind == CHECK_IN_USE && log->missed_calls)
+			found->cause.kind = CHECK_MAYBE_IN_USE;
+		if (found->cause.kind == CHECK_MISSED && log->protection == PROTECTION_PROVED)
+			add_to(summary, "covered", found->count);
+		else if (found->cause.kind < CHECK_KINDS)
+			add_finding(findings, log, found);
+	}
+}
+
 /* The program could have written anywhere in the log. */
 static void add_log(json_t *summary, json_t *findings, struct check_log *log)
 {
 	json_t *checked = json_object_get(summary, "checked");
+	const bool is_first = tool_number(checked, "processes") == 0;
 
-	END(log->no_kernel), END(log->incomplete);
+	END(log->no_kernel);
 	for (size_t i = 0; i < CHECK_MODULES; i++)
 		END(log->modules[i]);
-	for (size_t i = 0; i < log->finding_count && i < CHECK_FINDINGS; i++)
-		if (log->findings[i].cause.kind < CHECK_KINDS)
-			add_finding(findings, log, &log->findings[i]);
+	add_findings(summary, findings, log);
 	add_to(checked, "processes", 1);
 	add_to(checked, "buffers", log->buffers);
 	add_to(checked, "registrations", log->registrations);
 	add_to(checked, "posts", log->posts);
-	if (log->rank >= 0)
+	add_to(checked, "spawned", log->is_spawned != 0);
+	add_to(checked, "job_spawned", log->children);
+	if (log->rank >= 0 && !log->is_spawned)
 		add_once(json_object_get(checked, "ranks"), json_integer(log->rank));
-	if (log->ranks > tool_number(checked, "job_ranks"))
+	if (log->ranks > tool_number(checked, "job_ranks") && !log->is_spawned)
 		json_object_set_new(checked, "job_ranks", json_integer(log->ranks));
-	if (log->protection)
+	if (log->protection != PROTECTION_PROVED || is_first)
 		json_object_set_new(
 			summary, "protection",
-			json_string(log->protection == CHECK_LIBC ? "default" : "strict"));
-	if (*log->incomplete)
-		say(summary, "incomplete", log->incomplete, "");
+			json_string(log->protection == PROTECTION_PROVED ? "default" : "none"));
+	for (size_t i = 0; i < log->reason_count && i < CHECK_REASONS; i++) {
+		END(log->reasons[i]);
+		say(summary, "incomplete", log->reasons[i], "");
+	}
+	if (log->unfinished)
+		say(summary, "incomplete",
+		    "a process ended before MPI_Finalize, so the rest of its work was not checked",
+		    "");
 	add_unseen(summary, log);
 }
 
@@ -237,10 +288,11 @@ json_t *check_summarise(const char *folder, bool whole_job, bool has_failed)
 	const char *verdict;
 
 	uname(&system);
-	summary = json_pack("{si sn so ss s[] s{si s[] si si si si} s[] s[]}", "format", 1,
+	summary = json_pack("{si sn so ss si s[] s{si s[] si si si si si si} s[] s[]}", "format", 1,
 			    "verdict", "host", tool_string(system.nodename), "protection", "none",
-			    "findings", "checked", "processes", 0, "ranks", "job_ranks", 0,
-			    "buffers", 0, "registrations", 0, "posts", 0, "incomplete", "unseen");
+			    "covered", 0, "findings", "checked", "processes", 0, "ranks",
+			    "job_ranks", 0, "spawned", 0, "job_spawned", 0, "buffers", 0,
+			    "registrations", 0, "posts", 0, "incomplete", "unseen");
 	checked = json_object_get(summary, "checked");
 	read_logs(summary, findings, folder);
 	list_findings(json_object_get(summary, "findings"), findings);
@@ -253,6 +305,9 @@ json_t *check_summarise(const char *folder, bool whole_job, bool has_failed)
 				      tool_number(checked, "job_ranks"))
 		say(summary, "incomplete", "some ranks were not watched: ",
 		    "put omh check after the launcher, as in mpirun omh check -- PROGRAM");
+	if (tool_number(checked, "spawned") < tool_number(checked, "job_spawned"))
+		say(summary, "incomplete", "spawned processes were not checked: ",
+		    "on one host, put omh check before the launcher, as in omh check -- mpirun PROGRAM");
 	verdict = json_object_size(findings)				    ? "findings"
 		  : json_array_size(json_object_get(summary, "incomplete")) ? "incomplete"
 									    : "clean";

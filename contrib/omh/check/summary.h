@@ -8,7 +8,5 @@
 /* The document of omh-check(1). Removes the folder. whole_job: no launcher started omh itself.
  * has_failed: the status of the program was not 0. */
 json_t *check_summarise(const char *folder, bool whole_job, bool has_failed);
-/* As text, on stderr, in one write, since ranks share it. */
-void check_print(const json_t *summary);
 
 #endif

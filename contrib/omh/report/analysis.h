@@ -2,7 +2,9 @@
 #ifndef OMH_ANALYSIS_H
 #define OMH_ANALYSIS_H
 
+#include "answer.h"
 #include "curve.h"
+#include "cuts.h"
 #include "remedies.h"
 
 struct analysis_options {
@@ -16,17 +18,18 @@ struct analysis {
 
 	/* Over the processes that made a request. */
 	struct curve curve;
-	struct remedies remedies;
-	bool blind;
+	struct cuts cuts;
 
-	bool has_small, has_packed, has_unseen, has_cut, has_rank, saw_mpi;
+	struct remedies remedies;
+	struct sight sight;
+	bool has_rank, saw_mpi;
 	json_t *processes, *notices, *places, *charted;
 };
 
 /* The analysis must be zeros. */
 void analysis_begin(struct analysis *analysis, struct analysis_options options);
 void analysis_add(struct analysis *analysis, const struct recording *recording);
-/* The report that docs/tool.md describes. Call it once; it ends the analysis. */
+/* The report that omh-report(1) describes. Call it once; it ends the analysis. */
 json_t *analysis_finish(struct analysis *analysis);
 
 #endif

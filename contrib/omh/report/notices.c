@@ -6,22 +6,41 @@
 
 #include "contrib/omh/tool.h"
 
+static void add(json_t *notices, const char *key, const char *file, const char *what)
+{
+	json_t *kind = json_object_get(notices, key);
+	char text[8192];
+
+	snprintf(text, sizeof(text), "%.4096s %s", file, what);
+	if (kind)
+		json_object_set_new(kind, "more", json_real(tool_number(kind, "more") + 1));
+	else
+		json_object_set_new_nocheck(notices, key,
+					    json_pack("{so}", "text", tool_string(text)));
+}
+
 void notices_add(json_t *notices, const char *file, const char *format, ...)
 {
-	json_t *kind = json_object_get(notices, format);
-	char text[8192];
+	char what[4000];
 	va_list arguments;
-	int length;
 
-	if (kind) {
-		json_object_set_new(kind, "more", json_real(tool_number(kind, "more") + 1));
-		return;
-	}
-	length = snprintf(text, sizeof(text), "%.4096s ", file);
 	va_start(arguments, format);
-	vsnprintf(text + length, sizeof(text) - (size_t)length, format, arguments);
+	vsnprintf(what, sizeof(what), format, arguments);
 	va_end(arguments);
-	json_object_set_new(notices, format, json_pack("{so}", "text", tool_string(text)));
+	add(notices, format, file, what);
+}
+
+static void add_unseen(json_t *notices, const struct recording *recording)
+{
+	char what[sizeof(((struct reader_note *)0)->text) + 64];
+	const char *why;
+	json_t *value;
+
+	json_object_foreach(recording->unseen, why, value)
+	{
+		snprintf(what, sizeof(what), "does not show every MPI call: %s.", why);
+		add(notices, what, recording->reader.name, what);
+	}
 }
 
 void notices_add_recording(json_t *notices, const struct recording *recording, uint64_t min_size)
@@ -46,9 +65,7 @@ void notices_add_recording(json_t *notices, const struct recording *recording, u
 		notices_add(
 			notices, file,
 			"does not show every release, so no caching is modelled from that point (omh info says why).");
-	if (recording->unseen)
-		notices_add(notices, file, "does not show every MPI call: %s.",
-			    json_string_value(recording->unseen));
+	add_unseen(notices, recording);
 	if (recording->sparse)
 		notices_add(
 			notices, file,

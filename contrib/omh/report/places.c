@@ -14,16 +14,16 @@
 #define CURE_IF_GROWING                                                                            \
 	"Allocate the buffer once, at its largest, and send the longest message first."
 
+/* test/tool/lines.sh applies each cure to a program. */
 static const struct {
 	const char *name, *cause, *cure;
 } endings[ENDINGS] = {
 	[ENDING_RELEASED] = { "released", "are released",
 			      "Allocate the buffer once, and keep it between uses." },
-	[ENDING_PRECAUTION] = { "precaution", "may have been released",
-				"Keep the buffer out of the range of that call." },
+	[ENDING_PRECAUTION] = { "precaution", "may have been released", NULL },
 	[ENDING_MERGED] = { "merged", "outgrow what was registered",
 			    "Send the longest message first." },
-	[ENDING_EVICTED] = { "evicted", "are too many for a cache", "Send from fewer buffers." },
+	[ENDING_EVICTED] = { "evicted", "are too many for a cache", NULL },
 	[ENDING_KEPT] = { "kept", "stay in the cache", NULL },
 	[ENDING_UNCACHED] = { "uncached", "cannot be cached while releases go unseen", NULL },
 };
@@ -149,7 +149,7 @@ static double dearest_first(const json_t *place)
 	return -tool_number(place, "seconds");
 }
 
-json_t *places_json(json_t *places, unsigned processes)
+json_t *places_json(json_t *places, unsigned processes, double worth_seconds)
 {
 	json_t *list = json_array(), *entry;
 	const char *key;
@@ -158,6 +158,9 @@ json_t *places_json(json_t *places, unsigned processes)
 	{
 		json_object_set_new(entry, "seconds",
 				    json_real(tool_number(entry, "seconds") / processes));
+		if (tool_number(entry, "seconds") < worth_seconds ||
+		    tool_number(entry, "registrations") <= tool_number(entry, "processes"))
+			json_object_set_new(entry, "cure", json_null());
 		json_array_append(list, entry);
 	}
 	tool_sort(list, dearest_first);

@@ -10,6 +10,7 @@
 #include "opal_memhooks.h"
 
 #define FRAMES_MAX 16
+#define UNSEEN_MAX 12
 /* Release 0.1 recorded a datatype from its first byte to its last, even from heap to stack. */
 #define WIDEST_BUFFER (UINT64_C(1) << 40)
 
@@ -42,8 +43,12 @@ static void noted(void *context, const struct reader_note *note)
 		add_frame(recording, note);
 	else if (note->kind == READER_THRESHOLD)
 		recording->threshold = note->size;
-	else if (note->kind == READER_UNSEEN && !recording->unseen)
-		recording->unseen = tool_string(note->text);
+	else if (note->kind == READER_UNSEEN && json_object_size(recording->unseen) < UNSEEN_MAX)
+		json_object_set_new_nocheck(recording->unseen, note->text, json_true());
+	else if (note->kind == READER_USAGE)
+		recording->usage =
+			(struct advice_usage){ note->cpu_us, note->churn_us, note->churn_bytes,
+					       note->peak_bytes, note->room_bytes };
 	else if (note->kind == READER_SETTING && equals)
 		json_object_set_new(recording->settings,
 				    strndupa(note->text, (size_t)(equals - note->text)),
@@ -90,6 +95,7 @@ int recording_read(struct recording *recording, uint64_t min_size,
 	recording->smallest = UINT64_MAX;
 	recording->frames = json_object();
 	recording->settings = json_object();
+	recording->unseen = json_object();
 	recording->steps = tmpfile();
 	reader->noted = noted;
 	reader->context = recording;

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "components/bridge/job/advice.h"
 #include "contrib/trace/reader.h"
 
 struct recording {
@@ -18,9 +19,10 @@ struct recording {
 	bool saw_mpi;			      /* omh run saw an MPI call */
 	bool blind;			      /* releases were not seen, from some time on */
 
-	json_t *frames;	  /* for each site, by its number in decimal, a list of frames */
-	json_t *settings; /* of the runtimes, as the environment had them */
-	json_t *unseen;	  /* why MPI calls went unseen, or NULL */
+	json_t *frames;		   /* for each site, by its number in decimal, a list of frames */
+	json_t *settings;	   /* of the runtimes, as the environment had them */
+	json_t *unseen;		   /* its keys say why MPI calls went unseen */
+	struct advice_usage usage; /* zeros if the trace has none */
 	bool by_malloc[UINT16_MAX + 1], has_malloc_site;
 };
 

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <string.h>
 
+#include "answer.h"
 #include "contrib/omh/tool.h"
 
 #define PLACES_SHOWN 3
@@ -64,19 +66,13 @@ static bool print_places(FILE *stream, const json_t *places)
 	return true;
 }
 
-/* All of it can be pasted into a shell. */
 static void print_remedies(FILE *stream, const json_t *remedies)
 {
 	const json_t *r;
 	size_t i;
 
-	if (json_array_size(remedies))
-		fputs("\nTo paste before mpirun (each gain is for that line alone):\n", stream);
-	json_array_foreach(remedies, i, r) fprintf(
-		stream, "  # %s\n  # Saves %s a process: %.0f registrations become %.0f.\n  %s\n",
-		tool_text(r, "summary"), seconds_of(r, "saved_seconds").text,
-		tool_number(r, "registrations_before"), tool_number(r, "registrations"),
-		tool_text(r, "line"));
+	json_array_foreach(remedies, i, r) fprintf(stream, "\n%s\n  mpirun ... %s PROGRAM\n",
+						   tool_text(r, "summary"), tool_text(r, "line"));
 }
 
 /* No cache, and the sizes up to the one that is enough. */
@@ -197,10 +193,13 @@ void render_text(FILE *stream, const json_t *report)
 	const json_t *processes = json_object_get(report, "processes");
 
 	line(stream, "%s", tool_text(report, "answer"));
-	if (!print_places(stream, json_object_get(report, "places")))
-		print_repeats(stream, processes);
-	print_remedies(stream, json_object_get(report, "remedies"));
-	if (tool_number(job, "cache_bytes") > 0) {
+	if (!strcmp(tool_text(report, "verdict"), "lost")) {
+		if (!print_places(stream, json_object_get(report, "places")))
+			print_repeats(stream, processes);
+		print_remedies(stream, json_object_get(report, "remedies"));
+	}
+	if (tool_number(job, "cache_bytes") > 0 &&
+	    tool_number(job, "saved_seconds") >= ANSWER_NEGLIGIBLE * tool_number(job, "seconds")) {
 		fprintf(stream, "\n%s\n", tool_text(report, "sizing"));
 		print_sizes(stream, job);
 	}

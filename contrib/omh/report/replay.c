@@ -8,8 +8,6 @@
 #include "contrib/omh/tool.h"
 #include "private.h"
 
-#define COPY_BYTE_NS 0.17 /* near UCX's estimates, which run from 5 to 7 GB/s */
-
 /* Addresses lose their tag, and move up by the largest page, since a cache refuses NULL. */
 #define ADDRESS_MASK ((UINT64_C(1) << 56) - 1)
 #define ORIGIN (UINT64_C(1) << 30)
@@ -159,8 +157,6 @@ static void play(struct player *player, const struct recording *recording, struc
 	if (event->kind == OMH_TRACE_RELEASE) {
 		if (!scenario.malloc_keeps || !recording->by_malloc[event->site])
 			release(player);
-	} else if (event->kind == OMH_TRACE_BUFFER && event->length < scenario.copy_under) {
-		player->tally.copied_bytes += (double)event->length;
 	} else if (event->kind != OMH_TRACE_REGISTER && event->kind != OMH_TRACE_DEREGISTER) {
 		missed = request(player);
 	}
@@ -218,5 +214,5 @@ struct tally replay(const struct recording *recording, struct scenario scenario,
 double replay_seconds(struct tally tally, struct prices prices)
 {
 	return (double)tally.registrations * prices.base_us * 1e-6 +
-	       (tally.bytes * prices.byte_ns + tally.copied_bytes * COPY_BYTE_NS) * 1e-9;
+	       tally.bytes * prices.byte_ns * 1e-9;
 }

@@ -8,13 +8,12 @@
 struct scenario {
 	bool has_no_cache;
 	uint64_t max_bytes, max_regions;
-	uint64_t copy_under; /* smaller requests are copied, and not registered */
-	bool malloc_keeps;   /* malloc gives no pages back */
+	bool malloc_keeps; /* malloc gives no pages back */
 };
 
 struct tally {
 	uint64_t hits, registrations;
-	double bytes, copied_bytes;
+	double bytes;
 };
 
 /* What a registration is taken to cost. */

@@ -17,9 +17,9 @@
 
 static const char usage[] =
 	"Usage: omh report [OPTION...] [TRACE...]\n\n"
-	"Tells which lines lose time to registration despite a cache, which settings would\n"
-	"help, and how large a cache must be. TRACE is a file, perhaps gzipped, or a folder.\n"
-	"It is " DEFAULT_TRACES " by default, and - is standard input.\n\n"
+	"Finds lost time in the traces of omh run: what share of a job goes to registering\n"
+	"memory, at which lines, and what would win it back. TRACE is a file, perhaps gzipped,\n"
+	"or a folder. It is " DEFAULT_TRACES " by default, and - is standard input.\n\n"
 	"  --html[=FILE]    also write a page of charts (default: " DEFAULT_PAGE "; - for stdout)\n"
 	"  --json           print JSON in place of the summary\n"
 	"  --run NUMBER     which run, if the traces are of several (default: the latest), or all\n"

@@ -2,8 +2,9 @@
 #ifndef OMH_WRAP_H
 #define OMH_WRAP_H
 
-#include "mpi_abi.h"
-#include "private.h"
+#include "contrib/observe/mpi/call.h"
+#include "contrib/observe/mpi/mpi_abi.h"
+#include "contrib/observe/mpi/site.h"
 
 #define LIST_1(t) t a0
 #define LIST_2(t) LIST_1(t), t a1
@@ -19,35 +20,40 @@
 #define LIST_12(t) LIST_11(t), t a11
 #define LIST_13(t) LIST_12(t), t a12
 
-/* One call can pass through both of its names, by way of another profiling library, and MPI may
- * call itself. Only the outermost counts. */
-extern OMH_TLS unsigned wrap_depth;
+/* Who called a wrapper. */
+struct caller {
+	const void *address;
+	bool by_pmpi; /* by the name that profiling libraries and Fortran's bindings use */
+};
 
 /* The function that this wrapper hides, which next remembers, or else one that fails. */
 void *wrap_next(void *_Atomic *next, const char *name);
 
-/* Undoes weak references to wrappers of calls that this MPI lacks. Cheap if nothing was loaded. */
-void wrap_unbind_missing(void);
+/* False for a call that MPI makes for itself, and for one that has passed a wrapper already. */
+bool wrap_is_programs(struct caller caller);
 
-/* before and after are statements, which see the arguments as a[], and the result as error. */
-#define WRAP_ONE(name, count, before, after)                                                       \
+/* Hands a buffer to whichever of omh run and omh check started this process. */
+mpi_buffer_fn wrap_observe;
+
+/* before and after are statements, which see a[], caller, and the result as error. */
+#define WRAP_ONE(name, count, is_pmpi, before, after)                                              \
 	int name(LIST_##count(word))                                                               \
 	{                                                                                          \
 		static void *_Atomic next;                                                         \
 		int (*call)(LIST_##count(word)) = wrap_next(&next, #name);                         \
+		const struct caller caller = { __builtin_return_address(0), is_pmpi };             \
 		const word a[] = { LIST_##count() };                                               \
 		int error;                                                                         \
                                                                                                    \
 		before;                                                                            \
-		wrap_depth++;                                                                      \
+		mpi_depth++;                                                                       \
 		error = call(LIST_##count());                                                      \
-		wrap_depth--;                                                                      \
+		mpi_depth--;                                                                       \
 		after;                                                                             \
-		(void)a;                                                                           \
+		(void)a, (void)caller;                                                             \
 		return error;                                                                      \
 	}
-/* Fortran's bindings call the PMPI_ name. */
 #define WRAP(name, count, before, after)                                                           \
-	WRAP_ONE(name, count, before, after) WRAP_ONE(P##name, count, before, after)
+	WRAP_ONE(name, count, false, before, after) WRAP_ONE(P##name, count, true, before, after)
 
 #endif
