@@ -1,18 +1,29 @@
-/* Built under the file name of each runtime in turn: registers one buffer ten times, as it would.
+/*
+ * Built under the file name of each runtime in turn: registers one buffer ten times, as it would,
+ * and prints how many keys it was given. With an argument, its main thread then ends by itself.
  */
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "mock_verbs.h"
+#include <infiniband/verbs.h>
 
-int main(void);
-int main(void)
+int main(int argc, char **argv);
+int main(int argc, char **argv)
 {
-	static _Alignas(65536) char buffer[65536];
-	static struct ibv_context context;
-	static struct ibv_pd pd = { .context = &context };
+	char *buffer = aligned_alloc(65536, 65536);
+	struct ibv_pd *pd = ibv_alloc_pd(ibv_open_device(*ibv_get_device_list(NULL)));
+	unsigned keys = 0;
 
-	for (int i = 0; i < 10; i++)
-		ibv_dereg_mr(ibv_reg_mr(&pd, buffer, sizeof(buffer), IBV_ACCESS_REMOTE_READ));
-	printf("%u registered\n", mock->registered);
+	for (uint32_t i = 0, last = 0; i < 10; i++) {
+		struct ibv_mr *mr = ibv_reg_mr(pd, buffer, 65536, IBV_ACCESS_REMOTE_READ);
+
+		keys += mr->lkey != last;
+		last = mr->lkey;
+		ibv_dereg_mr(mr);
+	}
+	printf("%u registered\n", keys);
+	if (argc > 1)
+		pthread_exit(argv);
 	return 0;
 }

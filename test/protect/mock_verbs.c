@@ -1,58 +1,115 @@
-/* A libibverbs with no device: it keeps books, refuses what the kernel would, and aborts on misuse.
+/*
+ * A libibverbs with no device, so that make check can run what check-softroce-verbs-cache runs on
+ * the real one. Its ways to register call each other as in rdma-core 32 and later, or with
+ * MOCK_RDMA_CORE_28 as in 28 to 31.
  */
-#include "mock_verbs.h"
-
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "verbs_commands.h"
+
+#undef ibv_get_device_list
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova
 
-struct mock_device *mock;
-static struct ibv_mr trial;
+struct domain {
+	struct ibv_pd pd;
+	_Atomic unsigned regions;
+};
 
-__attribute__((constructor)) static void make_device(void)
+struct region {
+	struct ibv_mr mr;
+	struct region *self; /* a proxy has no such field */
+};
+
+struct ibv_device **ibv_get_device_list(int *count)
 {
-	mock = mmap(NULL, sizeof(*mock), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	static struct ibv_device device, *list[] = { &device, NULL };
+
+	(void)count;
+	return list;
 }
 
-static void *refuse(int error)
+struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	errno = error;
-	return NULL;
+	return device ? calloc(1, sizeof(struct ibv_context)) : NULL;
+}
+
+int ibv_close_device(struct ibv_context *context)
+{
+	free(context);
+	return 0;
+}
+
+struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+{
+	struct domain *domain = calloc(1, sizeof(*domain));
+
+	domain->pd.context = context;
+	return &domain->pd;
+}
+
+int ibv_dealloc_pd(struct ibv_pd *pd)
+{
+	if (((struct domain *)pd)->regions)
+		return EBUSY;
+	free(pd);
+	return 0;
+}
+
+int ibv_cmd_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access,
+		   struct ibv_mr *mr, void *command, size_t command_size, void *response,
+		   size_t response_size)
+{
+	static _Atomic uint32_t keys;
+	const uint32_t key = ++keys;
+
+	(void)iova, (void)command, (void)command_size, (void)response, (void)response_size;
+	if (!length || (access & IBV_ACCESS_REMOTE_WRITE && !(access & IBV_ACCESS_LOCAL_WRITE)))
+		return errno = EINVAL;
+	if (!addr)
+		return errno = EFAULT;
+	*mr = (struct ibv_mr){ pd->context, pd, addr, length, key, key, key };
+	return 0;
+}
+
+int ibv_cmd_dereg_mr(struct ibv_mr *mr)
+{
+	return mr ? 0 : EINVAL;
+}
+
+static struct ibv_mr *provide(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			      int access)
+{
+	struct region *region = malloc(sizeof(*region));
+
+	if (ibv_cmd_reg_mr(pd, addr, length, iova, access, &region->mr, NULL, 0, NULL, 0)) {
+		free(region);
+		return NULL;
+	}
+	region->self = region;
+	((struct domain *)pd)->regions++;
+	return &region->mr;
+}
+
+#ifdef MOCK_RDMA_CORE_28
+struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
+{
+	return provide(pd, addr, length, (uintptr_t)addr, access);
+}
+
+struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			       int access)
+{
+	return provide(pd, addr, length, iova, access);
 }
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				unsigned access)
 {
-	struct mock_region *region;
-	unsigned key;
-
-	if (!length || ((access & IBV_ACCESS_REMOTE_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE)))
-		return refuse(EINVAL);
-	if (!addr)
-		return refuse(EFAULT);
-	if (mock->limit && mock->pinned + length > mock->limit)
-		return refuse(ENOMEM);
-	if (mock->hides_pages)
-		madvise(addr, length, MADV_DONTFORK);
-	if (!access) /* the trial of that, which stays out of the books */
-		return &trial;
-	key = ++mock->registered;
-	if (key == sizeof(mock->regions) / sizeof(*region))
-		abort();
-	region = &mock->regions[key];
-	region->mr = (struct ibv_mr){ pd->context, pd, addr, length, key, key, key };
-	region->access = access;
-	region->iova = iova;
-	region->is_live = true;
-	mock->live++;
-	mock->pinned += length;
-	return &region->mr;
+	return ibv_reg_mr_iova(pd, addr, length, iova, (int)access);
 }
-
-/* As in the real library, these two go through the exported name. */
+#else
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, (unsigned)access);
@@ -64,48 +121,28 @@ struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uin
 	return ibv_reg_mr_iova2(pd, addr, length, iova, (unsigned)access);
 }
 
-static struct mock_region *region_of(const struct ibv_mr *mr)
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				unsigned access)
 {
-	struct mock_region *region = &mock->regions[mr->handle];
-
-	if (mr != &region->mr || !region->is_live)
-		abort();
-	return region;
+	return provide(pd, addr, length, iova, (int)access);
 }
+#endif
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
-	if (mr == &trial)
-		return 0;
-	region_of(mr)->is_live = false;
-	mock->pinned -= mr->length;
-	mock->live--;
+	if (((struct region *)mr)->self != (struct region *)mr)
+		abort();
+	ibv_cmd_dereg_mr(mr);
+	((struct domain *)mr->pd)->regions--;
+	free(mr);
 	return 0;
 }
 
+/* As Soft-RoCE has it. */
 int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		 int access)
 {
-	(void)flags, (void)pd, (void)addr, (void)length;
-	region_of(mr)->access = (unsigned)access;
-	return 0;
-}
-
-int ibv_dealloc_pd(struct ibv_pd *pd)
-{
-	for (unsigned key = 1; key <= mock->registered; key++)
-		if (mock->regions[key].is_live && mock->regions[key].mr.pd == pd)
-			return EBUSY;
-	return 0;
-}
-
-void ibv_unimport_pd(struct ibv_pd *pd)
-{
-	(void)pd;
-}
-
-int ibv_close_device(struct ibv_context *context)
-{
-	(void)context;
-	return 0;
+	(void)mr, (void)flags, (void)pd, (void)addr, (void)length, (void)access;
+	errno = EOPNOTSUPP;
+	return IBV_REREG_MR_ERR_CMD;
 }

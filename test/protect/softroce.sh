@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# On Soft-RoCE in an emulated guest: the bytes that three MPI stacks deliver, stock and protected.
-# STACKS chooses among those of stacks.sh.
+# On Soft-RoCE in an emulated guest: the bytes that four MPI stacks deliver, stock and under omh
+# protect with no option. STACKS chooses among those of stacks.sh.
 # shellcheck source=test/protect/common.sh
 . "${top_srcdir:?}/test/protect/common.sh"
 # shellcheck source=test/protect/stacks.sh
@@ -16,22 +16,31 @@ if [ $# = 0 ]; then
 	exit
 fi
 
-hits='with [1-9][0-9]+ hits'
-for stack in ${STACKS:-${stacks[*]}}; do
-	program=$1/${stack%_*}
-	ends 0 "$stack" "$program"
-	grep -Eq '^libc=0 syscall=[1-9]' out || fail "stock $stack is not stale, so this shows nothing"
+# job STACK COMMAND...: see mpich_ucx for why it may need a second try.
+job() {
+	"$@" >first || { [ "$?:$1" = 124:mpich_ucx ] && "$@" >first; } || return
+	cat first
+}
 
-	ends 0 "$stack" omh protect --require -- "$program"
-	grep -q '^libc=0 syscall=0 ' out || fail "$stack is stale under omh protect"
-	if [ "$stack" = mpich_libfabric ]; then
-		says ", 2 ranks]: protected: our cache served libfabric beneath verbs, $hits"
-	else
-		says ", 2 ranks]: protected: our hooks fed UCX's own cache"
-	fi
+check_stack() {
+	local program=$2/${1%_*} corrupt prevented
+	ends 0 job "$1" "$program"
+	grep -Eq '^libc=0 syscall=[1-9]' out || fail "stock $1 is not stale, so this shows nothing"
+	corrupt=$(($(sed 's/[a-z]*=/+/g' out)))
 
-	ends 0 "$stack" omh protect --strict --require -- "$program"
+	ends 0 job "$1" omh protect --require -- "$program"
 	printed 'libc=0 syscall=0 inline=0 ftruncate=0'
-	says ", 2 ranks]: protected in strict mode: our cache served .* beneath verbs, $hits"
+	says ", 2 ranks]: protected: .*guarded .* cache, with [1-9][0-9]+ hits"
+	prevented=$(sed -En 's/.*prevented at least ([0-9]+) .*/\1/p' err)
+	((0 < ${prevented:-0} && prevented <= corrupt)) ||
+		fail "it claims to have prevented ${prevented:-none} of $corrupt corrupt messages"
+}
+
+# One stack's failure does not hide the others'.
+status=0
+for stack in ${STACKS:-${stacks[*]}}; do
+	check_stack "$stack" "$1" &
+	wait $! || status=1
 done
+[ "$status" = 0 ] || fail "omh protect, on Soft-RoCE"
 echo "PASS: omh protect, on Soft-RoCE"

@@ -1,33 +1,35 @@
 # shellcheck shell=bash
-# Three stacks that register memory on Soft-RoCE. Each runs its arguments on two ranks, in the guest.
+# MPI stacks that register memory on Soft-RoCE. Each runs its arguments on two ranks, in the guest,
+# and gives 124 if they take too long. None sets a threshold: the runtime chooses its protocols.
 # shellcheck disable=SC2034 # for whoever sources this
-stacks=(openmpi_ucx mpich_ucx mpich_libfabric)
-over_ucx=(UCX_TLS='rc_verbs,ud_verbs,self' UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=0 UCX_RNDV_THRESH=16k)
+stacks=(openmpi_ucx openmpi_libfabric mpich_ucx mpich_libfabric)
+over_ucx=(UCX_TLS='rc_verbs,ud_verbs,self' UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=0)
+# The default queues are more than the guest has room for.
+over_libfabric=('FI_PROVIDER=verbs;ofi_rxm' FI_UNIVERSE_SIZE=2 FI_OFI_RXM_{TX,RX}_SIZE=64
+	FI_OFI_RXM_MSG_{TX,RX}_SIZE=32)
+: "${MPI_TIMEOUT:=150}"
 
 openmpi_ucx() {
 	mpi -np 2 --mca pml ucx --mca osc ucx --mca btl self --mca mtl '^ofi,psm,psm2' \
 		--mca pml_ucx_tls any --mca pml_ucx_devices any env "${over_ucx[@]}" "$@"
 }
 
+openmpi_libfabric() {
+	mpi -np 2 --mca pml cm --mca mtl ofi --mca btl self --mca osc pt2pt \
+		--mca mtl_ofi_provider_include 'verbs;ofi_rxm' env "${over_libfabric[@]}" "$@"
+}
+
 mpich() {
-	MPIR_CVAR_NOLOCAL=1 timeout 150 "$PEERS/mpich/bin/mpiexec" -launcher fork -iface lo -np 2 env "$@"
+	MPIR_CVAR_NOLOCAL=1 timeout "$MPI_TIMEOUT" "$PEERS/mpich/bin/mpiexec" -launcher fork -iface lo \
+		-np 2 env "$@"
 }
 
 # In MPI_Finalize, a rank can wait for ever to disconnect from one that has gone: MPICH 5.0 has a
-# barrier before that step, and none after it. So a run that times out is tried once more.
+# barrier before that step, and none after it. So callers try a run that timed out once more.
 mpich_ucx() {
-	local run=(mpich MPIR_CVAR_CH4_NETMOD=ucx "${over_ucx[@]}" "$@") status=0
-	"${run[@]}" >first || status=$?
-	if [ "$status" = 124 ]; then
-		echo "It timed out, having printed: $(<first)" >&2
-		"${run[@]}"
-	else
-		cat first && return "$status"
-	fi
+	mpich MPIR_CVAR_CH4_NETMOD=ucx "${over_ucx[@]}" "$@"
 }
 
-# The default queues are more than the guest has room for.
 mpich_libfabric() {
-	mpich MPIR_CVAR_CH4_NETMOD=ofi 'FI_PROVIDER=verbs;ofi_rxm' FI_UNIVERSE_SIZE=2 \
-		FI_OFI_RXM_{TX,RX}_SIZE=64 FI_OFI_RXM_MSG_{TX,RX}_SIZE=32 "$@"
+	mpich MPIR_CVAR_CH4_NETMOD=ofi "${over_libfabric[@]}" "$@"
 }

@@ -38,14 +38,6 @@ void *omh_bridge_symbol(const char *stem, const char *name)
 	return symbol;
 }
 
-void *omh_bridge_next_symbol(const char *stem, const char *name)
-{
-	/* This also keeps the library loaded, as a thread of ours may need. */
-	void *own = omh_bridge_symbol(stem, name), *later = dlsym(RTLD_NEXT, name);
-
-	return later ? later : own;
-}
-
 int omh_bridge_need(unsigned needed)
 {
 	if ((omh_support() & needed) == needed)

@@ -16,8 +16,6 @@
 bool omh_bridge_locate(const char *stem, char path[PATH_MAX]);
 /* That library's own definition of name, or NULL and omh_last_error(). It then stays loaded. */
 void *omh_bridge_symbol(const char *stem, const char *name);
-/* For a preload: name in a later preload, or else in that library, however private it is. */
-void *omh_bridge_next_symbol(const char *stem, const char *name);
 
 /* Reads a switch, and leaves on alone if that is unset or empty. NULL, or what is wrong. */
 const char *omh_bridge_switch(const char *variable, bool *on);

@@ -28,6 +28,11 @@ if BUILD_LIBFABRIC_BRIDGE
 libopal_memhooks_protect_la_SOURCES += components/bridge/preload/libfabric.c
 PRELOAD_ALIASES += libopal_memhooks_libfabric_preload.so
 endif
+if BUILD_VERBS_BRIDGE
+libopal_memhooks_protect_la_SOURCES += components/bridge/preload/verbs.c \
+	components/bridge/preload/verbs_caller.c components/bridge/preload/verbs_caller.h
+PRELOAD_ALIASES += libopal_memhooks_verbs_preload.so
+endif
 endif
 endif
 

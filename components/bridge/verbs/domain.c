@@ -1,75 +1,82 @@
-/*
- * A list of caches that only grows, so a registration reads it with no lock; closed entries are
- * used again. A domain has two caches if its owner asks for relaxed ordering only at times.
+/* A list that only grows, so a registration reads it with no lock. Closed entries are used again.
  */
 #include "domain.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "components/registrar/verbs/fork_trial.h"
 #include "next.h"
-#include "owner.h"
+#include "private.h"
+
+struct counted_cache {
+	struct omh_cache *_Atomic cache; /* made by the first registration that it can serve */
+	enum omh_runtime runtime;	 /* of that registration */
+	_Atomic uint64_t clashes;	 /* hits on a region that was lent, not yet reported */
+	struct omh_counts reported;
+};
 
 struct domain {
-	struct ibv_pd *_Atomic pd; /* NULL once closed; the rest is set first */
-	unsigned extra_access;
-	struct owner owner;
-	struct omh_cache *cache; /* NULL where nothing is cached */
-	uint64_t hits, misses;	 /* that the outcome has already */
+	struct ibv_pd *_Atomic pd; /* NULL once closed */
+	const struct ibv_context *context;
+	struct counted_cache caches[2]; /* without and with relaxed ordering */
 	struct domain *next;
+};
+
+struct key {
+	struct ibv_mr *mr;
+	_Atomic bool is_lent;
+	bool is_counted; /* only whoever it is lent to uses this */
 };
 
 static struct domain *_Atomic domains;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all but find */
+static _Atomic bool has_declined;
 
-static int domain_reg(void *pd, void *addr, size_t length, unsigned access, void **key)
+void verbs_domain_decline(const char *why)
 {
-	*key = verbs_next_register(pd, addr, length, (uintptr_t)addr, access);
-	return *key ? 0 : errno ? -errno : -EIO;
+	if (!atomic_exchange(&has_declined, true))
+		omh_warn("nothing more is cached beneath verbs", why);
 }
 
-static void domain_dereg(void *pd, void *key)
+static int reg(void *pd, void *addr, size_t length, unsigned access, void **result)
+{
+	struct key *key = calloc(1, sizeof(*key));
+	int error;
+
+	if (!key)
+		return -ENOMEM;
+	errno = 0;
+	key->mr = verbs_next_register(pd, addr, length, access);
+	if (key->mr) {
+		*result = key;
+		return 0;
+	}
+	error = errno > 0 ? errno : EIO;
+	free(key);
+	return -error;
+}
+
+static void dereg(void *pd, void *key)
 {
 	(void)pd;
-	verbs_next()->dereg_mr(key);
+	verbs_next.dereg_mr(((struct key *)key)->mr);
+	free(key);
 }
 
-static struct omh_cache *create_cache(struct ibv_pd *pd, unsigned extra_access)
-{
-	struct omh_registrar registrar = {
-		.size = sizeof(registrar),
-		.reg = domain_reg,
-		.dereg = domain_dereg,
-		.context = pd,
-		.flags = OMH_REGISTRAR_DEREG_ANYWHERE,
-	};
-	/* Verbs has no progress call in which freed memory could be unpinned. */
-	const struct omh_cache_attr attr = { .size = sizeof(attr),
-					     .registrar = &registrar,
-					     .flags = OMH_CACHE_BACKGROUND,
-					     .extra_access = extra_access };
-	struct omh_cache *cache;
-
-	if (trial_hides_pages(&registrar))
-		registrar.flags |= OMH_REGISTRAR_DONTFORK;
-	return omh_cache_create(&attr, &cache) ? NULL : cache;
-}
-
-static struct domain *find(const struct ibv_pd *pd, unsigned extra_access)
+static struct domain *find(const struct ibv_pd *pd)
 {
 	struct domain *domain = domains;
 
-	while (domain && (domain->pd != pd || (pd && domain->extra_access != extra_access)))
+	while (domain && domain->pd != pd)
 		domain = domain->next;
 	return domain;
 }
 
 static struct domain *unused_entry(void)
 {
-	struct domain *domain = find(NULL, 0);
+	struct domain *domain = find(NULL);
 
 	if (!domain && (domain = calloc(1, sizeof(*domain)))) {
 		domain->next = domains;
@@ -78,69 +85,123 @@ static struct domain *unused_entry(void)
 	return domain;
 }
 
-static struct domain *open_domain(struct ibv_pd *pd, unsigned extra_access, const void *caller)
+void verbs_domain_add(struct ibv_pd *pd)
 {
-	const struct owner owner = verbs_owner_of(caller);
 	struct domain *domain;
 
-	/* That call and this take the loader's lock, under which a constructor may wait for ours.
-	 */
-	verbs_next();
+	if (find(pd))
+		return;
 	pthread_mutex_lock(&lock);
-	domain = find(pd, extra_access);
-	if (!domain && (domain = unused_entry())) {
-		domain->extra_access = extra_access;
-		domain->owner = owner;
-		domain->hits = domain->misses = 0;
-		if (owner.caching != CACHE_NOTHING &&
-		    !(domain->cache = create_cache(pd, extra_access)))
-			omh_outcome_fall_short(owner.outcome, OMH_UNPROTECTED,
-					       "nothing is cached beneath verbs", omh_last_error());
+	if (!find(pd) && (domain = unused_entry())) {
+		domain->context = pd->context;
 		domain->pd = pd;
 	}
 	pthread_mutex_unlock(&lock);
-	return domain;
 }
 
-struct omh_cache *verbs_domain_cache(struct ibv_pd *pd, unsigned access, const void *caller)
+static void create_cache(struct counted_cache *counted, const struct verbs_request *request)
 {
-	const struct domain *domain = find(pd, access & ~VERBS_RIGHTS);
+	struct omh_registrar registrar = { .size = sizeof(registrar),
+					   .reg = reg,
+					   .dereg = dereg,
+					   .context = request->pd,
+					   .flags = OMH_REGISTRAR_DEREG_ANYWHERE };
+	/* Verbs has no progress call in which freed memory could be unpinned. */
+	const struct omh_cache_attr attr = { .size = sizeof(attr),
+					     .registrar = &registrar,
+					     .flags = OMH_CACHE_BACKGROUND,
+					     .extra_access = request->access & ~VERBS_RIGHTS };
+	struct omh_cache *cache;
 
-	if (!domain && !(domain = open_domain(pd, access & ~VERBS_RIGHTS, caller)))
-		return NULL;
-	if ((access & VERBS_REMOTE_RIGHTS) && domain->owner.caching != CACHE_ALL_RIGHTS)
-		return NULL;
-	if (domain->cache)
-		omh_outcome_served(domain->owner.outcome);
-	return domain->cache;
-}
-
-/* Domains of one owner share its outcome, so each adds what is new. */
-static void count(struct domain *domain)
-{
-	struct omh_cache_stats stats = { .size = sizeof(stats) };
-
-	if (!domain->cache || omh_cache_read_stats(domain->cache, &stats))
+	/* These take the loader's lock, under which a constructor may wait for ours. */
+	if (trial_hides_pages(&registrar))
+		registrar.flags |= OMH_REGISTRAR_DONTFORK;
+	if (omh_init() || omh_cache_create(&attr, &cache)) {
+		verbs_domain_decline(omh_last_error());
 		return;
-	domain->owner.outcome->hits += stats.hits - domain->hits;
-	domain->owner.outcome->misses += stats.misses - domain->misses;
-	domain->hits = stats.hits;
-	domain->misses = stats.misses;
+	}
+	pthread_mutex_lock(&lock);
+	if (!counted->cache) {
+		counted->runtime = request->runtime;
+		counted->reported = (struct omh_counts){ 0 };
+		counted->cache = cache;
+		cache = NULL;
+	}
+	pthread_mutex_unlock(&lock);
+	if (cache)
+		omh_cache_destroy(cache);
+}
+
+/* With the lock. The cache took each clash for a hit, though it cost a registration. */
+static void count(struct counted_cache *counted)
+{
+	const struct omh_counts clashes = { .misses = atomic_exchange(&counted->clashes, 0) };
+
+	counted->reported.hits += clashes.misses;
+	omh_report_counts(counted->runtime, &clashes);
+	omh_report_our_cache(counted->runtime, counted->cache, &counted->reported);
+}
+
+const struct ibv_mr *verbs_domain_lend(const struct verbs_request *request, struct verbs_loan *loan)
+{
+	struct domain *const domain = find(request->pd);
+	struct counted_cache *counted;
+	struct key *key;
+
+	if (!domain)
+		return NULL;
+	counted = &domain->caches[!!(request->access & VERBS_RELAXED_ORDERING)];
+	if (!counted->cache && !has_declined)
+		create_cache(counted, request);
+	if (!(loan->cache = counted->cache) ||
+	    omh_cache_get(loan->cache, request->addr, request->length,
+			  request->access & VERBS_RIGHTS, &loan->ref))
+		return NULL;
+	omh_report_seen(counted->runtime, OMH_SEEN_BENEATH_VERBS);
+	key = omh_ref_key(loan->ref);
+	/* Verbs never gives two live regions one key, and libfabric files its regions by key. */
+	if (atomic_exchange(&key->is_lent, true)) {
+		counted->clashes++;
+		omh_cache_put(loan->cache, loan->ref);
+		return NULL;
+	}
+	if (!key->is_counted && pthread_mutex_trylock(&lock) == 0) {
+		key->is_counted = true;
+		count(counted);
+		pthread_mutex_unlock(&lock);
+	}
+	return key->mr;
+}
+
+void verbs_domain_take_back(const struct verbs_loan *loan)
+{
+	struct key *const key = omh_ref_key(loan->ref);
+
+	atomic_store_explicit(&key->is_lent, false, memory_order_release);
+	omh_cache_put(loan->cache, loan->ref);
+}
+
+static bool end_cache(struct counted_cache *counted, int (*end)(struct omh_cache *cache))
+{
+	if (!counted->cache)
+		return true;
+	count(counted);
+	if (end(counted->cache))
+		return false;
+	counted->cache = NULL;
+	omh_report_counts(counted->runtime,
+			  &(struct omh_counts){ .pinned_bytes = -counted->reported.pinned_bytes });
+	return true;
 }
 
 static void close_matching(const struct ibv_pd *pd, const struct ibv_context *context,
 			   int (*end)(struct omh_cache *cache))
 {
 	pthread_mutex_lock(&lock);
-	for (struct domain *domain = domains; domain; domain = domain->next) {
-		if (!domain->pd || (domain->pd != pd && domain->pd->context != context))
-			continue;
-		count(domain);
-		if (domain->cache && end(domain->cache))
-			continue;
-		domain->cache = NULL;
-		domain->pd = NULL;
-	}
+	for (struct domain *domain = domains; domain; domain = domain->next)
+		if (domain->pd && (pd ? domain->pd == pd : domain->context == context) &&
+		    end_cache(&domain->caches[0], end) && end_cache(&domain->caches[1], end))
+			domain->pd = NULL;
 	pthread_mutex_unlock(&lock);
 }
 
@@ -154,13 +215,31 @@ void verbs_domain_close_device(const struct ibv_context *context)
 	close_matching(NULL, context, omh_cache_abandon);
 }
 
-bool verbs_domain_flush_all(void)
+/* With the lock. Whether there is any cache. */
+static bool for_each_cache(void (*act)(struct counted_cache *counted))
 {
 	bool any = false;
 
+	for (struct domain *domain = domains; domain; domain = domain->next)
+		for (size_t i = 0; i < 2; i++)
+			if (domain->caches[i].cache) {
+				act(&domain->caches[i]);
+				any = true;
+			}
+	return any;
+}
+
+static void flush(struct counted_cache *counted)
+{
+	omh_cache_flush(counted->cache);
+}
+
+bool verbs_domain_flush_all(void)
+{
+	bool any;
+
 	pthread_mutex_lock(&lock);
-	for (const struct domain *domain = domains; domain; domain = domain->next)
-		any |= domain->cache && omh_cache_flush(domain->cache) == 0;
+	any = for_each_cache(flush);
 	pthread_mutex_unlock(&lock);
 	return any;
 }
@@ -182,7 +261,6 @@ __attribute__((destructor)) static void count_at_exit(void)
 {
 	if (pthread_mutex_trylock(&lock))
 		return;
-	for (struct domain *domain = domains; domain; domain = domain->next)
-		count(domain);
+	for_each_cache(count);
 	pthread_mutex_unlock(&lock);
 }

@@ -1,28 +1,19 @@
-/* The functions that the preload stands in front of, in the libibverbs that the process loaded. */
+/* The libibverbs that lies behind the doors. */
 #ifndef OMH_VERBS_NEXT_H
 #define OMH_VERBS_NEXT_H
 
-#include <infiniband/verbs.h>
+#include "verbs.h"
 
-struct verbs_next {
-	int (*close_device)(struct ibv_context *context);
-	int (*dealloc_pd)(struct ibv_pd *pd);
-	int (*dereg_mr)(struct ibv_mr *mr);
-	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *addr, size_t length, int access);
-	int (*rereg_mr)(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
-			int access);
-	/* These are NULL in releases too old to have them, where nobody can call ours either. */
-	struct ibv_mr *(*reg_mr_iova)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				      int access);
-	struct ibv_mr *(*reg_mr_iova2)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				       unsigned access);
-	void (*unimport_pd)(struct ibv_pd *pd);
-};
-/* Only for a caller that has a verbs object, which shows that the library is loaded. */
-const struct verbs_next *verbs_next(void);
+extern struct verbs_next verbs_next;
+
+/*
+ * Sets verbs_next, and makes libibverbs call those functions and no longer our doors. One of its
+ * ways to register calls another by its exported name, so a caller that found verbs by dlvsym would
+ * otherwise get a proxy, and hand it to the real ibv_dereg_mr. NULL, or why that failed.
+ */
+const char *verbs_next_bind(const struct verbs_next *next);
 
 /* A real registration, or NULL and errno. */
-struct ibv_mr *verbs_next_register(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				   unsigned access);
+struct ibv_mr *verbs_next_register(struct ibv_pd *pd, void *addr, size_t length, unsigned access);
 
 #endif

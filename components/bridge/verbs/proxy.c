@@ -40,7 +40,7 @@ void verbs_proxy_give_back(struct proxy *proxy)
 	while (!atomic_compare_exchange_weak(&top, &old, (old & -POP_COUNT) + link));
 }
 
-struct proxy *verbs_proxy_of(struct ibv_mr *mr)
+bool verbs_is_proxy(const struct ibv_mr *mr)
 {
-	return (uintptr_t)mr - (uintptr_t)proxies < sizeof(proxies) ? (struct proxy *)mr : NULL;
+	return (uintptr_t)mr - (uintptr_t)proxies < sizeof(proxies);
 }
