@@ -11,8 +11,9 @@ static const struct {
 	const char *name, *summary;
 	int (*main)(int argc, char **argv);
 } commands[] = {
-	{ "protect", "run an unmodified MPI program on our cache", omh_protect_main },
+	{ "protect", "run an unmodified MPI program with no stale registration", omh_protect_main },
 	{ "env", "print the settings of protect, for a job script", omh_env_main },
+	{ "summary", "say how a site's jobs fared, from their records", omh_summary_main },
 	{ "info", "list the components and the settings", omh_info_main },
 	{ "doctor", "check that this machine can cache registrations safely", omh_doctor_main },
 	{ "check", "find the lines that make a program send stale bytes", omh_check_main },
@@ -29,8 +30,7 @@ static void usage(FILE *stream)
 	for (size_t i = 0; i < COMMANDS; i++)
 		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
 	fputs("\nEach command has its own --help. For example:\n"
-	      "  mpirun -np 2 omh run -- ./program\n"
-	      "  omh report --html\n",
+	      "  mpirun -np 2 omh protect -- ./program\n",
 	      stream);
 }
 

@@ -16,6 +16,7 @@ int omh_info_main(int argc, char **argv);
 int omh_protect_main(int argc, char **argv);
 int omh_report_main(int argc, char **argv);
 int omh_run_main(int argc, char **argv);
+int omh_summary_main(int argc, char **argv);
 
 /* "omh: ..." on stderr, made printable. Returns status; EXIT_USAGE adds where the help is. */
 __attribute__((format(printf, 2, 3))) int tool_fail(int status, const char *format, ...);
