@@ -1,18 +1,21 @@
 EXTRA_DIST += contrib/site/modulefile.in contrib/site/opal_memhooks.spec contrib/site/package.py \
-	contrib/site/packages.txt
+	contrib/site/packages.txt contrib/site/slurm-task-prolog.in
 
 if BUILD_TOOL_PRELOAD
 moduledir = $(datadir)/modulefiles/opal_memhooks
 module_DATA = contrib/site/@PACKAGE_VERSION@
-CLEANFILES += $(module_DATA)
+pkgdata_SCRIPTS = contrib/site/slurm-task-prolog
+CLEANFILES += $(module_DATA) $(pkgdata_SCRIPTS)
 endif
 if SYMBOLS_BY_DEFAULT
 module_symbols = ptmalloc interpose
 endif
 
 # Not by configure, which leaves ${prefix} in the folders' names.
+fill_in_site = $(MKDIR_P) contrib/site && sed -e 's|[@]bindir@|$(bindir)|' \
+	-e 's|[@]libdir@|$(libdir)|' -e 's|[@]mandir@|$(mandir)|' \
+	-e 's|[@]pkgconfigdir@|$(pkgconfigdir)|' -e 's|[@]symbols@|$(module_symbols)|'
 contrib/site/@PACKAGE_VERSION@: contrib/site/modulefile.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) contrib/site && sed -e 's|[@]bindir@|$(bindir)|' \
-		-e 's|[@]libdir@|$(libdir)|' -e 's|[@]mandir@|$(mandir)|' \
-		-e 's|[@]pkgconfigdir@|$(pkgconfigdir)|' -e 's|[@]symbols@|$(module_symbols)|' \
-		$(srcdir)/contrib/site/modulefile.in >$@
+	$(AM_V_GEN)$(fill_in_site) $(srcdir)/contrib/site/modulefile.in >$@
+contrib/site/slurm-task-prolog: contrib/site/slurm-task-prolog.in Makefile
+	$(AM_V_GEN)$(fill_in_site) $(srcdir)/contrib/site/slurm-task-prolog.in >$@

@@ -25,7 +25,8 @@ BuildRequires:  pkgconfig(libfabric)
 
 %description
 A registration cache for MPI runtimes and RDMA transports, the hooks that keep
-it fresh, and omh, which runs unmodified MPI programs on it.
+it fresh, and omh, which protects unmodified MPI programs from stale
+registrations.
 
 %package devel
 Summary:        Headers and manual pages for %{name}
@@ -48,19 +49,21 @@ What a transport needs to build against %{name}.
 %install
 %make_install
 find %{buildroot} -name '*.la' -delete
-# A .so that is a link is for the linker. One that is a file is a preload.
+# A .so that is a link to a numbered file is for the linker. Any other is loaded at run time.
 cd %{buildroot}
-find .%{_libdir} -maxdepth 1 -name '*.so' -type l -printf '%{_libdir}/%%f\n' >"$OLDPWD/devel.files"
-find .%{_libdir} -maxdepth 1 -name '*.so' -type f -printf '%{_libdir}/%%f\n' >"$OLDPWD/main.files"
+find .%{_libdir} -maxdepth 1 -name '*.so' -lname '*.so.*' -printf '%{_libdir}/%%f\n' >"$OLDPWD/devel.files"
+find .%{_libdir} -maxdepth 1 -name '*.so' ! -lname '*.so.*' -printf '%{_libdir}/%%f\n' >"$OLDPWD/main.files"
 
 %files -f main.files
 %license LICENSE
 %{_bindir}/omh
 %{_libdir}/lib%{name}*.so.*
 %{_libdir}/%{name}/
+%{_datadir}/%{name}/
 %{_datadir}/modulefiles/%{name}/
 %doc %{_docdir}/%{name}/
 %{_mandir}/man1/*
+%{_mandir}/man5/*
 %{_mandir}/man7/*
 
 %files devel -f devel.files

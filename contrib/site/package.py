@@ -8,8 +8,8 @@ from spack.package import *
 
 
 class OpalMemhooks(AutotoolsPackage):
-    """Memory release hooks and an RDMA registration cache, and omh, which runs unmodified MPI
-    programs on that cache."""
+    """Memory release hooks and an RDMA registration cache, and omh, which protects unmodified
+    MPI programs from stale registrations."""
 
     # Releases have no public address, so Spack takes the tarball from a mirror or this folder.
     url = f"file://{os.getcwd()}/opal_memhooks-0.2.0.tar.gz"
