@@ -20,8 +20,7 @@ static const char usage[] =
 
 /* Each that this command may change, and its value before. The list ends with a null name. */
 static struct variable {
-	const char *name;
-	char *old;
+	const char *name, *old;
 	bool is_list;
 } variables[VARIABLES_MAX] = { { .name = "LD_PRELOAD", .is_list = true },
 			       { .name = "LD_LIBRARY_PATH", .is_list = true } };
@@ -33,10 +32,9 @@ static void note_variables(void)
 	for (const struct environment_option *option = environment_options; option->name; option++)
 		variable++->name = option->variable;
 	variable->name = UNDO;
+	/* The environment's own texts outlast setenv and unsetenv. */
 	for (variable = variables; variable->name; variable++)
-		if (getenv(variable->name))
-			variable->old = strcpy(tool_allocate(strlen(getenv(variable->name)) + 1, 1),
-					       getenv(variable->name));
+		variable->old = getenv(variable->name);
 }
 
 static bool has_changed(const struct variable *variable)
@@ -148,7 +146,6 @@ int omh_env_main(int argc, char **argv)
 
 		if (status == ENVIRONMENT_GO_ON && (is_needed || has_changed(at)))
 			print_command(at->name, getenv(at->name));
-		free(at->old);
 	}
 	return status == ENVIRONMENT_GO_ON ? EXIT_SUCCESS : status;
 }

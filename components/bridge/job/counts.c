@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "export.h"
@@ -28,8 +30,20 @@ static void add_pinned(struct omh_report *report, int64_t bytes)
 		;
 }
 
-/* Of two threads that come at once, one will do. */
-static void note_totals(struct omh_report *report)
+static void note_level(struct omh_report *report, const struct omh_totals *totals)
+{
+	/* The best level needs no explaining, unless the user has vouched for it. */
+	const bool has_cause =
+		totals->level != OMH_LEVEL_CLEAR || strstr(totals->level_cause, "OMH_TRUST");
+
+	report->level = (uint32_t)totals->level;
+	snprintf(report->level_name, sizeof(report->level_name), "%s", totals->level_name);
+	snprintf(report->level_cause, sizeof(report->level_cause), "%s",
+		 has_cause ? totals->level_cause : "");
+}
+
+/* Of two threads that come at once, one will do. A library that is closed has no level. */
+static void note_totals(struct omh_report *report, bool is_open)
 {
 	static atomic_flag is_busy = ATOMIC_FLAG_INIT;
 	struct omh_totals totals = { .size = sizeof(totals) };
@@ -39,7 +53,15 @@ static void note_totals(struct omh_report *report)
 	if (!counting)
 		counting = getpid();
 	if (omh_read_totals(&totals) == 0) {
-		(void)report;
+		if (is_open && (!*report->level_name || totals.level <= report->level))
+			note_level(report, &totals);
+		if (totals.unproven_uses > report->unproved)
+			snprintf(report->unproved_cause, sizeof(report->unproved_cause), "%s",
+				 totals.unproven_reason);
+		report->unproved = MAX(report->unproved, totals.unproven_uses);
+		report->prevented = MAX(report->prevented, totals.stale_prevented);
+		report->malloc_released_bytes =
+			MAX(report->malloc_released_bytes, totals.malloc_released_bytes);
 	}
 	atomic_flag_clear(&is_busy);
 }
@@ -51,7 +73,7 @@ void omh_report_counts(enum omh_runtime runtime, const struct omh_counts *more)
 	add(&report->runtimes[runtime].hits, more->hits);
 	add(&report->runtimes[runtime].misses, more->misses);
 	add_pinned(report, more->pinned_bytes);
-	note_totals(report);
+	note_totals(report, true);
 }
 
 void omh_report_our_cache(enum omh_runtime runtime, const struct omh_cache *cache,
@@ -74,12 +96,12 @@ OMH_BRIDGE_EXPORT void omh_report_hooks(void)
 	static atomic_flag has_started = ATOMIC_FLAG_INIT;
 
 	if (!atomic_flag_test_and_set(&has_started) && omh_init() == 0)
-		note_totals(omh_report());
+		note_totals(omh_report(), true);
 }
 
 /* A forked child shares its parent's record, and has only an old copy of the totals. */
 __attribute__((destructor)) static void note_last_totals(void)
 {
 	if (counting == getpid())
-		note_totals(omh_report());
+		note_totals(omh_report(), omh_support());
 }

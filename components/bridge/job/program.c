@@ -11,6 +11,8 @@
 
 #define INTERPRETERS_MAX 4 /* as in the kernel */
 
+const char program_is_32_bit[] = "it is a 32-bit program (build it for 64 bits)";
+
 int program_check(const char *path)
 {
 	struct stat status;
@@ -93,7 +95,7 @@ const char *program_obstacle(char path[static PATH_MAX])
 		const char *why = NULL, *name = head.text + 2;
 
 		if (is_elf && head.file.e_ident[EI_CLASS] != ELFCLASS64)
-			why = "it is a 32-bit program (build it for 64 bits)";
+			why = program_is_32_bit;
 		else if (is_elf && is_static(fd, &head.file))
 			why = "it is statically linked (link it again without -static)";
 		if (fd >= 0)

@@ -8,6 +8,8 @@
 /* What a closing line says before the obstacle. */
 #define PROGRAM_LACKS_PRELOAD "%.100s runs without our library"
 
+extern const char program_is_32_bit[]; /* one of the obstacles */
+
 /* 0 if the file can be run, or an errno. */
 int program_check(const char *path);
 /* The file that execvp would choose. 0 or an errno. */

@@ -53,7 +53,7 @@ struct omh_report {
 
 	/* From the library's totals, as of the last counts. */
 	uint32_t level;
-	char level_name[16], level_cause[400];
+	char level_name[16], level_cause[sizeof(((struct omh_totals *)0)->level_cause)];
 	uint64_t unproved; /* registrations that were made only because freshness was not proved */
 	char unproved_cause[160];
 	uint64_t prevented; /* uses of a stale registration; see verdict_prevented */

@@ -159,7 +159,7 @@ struct seat *seats_map(struct seats *seats, unsigned index)
 static void remove_if_abandoned(const char *name)
 {
 	char path[PATH_SIZE];
-	struct seats seats;
+	struct seats seats = { 0 };
 
 	if (snprintf(path, sizeof(path), FOLDER "/%s", name) >= PATH_SIZE ||
 	    lock(&seats, path, 0, LOCK_EX | LOCK_NB))

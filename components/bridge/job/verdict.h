@@ -36,7 +36,7 @@ uint64_t verdict_prevented(const struct omh_report *report);
 
 /* One line of text that is being put together. What does not fit is left out. */
 struct line {
-	char text[1536];
+	char text[2048];
 };
 __attribute__((format(printf, 2, 3))) void line_add(struct line *line, const char *format, ...);
 

@@ -37,8 +37,11 @@ static int run_unprotected(char **argv, const struct omh_settings *settings, con
 		return EXIT_NOT_STARTED;
 	}
 	closing_leave(&closing);
-	/* The loader of a 32-bit program would complain of the module's preload. */
-	return environment_unprotect() ? EXIT_NOT_STARTED : launch_exec(argv);
+	/* A 32-bit loader complains of the preload. Any other program may start ranks that take it.
+	 */
+	if (obstacle == program_is_32_bit ? environment_unprotect() : environment_protect())
+		return EXIT_NOT_STARTED;
+	return launch_exec(argv);
 }
 
 static int run_protected(char **argv)
