@@ -43,10 +43,23 @@ static struct ibv_mr *model_region(uint64_t iova, size_t length, int fd, int acc
 struct ibv_mr *(ibv_reg_mr)(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	ck_assert_ptr_eq(pd, &domain);
+#ifdef IBV_ACCESS_OPTIONAL_RANGE
+	/* rdma-core 28 to 31 would hand it to a kernel that may refuse it. */
+	ck_assert(!(access & IBV_ACCESS_OPTIONAL_RANGE));
+#endif
 	if (model.hides)
 		ck_assert(!madvise(addr, length, MADV_DONTFORK));
 	return model_region((uintptr_t)addr, length, -1, access, model.error);
 }
+
+#ifdef IBV_ACCESS_OPTIONAL_RANGE
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				unsigned access)
+{
+	ck_assert(pd == &domain && iova == (uintptr_t)addr);
+	return model_region(iova, length, -1, (int)access, model.error);
+}
+#endif
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {

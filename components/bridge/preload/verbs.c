@@ -24,7 +24,7 @@
 	type door_plain_##stem(__VA_ARGS__) __attribute__((alias("door_" #stem)));                 \
 	DOOR(door_##stem, "ibv_" #stem "@IBVERBS_" number)                                         \
 	type door_##stem(__VA_ARGS__)
-#define NEXT(stem) ((__typeof__(door_##stem) *)DOOR_NEXT(&stem))
+#define NEXT(stem) ((__typeof__(door_##stem) *)DOOR_NEXT(&(stem)))
 
 /* NULL unless it was asked for. */
 static const struct verbs_cache *_Atomic cache;

@@ -53,9 +53,9 @@ static int reg(void *pd, void *addr, size_t length, unsigned access, void **resu
 		*result = key;
 		return 0;
 	}
-	error = errno > 0 ? errno : EIO;
+	error = -errno;
 	free(key);
-	return -error;
+	return error ? error : -EIO;
 }
 
 static void dereg(void *pd, void *key)

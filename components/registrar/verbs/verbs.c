@@ -28,7 +28,12 @@ static struct ibv_mr *register_region(struct ibv_pd *domain, const struct omh_re
 	/* Verbs refuses these two rights without the local one. */
 	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC))
 		access |= IBV_ACCESS_LOCAL_WRITE;
-	/* The function: for variable rights, the macro of this name needs a later libibverbs. */
+#ifdef IBV_ACCESS_OPTIONAL_RANGE
+	/* In rdma-core 28 to 31 only this drops an optional flag that the kernel does not know. */
+	if (what->dmabuf_fd < 0 && access & IBV_ACCESS_OPTIONAL_RANGE)
+		return ibv_reg_mr_iova2(domain, what->addr, what->length, (uintptr_t)what->addr,
+					(unsigned)access);
+#endif
 	if (what->dmabuf_fd < 0)
 		return (ibv_reg_mr)(domain, what->addr, what->length, access);
 #if HAVE_DECL_IBV_REG_DMABUF_MR
