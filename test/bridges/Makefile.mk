@@ -1,15 +1,15 @@
-EXTRA_DIST += test/bridges/applications/check.sh test/bridges/applications/exchange.py \
-	test/bridges/applications/launch.sh test/bridges/common.sh test/bridges/fabric.c \
-	test/bridges/fabric_model.c test/bridges/fake_component.c test/bridges/fake_component.h \
-	test/bridges/grdma.c test/bridges/grdma_speed.c \
-	test/bridges/grdma_speed.sh test/bridges/import.c test/bridges/late.c test/bridges/libfabric.sh \
-	test/bridges/ompi.sh test/bridges/ompi5.sh test/bridges/ompi_abi.sh \
-	test/bridges/one_sided.c test/bridges/other_abi.c test/bridges/packages.txt \
+EXTRA_DIST += test/bridges/adapter.c test/bridges/adapter.h test/bridges/applications/check.sh \
+	test/bridges/applications/exchange.py test/bridges/applications/launch.sh \
+	test/bridges/common.sh test/bridges/doors.c test/bridges/doors.sh \
+	test/bridges/fabric.c test/bridges/fake_component.c test/bridges/fake_component.h \
+	test/bridges/grdma.c test/bridges/grdma_speed.c test/bridges/grdma_speed.sh \
+	test/bridges/late.c test/bridges/libfabric.sh test/bridges/ompi.sh \
+	test/bridges/ompi5.sh test/bridges/ompi_abi.sh test/bridges/ompi_layout.c \
+	test/bridges/ompi_module.c test/bridges/ompi_threads.h test/bridges/one_sided.c \
+	test/bridges/other_abi.c test/bridges/packages.txt test/bridges/put_speed.c \
 	test/bridges/rcache.c test/bridges/runtime.h test/bridges/scenarios.c \
-	test/bridges/softroce.sh test/bridges/ucx.sh test/bridges/ucx_peer.sh \
-	test/bridges/ompi_layout.c test/bridges/ompi_module.c test/bridges/ompi_threads.h \
-	test/bridges/outcomes.c \
-	test/bridges/put_speed.c test/bridges/verbs_counter.c
+	test/bridges/softroce.sh test/bridges/stamps.c test/bridges/stamps.h \
+	test/bridges/ucp.c test/bridges/ucx.sh
 
 if BUILD_OMPI_BRIDGE
 TESTS += test/bridges/ompi_abi.sh
@@ -17,13 +17,16 @@ if HAVE_BRIDGE_OMPI
 TESTS += test/bridges/ompi.sh test/bridges/ompi5.sh
 endif
 endif
+if OS_LINUX
 if BRIDGE_MODULES
+TESTS += test/bridges/doors.sh
 if BUILD_UCX_BRIDGE
-TESTS += test/bridges/ucx.sh test/bridges/ucx_peer.sh
+TESTS += test/bridges/ucx.sh
 endif
 if BUILD_LIBFABRIC_BRIDGE
 TESTS += test/bridges/libfabric.sh
 SOFTROCE_CHECKS += check-softroce-bridges
+endif
 endif
 endif
 

@@ -17,7 +17,7 @@ compile() {
 
 # build NAME SOURCES_AND_FLAGS...: the scenarios, for one runtime, as $scratch/NAME.
 build() {
-	compile -o "$scratch/$1" "$here/scenarios.c" "$here/fake_component.c" "${@:2}" -lopal_memhooks -ldl
+	compile -o "$scratch/$1" "$here"/{scenarios,stamps,fake_component}.c "${@:2}" -lopal_memhooks -ldl
 }
 
 # run COMMAND...: it must succeed. Its output is kept for said and silent_on.
@@ -54,13 +54,33 @@ silent_on() {
 	! grep -Eq -- "$1" "$scratch/output" || fail "the output has: $1"
 }
 
-# with_outcomes COMMAND...: run, whose output then has a line for each outcome that was left.
-with_outcomes() {
-	local folder
-	folder=$(mktemp -d "$scratch/outcomes.XXXXXX")
-	[ -x "$scratch/outcomes" ] || compile -o "$scratch/outcomes" "$here/outcomes.c"
-	OPAL_MEMHOOKS_OUTCOMES=$folder OPAL_MEMHOOKS_REPORT=off run "$@"
-	"$scratch/outcomes" "$folder"/* | tee -a "$scratch/output"
+# protected COMMAND...: run, as a rank of its own, whose output ends with the closing line.
+protected() {
+	run limited OPAL_MEMHOOKS_REPORT=off LD_PRELOAD="$libs/libopal_memhooks_protect.so" "$@"
+}
+
+# use_peer NAME: sets peer to that folder of contrib/fetch-peers, or else says that it is missing.
+use_peer() {
+	peer=${PEERS:-/nonexistent}/$1
+	[ -d "$peer" ] || { echo "Not tried in $1: run contrib/fetch-peers and configure --with-peers."; false; }
+}
+
+# build_for_ucx NAME PREFIX SOURCES_AND_FLAGS...: with an empty prefix, for the system's.
+build_for_ucx() {
+	local flags=(-I"$2/include" -L"$2/lib" "-Wl,-rpath,$2/lib")
+	[ -n "$2" ] || read -ra flags <<<"$(pkg-config --cflags --libs-only-L ucx)"
+	compile -o "$scratch/$1" "${@:3}" "$here/stamps.c" "${flags[@]}" -lucp -lucs -lucm -lopal_memhooks_ucx -lopal_memhooks
+}
+
+# build_for_libfabric NAME PREFIX SOURCES_AND_FLAGS...: the same, over an adapter that is not there.
+build_for_libfabric() {
+	local flags=(-I"$2/include" -L"$2/lib" "-Wl,-rpath,$2/lib")
+	[ -n "$2" ] || read -ra flags <<<"$(pkg-config --cflags --libs-only-L libfabric)"
+	[ -f "$scratch/adapter.so" ] || compile -O2 -shared -fPIC -Wl,-Bsymbolic-functions -o "$scratch/adapter.so" "$here/adapter.c" ||
+		skip "the headers of libibverbs are missing"
+	compile -o "$scratch/$1" "${@:3}" "$here"/{fabric,stamps}.c "$scratch/adapter.so" "${flags[@]}" -lfabric \
+		-lopal_memhooks_libfabric -lopal_memhooks
+	export FI_PROVIDER=verbs FI_VERBS_DGRAM_USE_NAME_SERVER=0 FI_VERBS_IFACE=lo
 }
 
 # need_component NAME

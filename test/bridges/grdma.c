@@ -6,10 +6,20 @@
 
 static mca_rcache_base_module_t *caches[CACHES];
 
+static uint32_t *stamp_of(void *reg)
+{
+	return (void *)((char *)reg + mca_rcache_base_registration_t_class.cls_sizeof);
+}
+
+uint32_t runtime_stamp(void *handle)
+{
+	return *stamp_of(handle);
+}
+
 static int count(void *data, void *base, size_t size, mca_rcache_base_registration_t *reg)
 {
-	(void)data, (void)base, (void)size, (void)reg;
-	registrations++;
+	(void)data, (void)size;
+	*stamp_of(reg) = on_registration(base);
 	return OPAL_SUCCESS;
 }
 

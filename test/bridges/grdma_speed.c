@@ -11,7 +11,6 @@
 #define SAMPLE_NS 20e6
 #define BATCH 1024
 
-_Thread_local unsigned registrations;
 static size_t page, regions;
 static char *area;
 static atomic_bool measured;

@@ -8,7 +8,7 @@ rounds=${ROUNDS:-15}
 need "${MPIRUN:-mpirun}"
 need_ompi_headers
 find_components
-compile -O2 -o "$scratch/speed" "$here"/{grdma_speed,grdma}.c "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
+compile -O2 -o "$scratch/speed" "$here"/{grdma_speed,grdma,stamps}.c "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
 compile -O2 -o "$scratch/puts" "$here/put_speed.c" "${headers[@]}" "${mpi_libs[@]}"
 
 # sample MODE COMMAND...: a run that stalls costs a sample. Stock grdma can, beside a second thread,

@@ -1,54 +1,64 @@
 #!/usr/bin/env bash
-# What needs no device: the monitor against a model of the cache, and its import by real libfabrics.
+# The guard of libfabric's real cache, in the system's libfabric and in the peer's.
 # shellcheck source=test/bridges/common.sh
 . "${top_srcdir:?}/test/bridges/common.sh"
 need_component interpose
-read -ra fabric <<<"$(pkg-config --cflags --libs libfabric)"
 preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
-# Fewer rounds, since each may wait for the bridge's thread.
-export FI_PROVIDER=shm BRIDGE_ROUNDS=2000
+fabric=$scratch/fabric
+safety=(given-back bridged edges in-use two-caches reuse growing crowded event-kinds truncated threads precautions)
+export BRIDGE_ROUNDS=500
 
-compile -shared -fPIC -o "$scratch/libfabric-model.so" "$here/fabric_model.c" "${fabric[@]/#-l*/-lc}"
-build model "$here/fabric.c" "${fabric[@]/#-l*/-lc}" "$scratch/libfabric-model.so" -lopal_memhooks_libfabric
-model=$scratch/model
-run limited "$model" attach reuse told-soon bridged in-use two-caches growing many event-kinds threads precautions
-said 'bridge=libfabric .* events=[1-9]'
-run limited "$preload" "$model" bridged threads
-if limited OMH_STRICT=1 "$model" attach never-caches >/dev/null 2>&1; then
-	echo "Not tried in strict mode: userfaultfd is missing or denied."
-else
-	run limited OMH_STRICT=1 "$model" attach bridged outside-libc threads
-fi
-run limited OMH_MEMORY=interpose "$model" attach lose never-caches
-run limited OMH_MEMORY=none "$model" attach never-caches
-said 'attach: Operation not supported'
-run limited MODEL_IS_OLD=1 "$preload" "$model" never-caches
-said 'libfabric 1.13 is too old \(use 1.14 or later\)'
-run limited MODEL_HAS_OPX=1 "$preload" "$model" never-caches
-said 'libfabric keeps its monitor: .* opx provider .*FI_PROVIDER=\^opx'
+# in_libfabric PREFIX
+in_libfabric() {
+	build_for_libfabric fabric "$1" "$here"/{scenarios,fake_component}.c
+	run limited FI_MR_CACHE_MONITOR=memhooks "$fabric" stock stale-soak
+	run limited "$preload" "$fabric" no-extra "${safety[@]}" soak no-thread
+	said 'bridge=libfabric .* events=[1-9].* hits=[1-9]'
 
-# build_import FLAGS...
-build_import() {
-	compile -o "$scratch/import" "$here/import.c" "$@" -lopal_memhooks_libfabric -lopal_memhooks
-}
-refuses_a_racy_one() {
-	run limited "$preload" "$scratch/import" too-new
-	said 'libfabric keeps its monitor: .* may corrupt its cache .*before 2.6'
+	echo "In front of the host's monitor, which replaces libfabric's whatever the settings say."
+	run limited FABRIC_HOST=early "$fabric" untouched
+	for when in early late; do
+		protected FABRIC_HOST=$when "$fabric" no-extra bridged soak
+		said "guarded libfabric's cache"
+		protected FABRIC_HOST=$when FI_MR_CACHE_MONITOR=disabled "$fabric" bridged
+	done
+
+	echo "A cache that is off stays off, and is no cause for alarm."
+	for off in FI_MR_CACHE_MONITOR=disabled FI_MR_CACHE_MAX_COUNT=0; do
+		protected "$off" OPAL_MEMHOOKS_REQUIRE=on "$fabric" never-caches
+		said 'cannot be stale'
+	done
+	protected OMH_MEMORY=none FI_MR_CACHE_MONITOR=memhooks "$fabric" stock
+	said "NOT protected: libfabric's cache is not guarded: no memory component"
+	run limited OMH_MEMORY=interpose "$preload" "$fabric" lose never-caches
 }
 
-build_import "${fabric[@]}"
-if pkg-config --atleast-version=2.6 libfabric; then
-	refuses_a_racy_one
-else
-	run limited "$scratch/import" call
-	run limited "$preload" "$scratch/import" preloaded
-	said bridge=libfabric
-	run limited FI_MR_CACHE_MONITOR=disabled "$preload" "$scratch/import" declined
-	said 'libfabric keeps its monitor: FI_MR_CACHE_MONITOR names another'
+# by_call VERSION: the attach call has no door in front of verbs, so a thread must sweep.
+by_call() {
+	if [ "$(printf '%s\n' 2.6 "$1" | sort -V | head -1)" = 2.6 ]; then
+		run limited FI_MR_CACHE_MONITOR=memhooks "$fabric" attach stock
+		said 'attach: .* may corrupt its cache .*before 2.6'
+		return
+	fi
+	run limited "$fabric" attach "${safety[@]}" many
+	said 'bridge=libfabric .* events=[1-9]'
+	run limited FI_MR_CACHE_MONITOR=disabled "$fabric" attach never-caches
+	said "attach: .* monitor is off"
+}
+
+if use_peer ompi5; then
+	in_libfabric "$peer"
+	by_call 2.6
 fi
-if [ -d "${PEERS:-/nonexistent}/ompi5" ]; then
-	build_import -I"$PEERS/ompi5/include" -L"$PEERS/ompi5/lib" -Wl,-rpath,"$PEERS/ompi5/lib" -lfabric
-	refuses_a_racy_one
-else
-	echo "Not tried in libfabric 2.6: run contrib/fetch-peers and configure --with-peers."
-fi
+in_libfabric ''
+by_call "$(pkg-config --modversion libfabric)"
+
+echo "A provider that is a plug-in has a monitor of its own."
+compile -shared -fPIC -o "$scratch/libverbs-1.12-fi.so" -x c /dev/null
+protected LD_PRELOAD="$libs/libopal_memhooks_protect.so:$scratch/libverbs-1.12-fi.so" "$fabric" stock
+said 'NOT protected: .* verbs provider is a plug-in'
+
+echo "libfabric in a plug-in's private scope."
+build_for_libfabric fabric.so '' -shared -fPIC "$here"/{scenarios,fake_component}.c
+compile -o "$scratch/late" "$here/late.c" -ldl
+run limited "$preload" "$scratch/late" "$scratch/fabric.so" no-extra bridged

@@ -50,25 +50,24 @@ run mpi_alone "${bridge[@]}" "$module" single freed-in-use
 said 'memory was freed while MPI was using it: 131072 bytes at 0x'
 
 echo "Without support the stock cache stays, and after its loss nothing is cached."
-with_outcomes mpi_alone "${bridge[@]}" -x OMH_MEMORY=none "$grdma" stock
-said '^ompi-rcache of Open MPI: unprotected .* why=Open MPI keeps its own cache: no memory component'
-said '^ompi-hook of Open MPI: unprotected .* why=Open MPI has only its own hooks'
+run mpi_alone "${bridge[@]}" -x OMH_MEMORY=none "$grdma" stock
+said 'Open MPI has only its own hooks: no memory component'
 run mpi_alone "${bridge[@]}" -x OMH_MAX_BYTES=lots "$grdma" stock
-said 'keeps its own cache: .*OMH_MAX_BYTES'
+said 'its own .*OMH_MAX_BYTES'
 run mpi_alone "${memory_alone[@]}" -x OMH_MEMORY=none "$grdma" never-caches
 said 'Open MPI will not cache registrations'
 run mpi_alone "${bridge[@]}" -x OMH_MEMORY=interpose "$grdma" lose never-caches
 
-echo "Strict mode reaches the cache, whether or not userfaultfd can be had."
-with_outcomes mpi_alone "${rcache_alone[@]}" -x OMH_STRICT=1 "$grdma" strict
-said '^ompi-rcache of Open MPI: cached registered=1'
+echo "The preload alone does it too."
+protect=(-x LD_PRELOAD="$libs/libopal_memhooks_protect.so")
+run mpi_alone "${protect[@]}" --mca hook ^omh --mca rcache ^omh "$grdma" bridged soak truncated
+said 'protected: our cache served Open MPI'
+silent_on 'bridge=ompi-hook'
 
-echo "The outcome outlasts a process that never finalizes."
-crash() {
-	! mpi_alone "${bridge[@]}" "$module" single crash
-}
-with_outcomes crash
-said '^ompi-rcache of Open MPI: cached registered=1 hits=1 misses=2 why=$'
+echo "With its patcher left out Open MPI caches nothing, and we add neither hooks nor a cache."
+run mpi_alone "${protect[@]}" --mca memory ^patcher "$grdma" never-caches
+said 'cannot be stale'
+silent_on bridge=ompi-memory
 
 echo "Quiet unless asked, also with the path exported, and where there is no grdma."
 OMPI_MCA_opal_mca_base_component_path=$scratch/mca:SYSTEM_DEFAULT OPAL_MEMHOOKS_REPORT=' OFF ' \
@@ -95,10 +94,6 @@ echo "Beside libfabric, which nothing could stop from caching, the memory compon
 run mpi_alone "${memory_alone[@]}" "${beside_libfabric[@]}" "$module" single freed-in-use
 said 'freed while MPI was using it'
 
-if [ -f "$libs/libopal_memhooks_libfabric_preload.so" ]; then
-	echo "Open MPI imports a monitor of its own, and the libfabric preload lets it."
-	one_sided -x LD_PRELOAD="$libs/libopal_memhooks_libfabric_preload.so"
-	said 'grdma: stats .*: 9/'
-	one_sided "${bridge[@]}" -x LD_PRELOAD="$libs/libopal_memhooks_libfabric_preload.so"
-	silent_on 'keeps its monitor'
-fi
+echo "Open MPI imports a monitor into libfabric through the preload's door."
+one_sided "${protect[@]}"
+said 'omh protect .*: protected: our cache served Open MPI'

@@ -291,15 +291,6 @@ static void leaked(void)
 	get(map(), 0, ANY);
 }
 
-/* For the outcome, which must be there all the same. */
-static void crash(void)
-{
-	char *buffer = map();
-
-	CHECK(!hits(buffer, 0, ANY) && hits(buffer, 0, ANY) && !hits(map(), 0, ANY));
-	_exit(1);
-}
-
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -321,7 +312,7 @@ static const struct {
 	{ "given-back", given_back },
 	{ "passed-on", passed_on },
 	{ "leaked", leaked },
-	{ "crash", crash },
+
 };
 
 /* Each has a module of its own, which leaves nothing registered. */

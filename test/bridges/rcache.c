@@ -13,15 +13,25 @@
 
 #define ALIGNS_EACH_GET (UCT_API >= UCT_VERSION(1, 17))
 
+struct region {
+	ucs_rcache_region_t base;
+	uint32_t stamp;
+};
+
 static ucs_rcache_t *caches[CACHES];
+
+uint32_t runtime_stamp(void *handle)
+{
+	return ((struct region *)handle)->stamp;
+}
 
 static ucs_status_t count(void *context, ucs_rcache_t *cache, void *arg,
 			  ucs_rcache_region_t *region, uint16_t flags)
 {
-	(void)context, (void)cache, (void)region, (void)flags;
+	(void)context, (void)cache, (void)flags;
 	/* The last argument of the get, which has been through the preload. */
 	CHECK(arg == caches);
-	registrations++;
+	((struct region *)region)->stamp = on_registration((void *)region->super.start);
 	return UCS_OK;
 }
 
@@ -53,8 +63,8 @@ bool runtime_open(void)
 #endif
 	};
 	ucs_rcache_params_t params = {
-		.region_struct_size = sizeof(ucs_rcache_region_t),
-		.ucm_events = UCM_EVENT_VM_UNMAPPED,
+		.region_struct_size = sizeof(struct region),
+		.ucm_events = getenv("RCACHE_NO_EVENTS") ? 0 : UCM_EVENT_VM_UNMAPPED,
 		.ucm_event_priority = 1000,
 		.ops = &ops,
 		.max_regions = ULONG_MAX,

@@ -37,11 +37,14 @@ static inline double thread_time(void)
 	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-/* The runtime adds one whenever it registers memory for this thread. */
+/*
+ * The runtime calls this whenever it registers memory, and keeps the result with the registration.
+ * It adds one to registrations.
+ */
+uint32_t on_registration(const void *addr);
 extern _Thread_local unsigned registrations;
-
-/* Only the model of libfabric has this: whether its first cache has an entry that starts there. */
-__attribute__((weak)) bool model_holds(const void *addr);
+/* How many registrations exist. Only libfabric counts them. */
+extern _Atomic int pinned;
 
 /* The bridge's attach call, where it has one. */
 int runtime_attach(void);
@@ -50,5 +53,7 @@ bool runtime_open(void);
 void runtime_close(void);
 void *runtime_get(int cache, void *addr, size_t length);
 void runtime_put(int cache, void *handle);
+/* What on_registration gave for it. */
+uint32_t runtime_stamp(void *handle);
 
 #endif

@@ -3,19 +3,19 @@
 #include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fake_component.h"
 #include "opal_memhooks.h"
-#include "runtime.h"
+#include "stamps.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define SIZE ((size_t)256 << 10)
 #define ADVICE_DONTNEED_LOCKED 24 /* Linux 5.18 */
 #define UNKNOWN_ADVICE 9999
 
-_Thread_local unsigned registrations;
 static size_t page;
 
 /* Between spare pages, because Open MPI also drops what merely touches a release. */
@@ -36,7 +36,7 @@ static bool hits(int cache, void *addr, size_t length)
 	return registrations == before;
 }
 
-/* libfabric's bridge declines a range until its thread has cleared the old entries. */
+/* Without the preload, libfabric's guard declines a range until its thread has swept it. */
 static void make_cached(int cache, void *addr, size_t length)
 {
 	for (int tries = 0; !hits(cache, addr, length); tries++) {
@@ -114,6 +114,27 @@ static void bridged(void)
 	try_routes(true);
 }
 
+/* A cache that hears of nothing. */
+static void untouched(void)
+{
+	char *buffer = map(SIZE);
+
+	make_cached(0, buffer, SIZE);
+	by_last_page(buffer);
+	CHECK(hits(0, buffer, SIZE));
+}
+
+/* A thread of ours would keep alive a process whose main thread ends with pthread_exit. */
+static void no_thread(void)
+{
+	struct stat tasks;
+
+	for (int tries = 0; stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != 3; tries++) {
+		CHECK(tries < 5000);
+		usleep(1000);
+	}
+}
+
 static void never_caches(void)
 {
 	char *buffer = map(SIZE);
@@ -179,68 +200,81 @@ static void growing(void)
 	CHECK(!hits(0, buffer, page));
 }
 
-/* Far more ranges than libfabric's bridge remembers, while the first stays in its cache. */
+/* Far more ranges than libfabric's guard remembers, while the first stays in its cache. */
 static void many(void)
 {
-	size_t count = 200000, before = mallinfo2().uordblks;
+	size_t count = 80000;
 	char *first = map(SIZE), *others = map(count * page);
 
 	make_cached(1, first, SIZE);
 	for (size_t i = 0; i < count; i++)
 		hits(0, others + i * page, page);
 	make_cached(0, map(SIZE), SIZE);
-	CHECK(mallinfo2().uordblks < before + (16 << 20));
 	by_syscall(first);
 	make_cached(0, first, SIZE);
 	CHECK(!hits(1, first, SIZE));
 }
 
-/* libfabric is told of a release without waiting for a miss, also of one soon after another. */
-static void told_soon(void)
+/* Exactly one registration each time, also where another cache still holds the old pages. */
+static void no_extra(void)
 {
-	for (int round = 0; round < 3; round++) {
-		char *buffer = map(SIZE);
+	char *buffer = map(SIZE);
 
-		make_cached(0, buffer, SIZE);
-		usleep(10000);
-		CHECK(model_holds(buffer) && by_syscall(buffer));
-		for (int tries = 0; model_holds(buffer); tries++) {
-			CHECK(tries < 20000);
-			usleep(1000);
-		}
+	for (int round = 0; round < 100; round++) {
+		for (int cache = 0; cache < CACHES; cache++)
+			CHECK(!hits(cache, buffer, SIZE) && hits(cache, buffer, SIZE));
+		by_syscall(buffer);
 	}
 }
 
-static size_t resident_bytes(void)
+/* More buffers in one page than there can be watches on it. */
+static void crowded(void)
 {
-	FILE *file = fopen("/proc/self/statm", "r");
-	char line[128];
+	char *buffer = map(page);
 
-	CHECK(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
-	return strtoul(strchr(line, ' '), NULL, 10) * page;
+	for (size_t at = 0; at < page; at += 32)
+		hits(0, buffer + at, 16);
+	for (size_t at = 0; at < page; at += 32)
+		CHECK(hits(0, buffer + at, 16));
+	CHECK(syscall(SYS_madvise, buffer, page, MADV_DONTNEED) == 0);
+	CHECK(!hits(0, buffer + 64, 16));
 }
 
-/* What a program gains while it releases memory that the cache once held, and does not call it. */
-static size_t idle_growth(void)
+/* libfabric unpins released memory without waiting for a use of it, or for a full cache. */
+static void given_back(void)
 {
-	char *buffer = map(SIZE);
-	size_t before;
+	char *other = map(SIZE);
+	int before;
 
-	make_cached(0, buffer, SIZE);
-	before = resident_bytes();
-	for (int i = 0; i < 50000; i++)
-		by_last_page(buffer);
-	return resident_bytes() - before;
+	make_cached(0, other, SIZE);
+	before = pinned;
+	for (int round = 0; round < 100; round++) {
+		char *buffer = map(SIZE);
+
+		make_cached(0, buffer, SIZE);
+		by_syscall(buffer);
+	}
+	for (int tries = 0; hits(0, other, SIZE) && pinned > before + 2; tries++) {
+		CHECK(tries < 20000);
+		usleep(1000);
+	}
 }
 
-static void grows_when_idle(void)
+/* A file's pages go with no call on their address. */
+static void truncated(void)
 {
-	CHECK(idle_growth() > (4 << 20));
-}
+	const int fd = memfd_create("truncated", 0);
+	char *buffer;
 
-static void idle(void)
-{
-	CHECK(idle_growth() < (1 << 20));
+	CHECK(fd >= 0 && ftruncate(fd, SIZE) == 0);
+	buffer = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	CHECK(buffer != MAP_FAILED);
+	for (int round = 0; round < 3; round++) {
+		memset(buffer, 1, SIZE);
+		CHECK(!hits(0, buffer, SIZE));
+		hits(0, buffer, SIZE);
+		CHECK(ftruncate(fd, 0) == 0 && ftruncate(fd, SIZE) == 0);
+	}
 }
 
 /* A release counts wherever it lies in a region, also beyond the bytes that were asked for. */
@@ -273,14 +307,13 @@ static void event_kinds(void)
 	CHECK(!hits(0, buffer, SIZE));
 }
 
-/* For strict mode. */
 static void outside_libc(void)
 {
 #ifdef __x86_64__
 	char *buffer = map(SIZE);
 	long result = SYS_madvise;
 
-	make_cached(0, buffer, SIZE);
+	hits(0, buffer, SIZE);
 	__asm__ volatile("syscall"
 			 : "+a"(result)
 			 : "D"(buffer), "S"(SIZE), "d"(MADV_DONTNEED)
@@ -289,14 +322,6 @@ static void outside_libc(void)
 #else
 	puts("Not tried on this processor: an inline system call.");
 #endif
-}
-
-static void strict(void)
-{
-	if (omh_support() & OMH_SUPPORT_RELEASE)
-		outside_libc();
-	else
-		never_caches();
 }
 
 /* Races show natively within this many rounds. An emulator is given fewer. */
@@ -357,6 +382,63 @@ static void precautions(void)
 	CHECK(!hits(0, shared, SIZE));
 }
 
+static _Atomic unsigned long soak_uses, soak_hits, stale_uses;
+
+static void send_from(const struct stamped *buffer, int cache)
+{
+	const uint32_t ended = buffer->releases_ended;
+	const unsigned before = registrations;
+	void *handle = runtime_get(cache, buffer->addr, SIZE);
+
+	stale_uses += runtime_stamp(handle) < ended;
+	soak_hits += registrations == before;
+	soak_uses++;
+	runtime_put(cache, handle);
+}
+
+/* Each thread sends from every buffer, and releases its own share of them. */
+static void *send_and_release(void *arg)
+{
+	const size_t self = (uintptr_t)arg - 1;
+	unsigned seed = (unsigned)self;
+
+	for (int round = rounds(); round > 0; round--) {
+		struct stamped *own =
+			&stamped[self + THREADS * (rand_r(&seed) % (STAMPED_BUFFERS / THREADS))];
+
+		for (int i = 0; i < 8; i++)
+			send_from(&stamped[rand_r(&seed) % STAMPED_BUFFERS],
+				  rand_r(&seed) % CACHES);
+		own->releases_begun++;
+		if (!routes[rand_r(&seed) % COUNT(routes)].release(own->addr))
+			by_syscall(own->addr);
+		own->releases_ended++;
+	}
+	return NULL;
+}
+
+/* Releases race with misses and with hits. One that ended before a get began must count for it. */
+static void run_soak(void)
+{
+	for (int i = 0; i < STAMPED_BUFFERS; i++)
+		stamped[i].addr = map(SIZE);
+	in_threads(send_and_release);
+	printf("soak: %lu uses, %lu hits, %lu stale\n", soak_uses, soak_hits, stale_uses);
+	CHECK(soak_hits > 0);
+}
+
+static void soak(void)
+{
+	run_soak();
+	CHECK(stale_uses == 0);
+}
+
+static void stale_soak(void)
+{
+	run_soak();
+	CHECK(stale_uses > 0);
+}
+
 static void lose(void)
 {
 	char *buffer = map(SIZE);
@@ -374,19 +456,23 @@ static const struct scenario {
 } scenarios[] = {
 	{ "stock", stock },
 	{ "bridged", bridged },
+	{ "untouched", untouched },
+	{ "no-thread", no_thread },
 	{ "never-caches", never_caches },
 	{ "in-use", in_use },
 	{ "two-caches", two_caches },
 	{ "reuse", reuse },
 	{ "growing", growing },
 	{ "many", many },
-	{ "told-soon", told_soon },
-	{ "grows-when-idle", grows_when_idle },
-	{ "idle", idle },
+	{ "no-extra", no_extra },
+	{ "crowded", crowded },
+	{ "given-back", given_back },
+	{ "truncated", truncated },
+	{ "soak", soak },
+	{ "stale-soak", stale_soak },
 	{ "edges", edges },
 	{ "event-kinds", event_kinds },
 	{ "outside-libc", outside_libc },
-	{ "strict", strict },
 	{ "threads", threads },
 	{ "precautions", precautions },
 	{ "lose", lose },

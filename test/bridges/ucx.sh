@@ -1,53 +1,72 @@
 #!/usr/bin/env bash
-# The UCX bridge, by call and preloaded, in the system's UCX or the one under the prefix given.
+# The guard of UCX's cache, and the attach call, in the system's UCX and in the peers.
 # shellcheck source=test/bridges/common.sh
 . "${top_srcdir:?}/test/bridges/common.sh"
 need_component interpose
-read -ra ucx <<<"$(pkg-config --cflags --libs ucx)"
-[ $# = 0 ] || ucx=(-I"$1/include" -L"$1/lib" "-Wl,-rpath,$1/lib")
-build rcache "$here/rcache.c" "${ucx[@]}" -lucs -lucm -lopal_memhooks_ucx
-rcache=$scratch/rcache
 preload=LD_PRELOAD=$libs/libopal_memhooks_ucx_preload.so
-no_hooks=UCX_MEM_MMAP_HOOK_MODE=none
-safety=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
+rcache=$scratch/rcache
+scenarios=("$here"/{scenarios,fake_component,rcache}.c)
+fed=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
+blind=(OMH_MEMORY=interpose LD_PRELOAD="$libs/libopal_memhooks_protect.so:$libs/libopal_memhooks_interpose.so")
+export BRIDGE_ROUNDS=500 UCX_TLS=self,tcp UCX_NET_DEVICES=lo
 
-run limited "$rcache" stock
-silent_on opal_memhooks:
+# in_ucx PREFIX
+in_ucx() {
+	build_for_ucx rcache "$1" "${scenarios[@]}"
+	run limited "$rcache" stock stale-soak
+	silent_on opal_memhooks:
+	run limited "$preload" "$rcache" "${fed[@]}" no-extra crowded truncated soak
+	said 'bridge=ucx .* events=[1-9].* hits=[1-9]'
+}
 
-echo "Beside UCX's own hooks, which are its safety net."
-run limited "$rcache" attach "${safety[@]}"
-said 'bridge=ucx .* events=[1-9]'
-run limited "$preload" "$rcache" "${safety[@]}"
+# With no component that surveys code, and no userfaultfd, nothing can be proved fresh.
+through_libucp() {
+	build_for_ucx ucp "$1" "$here/ucp.c"
+	protected "$scratch/ucp"
+	said "guarded UCX's cache, with 40 hits and 10 misses"
+	protected UCX_RCACHE_ENABLE=n "$scratch/ucp"
+	silent_on 'guarded|NOT'
+	protected "${blind[@]}" "$scratch/ucp"
+	silent_on 'guarded|NOT'
+	protected "${blind[@]}" UCX_RCACHE_ENABLE=y "$scratch/ucp"
+	said "guarded UCX's cache, with 0 hits and 50 misses"
+}
+
+for name in ucx-1.18 ucx; do
+	use_peer "$name" || continue
+	in_ucx "$peer"
+	through_libucp "$peer"
+done
+in_ucx ''
+
+echo "The attach call adds our events to those of UCX's own hooks."
+run limited "$rcache" attach "${fed[@]}"
 said 'bridge=ucx .* events=[1-9]'
 run limited OMH_MEMORY=none "$rcache" attach stock
 said 'attach: Operation not supported'
-run limited OMH_MEMORY=none "$preload" "$rcache" stock
-said 'UCX has only its own hooks'
-run limited OMH_MEMORY=interpose "$preload" "$rcache" lose stock
 
-echo "As the only source. Without support there is no cache, and after its loss no hit."
-run limited "$no_hooks" "$rcache" no-cache
-run limited "$no_hooks" "$preload" "$rcache" "${safety[@]}"
-run limited "$no_hooks" OMH_MEMORY=none "$preload" "$rcache" no-cache
-run limited "$no_hooks" OMH_MEMORY=interpose "$preload" "$rcache" lose never-caches
+echo "A cache is never added, and after the loss of support nothing hits."
+protected UCX_MEM_MMAP_HOOK_MODE=none "$rcache" no-cache
+silent_on 'guarded|NOT'
+run limited OMH_MEMORY=interpose "$preload" "$rcache" lose never-caches
 
-echo "The outcome is recorded for a launcher, or else a shortfall is printed."
-with_outcomes limited "$preload" "$rcache" bridged
-said '^ucx of UCX: fed registered=1 .* why=$'
-with_outcomes limited OMH_MEMORY=none "$preload" "$rcache" stock
-said '^ucx of UCX: unprotected .* why=UCX has only its own hooks: .*omh info'
-silent_on 'opal_memhooks: UCX'
-with_outcomes limited OMH_MEMORY=interpose "$preload" "$rcache" lose
-said '^ucx of UCX: unprotected .* why=.*displaced'
-run limited OMH_STRICT=1 "$preload" "$rcache" growing
-said 'OMH_STRICT does not reach .*omh protect --strict|UCX has only its own hooks'
+echo "A cache that asks for no events is left alone, and is no cause for alarm."
+protected RCACHE_NO_EVENTS=1 OPAL_MEMHOOKS_REQUIRE=on "$rcache" untouched
+silent_on 'guarded|NOT'
+
+echo "What cannot be guarded runs as stock, with the cause and the remedy."
+protected OMH_MEMORY=none "$rcache" stock
+said "NOT protected: UCX's cache is not guarded: no memory component is on \(omh info"
+echo 'void ucp_get_version(unsigned *a, unsigned *b, unsigned *c) { *a = 1, *b = 99, *c = 0; }' >"$scratch/future.c"
+compile -shared -fPIC -o "$scratch/libucp-future.so" "$scratch/future.c"
+protected LD_PRELOAD="$libs/libopal_memhooks_protect.so:$scratch/libucp-future.so" "$rcache" stock
+said 'NOT protected: .* UCX 1.99 is unknown \(use UCX 1.13 to 1.22'
+mkdir "$scratch/alone"
+cp "$libs/libopal_memhooks_protect.so" "$scratch/alone"
+protected LD_PRELOAD="$scratch/alone/libopal_memhooks_protect.so" "$rcache" stock
+said 'NOT protected: .*alone/libopal_memhooks_bridge.so'
 
 echo "UCX in a plug-in's private scope, as under Python or Open MPI."
-build rcache.so -shared -fPIC "$here/rcache.c" "${ucx[@]}" -lucs -lucm -lopal_memhooks_ucx
+build_for_ucx rcache.so '' -shared -fPIC "${scenarios[@]}"
 compile -o "$scratch/late" "$here/late.c" -ldl
-run limited "$scratch/late" "$scratch/rcache.so" stock
 run limited "$preload" "$scratch/late" "$scratch/rcache.so" bridged threads
-
-echo "A process that never uses UCX is left alone."
-run limited "$preload" cat /proc/self/maps >/dev/null
-silent_on 'libuc[ms]|opal_memhooks:'

@@ -1,25 +1,18 @@
 EXTRA_DIST += components/bridge/job/packages.txt
 dist_man_MANS += components/bridge/job/opal_memhooks_bridges.7
 
-if OS_LINUX
-noinst_LTLIBRARIES += libbridge.la
-libbridge_la_SOURCES = components/bridge/job/bridge.c components/bridge/job/bridge.h \
-	components/bridge/job/outcome.c components/bridge/job/outcome.h \
-	components/bridge/job/report.c components/bridge/job/report.h \
-	components/bridge/job/counts.c opal_memhooks/base/text.c
-libbridge_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-endif
-
 # A runtime keeps pointers into a bridge, and hooks call it: no unloading, no lazy binding.
-BRIDGE_LIBS = libbridge.la $(CORE) $(DL_LIBS)
 BRIDGE_MODULE_FLAGS = -module -avoid-version -shared $(HOOK_LDFLAGS)
 
 # The one library that holds every bridge, so that a process has one record. Each folder adds to it.
 if OS_LINUX
 lib_LTLIBRARIES += libopal_memhooks_bridge.la
 endif
-libopal_memhooks_bridge_la_SOURCES = $(libbridge_la_SOURCES) \
-	components/bridge/job/export.h components/bridge/job/loaded.h
+libopal_memhooks_bridge_la_SOURCES = components/bridge/job/bridge.c components/bridge/job/bridge.h \
+	components/bridge/job/counts.c components/bridge/job/export.h \
+	components/bridge/job/feed.c components/bridge/job/feed.h \
+	components/bridge/job/guard.c components/bridge/job/guard.h components/bridge/job/loaded.h \
+	components/bridge/job/report.c components/bridge/job/report.h opal_memhooks/base/text.c
 libopal_memhooks_bridge_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS_CFLAGS) \
 	-fvisibility=hidden -fno-plt
 libopal_memhooks_bridge_la_LIBADD = $(CORE) $(DL_LIBS)

@@ -1,30 +1,19 @@
-/* Finds a runtime in the process, and feeds it our events. See bridge.h. */
+/* Finds a runtime in the process, and starts the library for it. See bridge.h. */
 #include "bridge.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <link.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "loaded.h"
-
-bool omh_bridge_locate(const char *stem, char path[PATH_MAX])
-{
-	return omh_loaded_path(stem, path);
-}
+#include "private.h"
 
 void *omh_bridge_symbol(const char *stem, const char *name)
 {
 	char path[PATH_MAX];
 	void *library, *symbol;
 
-	library = omh_bridge_locate(stem, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	library = omh_loaded_path(stem, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 	if (!library) {
 		omh_set_error(-ENOENT, "%s.so is not loaded (link or load it first)", stem);
 		return NULL;
@@ -38,108 +27,52 @@ void *omh_bridge_symbol(const char *stem, const char *name)
 	return symbol;
 }
 
-int omh_bridge_need(unsigned needed)
+static bool has_component(void)
 {
-	if ((omh_support() & needed) == needed)
-		return 0;
-	return omh_set_error(-ENOTSUP, "no memory component reports releases in time "
-				       "(omh info says why)");
+	struct omh_component_info info = { .size = sizeof(info) };
+
+	for (size_t i = 0; omh_component_read(i, &info) == 0; i++)
+		if (info.active)
+			return true;
+	return false;
 }
 
-int omh_bridge_init(unsigned needed)
+int omh_bridge_init(void)
 {
-	int error = omh_init();
+	const int error = omh_init();
 
-	if (error)
+	if (error || has_component())
 		return error;
-	error = omh_bridge_need(needed);
-	if (error)
-		omh_finalize();
-	return error;
+	omh_finalize();
+	return omh_set_error(-ENOTSUP, "no memory component is on (omh info says why)");
 }
 
-void omh_bridge_give_up(const char *bridge, const char *runtime, const char *consequence)
+bool omh_bridge_has_preload(void)
 {
-	omh_outcome_fall_short(omh_outcome_open(bridge, runtime), OMH_UNPROTECTED, consequence,
-			       omh_last_error());
+	return omh_rank_report;
 }
 
-/* Hook context. */
-static void forward(void *addr, size_t length, unsigned flags, void *arg)
+void omh_bridge_print(const char *bridge, uint64_t events, const struct omh_counts *counts)
 {
-	struct omh_feed *feed = arg;
-	size_t room = UINTPTR_MAX - (uintptr_t)addr;
+	struct omh_settings settings;
+	char rest[64] = "";
 
-	if (flags & OMH_EVENT_SUPPORT_LOST)
-		omh_outcome_check_support(feed->outcome);
-	/* A freed block keeps its pages. UCX would take an empty range for a huge one. */
-	if ((flags & OMH_EVENT_MALLOC) || length == 0 || room == 0)
+	omh_settings_copy(&settings);
+	if (!settings.report)
 		return;
-	if (feed->skip_background &&
-	    (flags & (OMH_EVENT_LATE | OMH_EVENT_IN_ALLOCATOR)) == OMH_EVENT_LATE)
-		return;
-	atomic_fetch_add_explicit(&feed->events, 1, memory_order_relaxed);
-	/* The range of a call that is about to fail may wrap. */
-	feed->release(addr, length < room ? length : room);
+	if (counts)
+		snprintf(rest, sizeof(rest), " hits=%" PRIu64 " misses=%" PRIu64, counts->hits,
+			 counts->misses);
+	fprintf(stderr, "opal_memhooks: bridge=%s pid=%ld events=%" PRIu64 "%s\n", bridge,
+		(long)getpid(), events, rest);
 }
 
-int omh_feed_start(struct omh_feed *feed)
-{
-	int error = omh_bridge_init(OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE);
-
-	if (error)
-		return error;
-	if (!feed->outcome)
-		feed->outcome = omh_outcome_open(feed->bridge, feed->runtime);
-	error = omh_release_subscribe(forward, feed);
-	if (error)
-		omh_finalize();
-	else
-		omh_outcome_set(feed->outcome, OMH_FED);
-	return error;
-}
-
-int omh_feed_stop(struct omh_feed *feed)
-{
-	int error = omh_release_unsubscribe(forward, feed);
-
-	if (!error)
-		omh_finalize();
-	return error;
-}
-
-const char *omh_bridge_switch(const char *variable, bool *on)
-{
-	const char *value = getenv(variable);
-
-	if (!value || !omh_text_trim(value, strlen(value)).length)
-		return NULL;
-	return omh_parse_flag(value, on);
-}
-
-static bool report_wanted(void)
-{
-	bool wanted = false;
-
-	if (omh_bridge_switch("OPAL_MEMHOOKS_REPORT", &wanted))
-		fputs("opal_memhooks: OPAL_MEMHOOKS_REPORT must be on or off\n", stderr);
-	return wanted;
-}
-
-void omh_bridge_report(const char *bridge, _Atomic uint64_t *events)
-{
-	if (report_wanted())
-		fprintf(stderr, "opal_memhooks: bridge=%s pid=%ld events=%" PRIu64 "\n", bridge,
-			(long)getpid(), atomic_exchange_explicit(events, 0, memory_order_relaxed));
-}
-
-void omh_bridge_report_cache(const char *bridge, const struct omh_cache *cache)
+void omh_bridge_print_cache(const char *bridge, const struct omh_cache *cache)
 {
 	struct omh_cache_stats stats = { .size = sizeof(stats) };
 
-	if (report_wanted() && omh_cache_read_stats(cache, &stats) == 0)
-		fprintf(stderr,
-			"opal_memhooks: bridge=%s pid=%ld events=%" PRIu64 " hits=%" PRIu64
-			" misses=%" PRIu64 "\n",
-			bridge, (long)getpid(), stats.invalidations, stats.hits, stats.misses);
+	if (omh_cache_read_stats(cache, &stats) == 0)
+		omh_bridge_print(
+			bridge, stats.invalidations,
+			&(struct omh_counts){ .hits = stats.hits, .misses = stats.misses });
 }

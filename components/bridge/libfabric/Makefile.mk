@@ -1,7 +1,9 @@
 if BUILD_LIBFABRIC_BRIDGE
 libopal_memhooks_bridge_la_SOURCES += components/bridge/libfabric/calls.c \
-	components/bridge/libfabric/libfabric.c components/bridge/libfabric/libfabric.h \
-	components/bridge/libfabric/libfabric_ranges.c components/bridge/libfabric/libfabric_ranges.h
+	components/bridge/libfabric/libfabric.h components/bridge/libfabric/monitor.c \
+	components/bridge/libfabric/monitor.h components/bridge/libfabric/providers.h \
+	components/bridge/libfabric/ranges.c components/bridge/libfabric/ranges.h \
+	components/bridge/libfabric/stock.c components/bridge/libfabric/stock.h
 
 lib_LTLIBRARIES += libopal_memhooks_libfabric.la
 include_HEADERS += components/bridge/libfabric/opal_memhooks_libfabric.h

@@ -3,17 +3,21 @@
 #define OMH_BRIDGE_LIBFABRIC_H
 
 #include <rdma/fabric.h>
+#include <stdbool.h>
 
 #include "components/bridge/job/export.h"
+#include "providers.h"
 
 OMH_BRIDGE_EXPORT int omh_bridge_libfabric_attach(void);
 OMH_BRIDGE_EXPORT int omh_bridge_libfabric_detach(void);
 
-/* Each makes its caller's call through next. */
-OMH_BRIDGE_EXPORT int omh_bridge_fi_fabric(__typeof__(fi_fabric) *next, struct fi_fabric_attr *attr,
-					   struct fid_fabric **fabric, void *context);
-OMH_BRIDGE_EXPORT int omh_bridge_fi_open(__typeof__(fi_open) *next, uint32_t version,
-					 const char *name, void *attr, size_t attr_len,
-					 uint64_t flags, struct fid **fid, void *context);
+/* After fi_fabric, and after fi_open of "mr_cache". function is the one that was called. */
+OMH_BRIDGE_EXPORT void omh_bridge_libfabric_opened(const void *function,
+						   const struct omh_provider *provider,
+						   bool has_verbs_doors);
+OMH_BRIDGE_EXPORT void omh_bridge_libfabric_cache_opened(const void *function, struct fid *cache);
+
+/* Before each registration with verbs, if has_verbs_doors. */
+OMH_BRIDGE_EXPORT void omh_bridge_libfabric_before_pinning(const void *addr, size_t length);
 
 #endif

@@ -10,7 +10,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define OMH_OMPI_RUNTIME "Open MPI"
 #define OMH_OMPI_LIBRARY "libopen-pal"
 
 enum {

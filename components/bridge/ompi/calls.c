@@ -1,19 +1,29 @@
 /* What a transport calls in a module, in any thread. get and put are on the path of each transfer.
  */
+#include "calls.h"
+
 #include <errno.h>
 
 #include "in_use.h"
-#include "module.h"
 
+#define REPORT_EVERY 64 /* registrations */
 #define SLOW __attribute__((noinline, cold))
+
+void omh_ompi_report(struct module *module)
+{
+	if (pthread_mutex_trylock(&module->reporting) != 0)
+		return;
+	omh_report_our_cache(OMH_RUNTIME_OPEN_MPI, module->cache, &module->reported);
+	pthread_mutex_unlock(&module->reporting);
+}
 
 static SLOW int first_use(struct module *module, void *registration, struct omh_ref *ref)
 {
 	uint64_t before = atomic_fetch_add_explicit(&module->made, 1, memory_order_relaxed);
 
 	atomic_store_explicit(&fields_of(registration)->context, ref, memory_order_relaxed);
-	if ((before & (before - 1)) == 0)
-		omh_outcome_count(module->outcome, module->cache);
+	if ((before & (before - 1)) == 0 || before % REPORT_EVERY == 0)
+		omh_ompi_report(module);
 	return ABI_SUCCESS;
 }
 
@@ -34,9 +44,11 @@ static int get_from_stock(struct abi_rcache *rcache, void *addr, size_t size, ui
 	struct module *module = module_of(rcache);
 	int status;
 
-	omh_outcome_registered(module->outcome);
-	if (!module->stock_serves)
+	if (!module->stock_serves) {
 		module->stock_serves = true;
+		if (rcache->get == get_from_stock)
+			omh_report_seen(OMH_RUNTIME_OPEN_MPI, OMH_SEEN_UNCACHED);
+	}
 	if (!(flags & ABI_CACHE_BYPASS) && !module->stock_caches)
 		module->stock_caches = true;
 	do
@@ -146,12 +158,8 @@ static bool evict(struct abi_rcache *rcache)
 	return omh_cache_evict(module->cache, 1) == 0 || module->stock->evict(module->stock);
 }
 
-void omh_ompi_set_calls(struct abi_rcache *rcache)
+void omh_ompi_set_calls(struct abi_rcache *rcache, bool keeps)
 {
-	/* With mpi_leave_pinned=0, grdma shares what is in use and keeps nothing that can go stale.
-	 */
-	const bool keeps = *omh_opal.leave_pinned != 0 || *omh_opal.leave_pinned_pipeline;
-
 	rcache->get = keeps ? get : get_from_stock;
 	rcache->put = put;
 	rcache->find = find;

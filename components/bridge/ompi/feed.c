@@ -1,4 +1,6 @@
 /* Gives our events to Open MPI, which passes them to the caches of UCX and libfabric beneath it. */
+#include "components/bridge/job/feed.h"
+#include "components/bridge/job/loaded.h"
 #include "ompi.h"
 
 /* Hook context. See omh_ompi_is_our_event(). */
@@ -10,11 +12,9 @@ static void release(void *addr, size_t length)
 			      true);
 }
 
-/* libfabric 2.6's cache can be corrupted by a second thread, so strict mode's events stay out. */
-static struct omh_feed feed = { .runtime = OMH_OMPI_RUNTIME,
-				.release = release,
-				.skip_background = true };
-static bool running;
+/* libfabric 2.6's cache can be corrupted by a second thread, so the events of ours stay out. */
+static struct omh_feed feed = { .release = release, .skip_background = true };
+static const char *running; /* the name of the component that started it */
 
 int omh_ompi_feed_start(const char *bridge)
 {
@@ -22,9 +22,8 @@ int omh_ompi_feed_start(const char *bridge)
 
 	if (running)
 		return 0;
-	feed.bridge = bridge;
 	error = omh_feed_start(&feed);
-	running = !error;
+	running = error ? NULL : bridge;
 	return error;
 }
 
@@ -32,14 +31,14 @@ int omh_ompi_feed_start(const char *bridge)
 __attribute__((destructor)) static void report(void)
 {
 	if (running)
-		omh_bridge_report(feed.bridge, &feed.events);
+		omh_feed_print(&feed, running);
 }
 
 void omh_ompi_feed_stop(void)
 {
 	if (running && omh_feed_stop(&feed) == 0) {
 		report();
-		running = false;
+		running = NULL;
 	}
 }
 
@@ -47,5 +46,5 @@ bool omh_ompi_has_listeners(void)
 {
 	char path[PATH_MAX];
 
-	return omh_bridge_locate("libucm", path) || omh_bridge_locate("libfabric", path);
+	return omh_loaded_path("libucm", path) || omh_loaded_path("libfabric", path);
 }

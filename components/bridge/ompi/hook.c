@@ -1,14 +1,20 @@
-/* Open MPI's hook component: in every MPI_Init, adds our events to those of its own patcher. */
+/*
+ * Open MPI's hook component, which every MPI_Init opens: puts our cache in grdma's place. Without
+ * the preload, which guards UCX and libfabric, it also adds our events to those that Open MPI gives
+ * them.
+ */
 #include "ompi.h"
-
-#define BRIDGE "ompi-hook"
 
 static int hook_open(void)
 {
-	if (omh_ompi_take_over(false) == 0 && omh_ompi_feed_start(BRIDGE) == 0)
-		return ABI_SUCCESS;
-	omh_bridge_give_up(BRIDGE, OMH_OMPI_RUNTIME, "Open MPI has only its own hooks");
-	return ABI_NOT_AVAILABLE;
+	if (omh_ompi_take_over(false) != 0) {
+		omh_ompi_give_up();
+		return ABI_NOT_AVAILABLE;
+	}
+	if (!omh_bridge_has_preload() && omh_ompi_feed_start("ompi-hook") != 0)
+		omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, "Open MPI has only its own hooks",
+				       omh_last_error());
+	return ABI_SUCCESS;
 }
 
 /* Open MPI has loaded all that it will use. A subscriber slows every release, and our cache needs

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "calls.h"
 #include "in_use.h"
-#include "module.h"
 #include "private.h"
 
-#define BRIDGE "ompi-rcache"
 #define CACHE_LINE 64 /* to which grdma aligns a registration */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -82,8 +81,8 @@ static void at_exit(void)
 	atomic_store_explicit(&exiting, pthread_self(), memory_order_relaxed);
 	if (pthread_mutex_trylock(&lock) != 0)
 		return;
-	for (const struct module *module = modules; module; module = module->next)
-		omh_outcome_count(module->outcome, module->cache);
+	for (struct module *module = modules; module; module = module->next)
+		omh_ompi_report(module);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -98,8 +97,10 @@ static void finalize(struct abi_rcache *rcache)
 	if (!modules)
 		omh_opal.remove_progress(progress);
 	pthread_mutex_unlock(&lock);
-	omh_outcome_count(module->outcome, module->cache);
-	omh_bridge_report_cache(BRIDGE, module->cache);
+	omh_ompi_report(module);
+	omh_report_counts(OMH_RUNTIME_OPEN_MPI,
+			  &(struct omh_counts){ .pinned_bytes = -module->reported.pinned_bytes });
+	omh_bridge_print_cache("ompi-rcache", module->cache);
 	omh_cache_abandon(module->cache);
 	omh_finalize();
 	module->stock->finalize(module->stock);
@@ -118,15 +119,13 @@ static int create_cache(struct module *module)
 	};
 	const struct omh_cache_attr attr = { .size = sizeof(attr),
 					     .registrar = &registrar,
-					     .flags = any_thread ? OMH_CACHE_BACKGROUND : 0 };
-	int error = omh_init();
+					     .flags = OMH_CACHE_WHOLE_LIMIT |
+						      (any_thread ? OMH_CACHE_BACKGROUND : 0) };
+	int error = omh_bridge_init();
 
 	if (error)
 		return error;
-	/* Where strict mode cannot be had, no caching keeps its promise, and grdma would not. */
-	error = omh_strict_mode() ? 0 : omh_bridge_need(OMH_SUPPORT_RELEASE);
-	if (!error)
-		error = omh_cache_create(&attr, &module->cache);
+	error = omh_cache_create(&attr, &module->cache);
 	if (error)
 		omh_finalize();
 	return error;
@@ -149,6 +148,7 @@ static void enlist(struct module *module)
 struct abi_rcache *omh_ompi_module_create(const struct abi_transport *transport,
 					  struct abi_rcache *stock)
 {
+	const bool keeps = omh_opal_leaves_pinned();
 	struct module *module = malloc(sizeof(*module));
 
 	if (!module) {
@@ -160,14 +160,15 @@ struct abi_rcache *omh_ompi_module_create(const struct abi_transport *transport,
 		.since_offset = round_up(transport->registration_size, sizeof(uint64_t)),
 		.stock = stock,
 		.transport = *transport,
+		.reporting = PTHREAD_MUTEX_INITIALIZER,
 	};
-	omh_ompi_set_calls(&module->rcache);
+	omh_ompi_set_calls(&module->rcache, keeps);
 	if (create_cache(module) != 0) {
 		free(module);
 		return NULL;
 	}
-	module->outcome = omh_outcome_open(BRIDGE, OMH_OMPI_RUNTIME);
-	omh_outcome_set(module->outcome, OMH_CACHED);
+	if (keeps)
+		omh_report_seen(OMH_RUNTIME_OPEN_MPI, OMH_SEEN_OUR_CACHE);
 	enlist(module);
 	return &module->rcache;
 }

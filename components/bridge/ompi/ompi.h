@@ -26,11 +26,15 @@ extern struct omh_opal {
 } omh_opal;
 /* Fills it in, or refuses an Open MPI whose layout is not that of abi.h. */
 int omh_opal_find(void);
+/* As grdma decides it. If not, that shares what is in use, and keeps nothing that can go stale. */
+bool omh_opal_leaves_pinned(void);
 
 /* ---- takeover.c ---- */
 
 /* Finds Open MPI, and serves each grdma that it creates from now on. It is never undone. */
 int omh_ompi_take_over(bool caches_are_loaded);
+/* Reports that it keeps its own cache, because of omh_last_error(). */
+void omh_ompi_give_up(void);
 
 /* ---- module.c ---- */
 

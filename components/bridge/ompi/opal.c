@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "components/bridge/job/loaded.h"
 #include "ompi.h"
 
 struct omh_opal omh_opal;
@@ -54,7 +55,11 @@ int omh_opal_find(void)
 		return 0;
 	return omh_set_error(
 		-ENOTSUP,
-		"%s has an unknown ABI (use Open MPI 4.1 to 6.0, or take the bridge out "
-		"of mca_base_component_path)",
-		omh_bridge_locate(OMH_OMPI_LIBRARY, path) ? path : "this Open MPI");
+		"%s has an unknown ABI (use Open MPI 4.1 to 6.0, or --mca mpi_leave_pinned 0)",
+		omh_loaded_path(OMH_OMPI_LIBRARY, path) ? path : "this Open MPI");
+}
+
+bool omh_opal_leaves_pinned(void)
+{
+	return *omh_opal.leave_pinned == 1 || *omh_opal.leave_pinned_pipeline;
 }

@@ -5,7 +5,7 @@ static int rcache_open(void)
 {
 	if (omh_ompi_take_over(true) == 0)
 		return ABI_SUCCESS;
-	omh_bridge_give_up("ompi-rcache", OMH_OMPI_RUNTIME, "Open MPI keeps its own cache");
+	omh_ompi_give_up();
 	return ABI_NOT_AVAILABLE;
 }
 

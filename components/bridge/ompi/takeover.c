@@ -15,6 +15,12 @@
 
 static struct abi_rcache *(*stock_create)(struct abi_transport *transport);
 
+void omh_ompi_give_up(void)
+{
+	omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, "Open MPI keeps its own cache",
+			       omh_last_error());
+}
+
 static struct abi_rcache *create(struct abi_transport *transport)
 {
 	struct abi_rcache *stock = stock_create(transport), *ours;
@@ -24,7 +30,8 @@ static struct abi_rcache *create(struct abi_transport *transport)
 	ours = omh_ompi_module_create(transport, stock);
 	if (ours)
 		return ours;
-	omh_bridge_give_up("ompi-rcache", OMH_OMPI_RUNTIME, "Open MPI keeps its own cache");
+	if (omh_opal_leaves_pinned())
+		omh_ompi_give_up();
 	return stock;
 }
 
@@ -70,6 +77,6 @@ struct abi_rcache *omh_bridge_ompi_create(omh_ompi_create_fn *next, const char *
 					  void *transport)
 {
 	if (!stock_create && strcmp(name, "grdma") == 0 && omh_ompi_take_over(true) != 0)
-		omh_bridge_give_up("ompi-rcache", OMH_OMPI_RUNTIME, "Open MPI keeps its own cache");
+		omh_ompi_give_up();
 	return next(name, data, transport);
 }

@@ -3,7 +3,8 @@ EXTRA_DIST += components/bridge/preload/doors.map
 # The preload's other names.
 PRELOAD_ALIASES =
 libopal_memhooks_protect_la_SOURCES = components/bridge/preload/door.c \
-	components/bridge/preload/door.h components/bridge/preload/open_mpi.c \
+	components/bridge/preload/door.h components/bridge/preload/libfabric.h \
+	components/bridge/preload/open_mpi.c \
 	components/bridge/preload/rank.c components/bridge/preload/rank.h \
 	components/bridge/preload/rank_asan.c components/bridge/preload/rank_end.c \
 	components/bridge/preload/rank_mpi.c components/bridge/preload/switches.c \
@@ -26,11 +27,13 @@ PRELOAD_ALIASES += libopal_memhooks_ucx_preload.so
 endif
 if BUILD_LIBFABRIC_BRIDGE
 libopal_memhooks_protect_la_SOURCES += components/bridge/preload/libfabric.c
+libopal_memhooks_protect_la_CFLAGS += -DWITH_LIBFABRIC_DOORS
 PRELOAD_ALIASES += libopal_memhooks_libfabric_preload.so
 endif
 if BUILD_VERBS_BRIDGE
 libopal_memhooks_protect_la_SOURCES += components/bridge/preload/verbs.c \
 	components/bridge/preload/verbs_caller.c components/bridge/preload/verbs_caller.h
+libopal_memhooks_protect_la_CFLAGS += -DWITH_VERBS_DOORS
 PRELOAD_ALIASES += libopal_memhooks_verbs_preload.so
 endif
 endif

@@ -1,6 +1,10 @@
 /* The door of Open MPI's caches, for the job that does not load our components. */
-#include "components/bridge/ompi/door.h"
 #include "door.h"
+
+#include <string.h>
+
+#include "components/bridge/job/report.h"
+#include "components/bridge/ompi/door.h"
 
 omh_ompi_create_fn door_rcache_module_create;
 
@@ -12,8 +16,13 @@ struct abi_rcache *door_rcache_module_create(const char *name, void *data, void 
 				    .handler = "omh_bridge_ompi_create" };
 	omh_ompi_create_fn *next = DOOR_NEXT(&door);
 	__typeof__(omh_bridge_ompi_create) *handler = next ? door_handler(&door) : NULL;
+	struct abi_rcache *rcache;
 
 	if (handler)
 		return handler(next, name, data, transport);
-	return next ? next(name, data, transport) : NULL;
+	rcache = next ? next(name, data, transport) : NULL;
+	if (rcache && door_bridge_error() && strcmp(name, "grdma") == 0)
+		omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, "Open MPI keeps its own cache",
+				       door_bridge_error());
+	return rcache;
 }

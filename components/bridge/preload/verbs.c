@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "components/bridge/verbs/verbs.h"
+#include "libfabric.h"
 #include "verbs_caller.h"
 
 #define CACHE_ALIAS "libopal_memhooks_verbs_preload.so"
@@ -46,6 +47,7 @@ static struct ibv_mr *pin(struct door *door, pass_on_fn *pass_on, struct verbs_r
 	if (is_registering)
 		return pass_on(next, &request);
 	has_cache = verbs_note_caller(caller, cache, &request.runtime);
+	door_before_pinning(request.addr, request.length);
 	is_registering = true;
 	/* Beneath a cache that is on, ours would only keep pinned what that one lets go. */
 	mr = cache && !has_cache ? cache->reg(&request) : NULL;

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "components/bridge/job/loaded.h"
+#include "libfabric.h"
 
 #define SITES 64
 #define KIND_BITS 3
@@ -32,6 +33,19 @@ static void check_ucx(bool cache_is_asked_for)
 				       "libraries)");
 }
 
+static void check_libfabric(bool cache_is_asked_for)
+{
+	const char *monitor = getenv("FI_MR_CACHE_MONITOR");
+
+	(void)cache_is_asked_for;
+	if (!door_libfabric_was_used() && !(monitor && strcmp(monitor, "disabled") == 0) &&
+	    !(omh_report()->runtimes[OMH_RUNTIME_LIBFABRIC].seen & OMH_SEEN_GUARDED))
+		omh_report_unprotected(
+			OMH_RUNTIME_LIBFABRIC, "libfabric's cache is not guarded",
+			"the program reaches libfabric past our preload (call "
+			"omh_libfabric_attach, or set FI_MR_CACHE_MONITOR=disabled)");
+}
+
 /* Whoever has the cache beneath verbs serve its remote rights has turned its own cache off. */
 static void check_mpi(bool cache_is_asked_for)
 {
@@ -49,8 +63,8 @@ static const struct kind {
 	void (*check)(bool cache_is_asked_for); /* reports a cache that no door reaches */
 } kinds[] = {
 	{ "libuct*", OMH_RUNTIME_UCX, check_ucx },
-	{ "libfabric*", OMH_RUNTIME_LIBFABRIC, NULL },
-	{ "lib*-fi.so*", OMH_RUNTIME_LIBFABRIC, NULL }, /* a provider */
+	{ "libfabric*", OMH_RUNTIME_LIBFABRIC, check_libfabric },
+	{ "lib*-fi.so*", OMH_RUNTIME_LIBFABRIC, check_libfabric }, /* a provider */
 	{ "mca_*", OMH_RUNTIME_OPEN_MPI, NULL },
 	{ "libopen-pal*", OMH_RUNTIME_OPEN_MPI, NULL },
 	{ "libmpi*", OMH_RUNTIME_VERBS, check_mpi },

@@ -1,5 +1,7 @@
 if BUILD_UCX_BRIDGE
-libopal_memhooks_bridge_la_SOURCES += components/bridge/ucx/feed.c components/bridge/ucx/ucx.h
+libopal_memhooks_bridge_la_SOURCES += components/bridge/ucx/abi.h components/bridge/ucx/create.c \
+	components/bridge/ucx/feed.c components/bridge/ucx/hits.c components/bridge/ucx/hits.h \
+	components/bridge/ucx/ucx.h components/bridge/ucx/watches.c components/bridge/ucx/watches.h
 
 lib_LTLIBRARIES += libopal_memhooks_ucx.la
 include_HEADERS += components/bridge/ucx/opal_memhooks_ucx.h

@@ -1,14 +1,16 @@
-/* Reports releases to UCX, whose own hooks stay as they are. */
+/* For a program that has no preload to guard UCX's hits: adds our events to those of UCX's hooks.
+ */
 #include "ucx.h"
 
 #include <errno.h>
 #include <pthread.h>
 
 #include "components/bridge/job/bridge.h"
+#include "components/bridge/job/feed.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t attached;
-static struct omh_feed feed = { .bridge = "ucx", .runtime = "UCX" };
+static struct omh_feed feed;
 
 int omh_bridge_ucx_attach(void)
 {
@@ -39,7 +41,7 @@ int omh_bridge_ucx_detach(void)
 	else if (attached == 1)
 		error = omh_feed_stop(&feed);
 	if (!error && --attached == 0)
-		omh_bridge_report("ucx", &feed.events);
+		omh_feed_print(&feed, "ucx");
 	pthread_mutex_unlock(&lock);
 	return error;
 }
@@ -47,13 +49,5 @@ int omh_bridge_ucx_detach(void)
 __attribute__((destructor)) static void report_at_exit(void)
 {
 	if (attached)
-		omh_bridge_report("ucx", &feed.events);
-}
-
-ucx_status omh_bridge_ucx_create(ucx_create_fn *next, const void *params, const char *name,
-				 void *stats, void **rcache)
-{
-	if (omh_bridge_ucx_attach() != 0)
-		omh_bridge_give_up(feed.bridge, feed.runtime, "UCX has only its own hooks");
-	return next(params, name, stats, rcache);
+		omh_feed_print(&feed, "ucx");
 }

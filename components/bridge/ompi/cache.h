@@ -2,8 +2,10 @@
  * An rcache module of Open MPI that is our cache. Its keys are the transport's own registrations,
  * so a hit hands one out as it is. Behind it stands a stock module, for what we do not cache.
  */
-#ifndef OMH_BRIDGE_OMPI_MODULE_H
-#define OMH_BRIDGE_OMPI_MODULE_H
+#ifndef OMH_BRIDGE_OMPI_CACHE_H
+#define OMH_BRIDGE_OMPI_CACHE_H
+
+#include <pthread.h>
 
 #include "ompi.h"
 
@@ -14,7 +16,8 @@ struct module {
 	struct abi_rcache *stock;
 	size_t since_offset; /* of our one field, behind the transport's */
 	struct abi_transport transport;
-	struct omh_outcome *outcome;
+	pthread_mutex_t reporting;
+	struct omh_counts reported;
 	_Atomic uint64_t made; /* registrations */
 	struct module *next;
 };
@@ -40,8 +43,5 @@ static inline unsigned swap_rights(unsigned rights)
 	return (rights & (ABI_LOCAL_WRITE | ABI_REMOTE_ATOMIC)) | (rights & ABI_REMOTE_READ) << 1 |
 	       (rights & ABI_REMOTE_WRITE) >> 1;
 }
-
-/* Fills in every function but finalize. */
-void omh_ompi_set_calls(struct abi_rcache *rcache);
 
 #endif

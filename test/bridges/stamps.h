@@ -1,0 +1,14 @@
+/* Buffers whose releases are counted. One thread releases each. */
+#ifndef TEST_BRIDGES_STAMPS_H
+#define TEST_BRIDGES_STAMPS_H
+
+#include "runtime.h"
+
+#define STAMPED_BUFFERS 8
+
+extern struct stamped {
+	char *addr;
+	_Atomic uint32_t releases_begun, releases_ended;
+} stamped[STAMPED_BUFFERS];
+
+#endif
