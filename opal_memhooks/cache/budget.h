@@ -41,6 +41,17 @@ static inline struct omh_amount omh_cache_limit(const struct omh_cache *cache, s
 				    cache->budgeted && left < own ? left : own };
 }
 
+/* With the lock: whether a miss of this length fits beside all that is cached. */
+static inline bool omh_budget_has_room(const struct omh_cache *cache, size_t length)
+{
+	const size_t wanted = omh_cache_load(cache).bytes + length;
+	const size_t others = atomic_load_explicit(&omh_budget_used, memory_order_relaxed) -
+			      cache->locked.budget_share;
+
+	return wanted <= cache->limit.bytes &&
+	       others + wanted <= atomic_load_explicit(&omh_idle_budget, memory_order_relaxed);
+}
+
 /* With the lock: the bytes of the cached regions that have a reference out. It walks them all. */
 size_t omh_cache_in_use(struct omh_cache *cache);
 /* With the lock, which it may drop, before a miss of this length makes room in its own cache. */

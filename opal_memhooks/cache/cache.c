@@ -82,6 +82,9 @@ static void configure(struct omh_cache *cache, const struct omh_cache_attr *attr
 	cache->alignment =
 		larger(omh_page_size, larger(cache->registrar.alignment, cache->device.alignment));
 	cache->registrar.max_length = first_of(cache->registrar.max_length, SIZE_MAX);
+	cache->plain_length = cache->budgeted && cache->alignment == omh_page_size
+				      ? cache->registrar.max_length
+				      : 0;
 	cache->limit.regions = first_of(attr->max_regions, omh_settings.max_regions);
 	omh_budget_configure(cache, attr);
 	fenced = !omh_has_barrier || cache->traced;

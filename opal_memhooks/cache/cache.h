@@ -6,14 +6,13 @@
 #include "events/host_memory.h"
 #include "trace/trace.h"
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-
 /*
  * Each set of rights has indexes of its own, so merging never changes a page's rights. It has
  * several, for regions that overlap: index i is for the rights i % OMH_RIGHTS.
  */
 #define OMH_RIGHTS 16u
+/* The indexes for the rights 0, as bits. */
+#define OMH_EACH_LAYER ((uint64_t)0x0001000100010001)
 
 /* A registration's fixed cost is about that of pinning this many bytes. */
 #define OMH_FIXED_COST ((size_t)256 << 10)
@@ -48,6 +47,7 @@ struct omh_cache {
 	bool budgeted; /* it caches real host memory */
 	unsigned extra_access;
 	size_t alignment;
+	size_t plain_length; /* the longest miss for omh_cache_miss_plainly(); 0 for none */
 	struct omh_amount limit;
 	size_t total_bytes; /* what is in use may take the cache past limit.bytes, up to this */
 	struct omh_registrar registrar;

@@ -25,7 +25,7 @@ static struct omh_hot_part no_hot_part = { .fast_ref = &no_ref };
 OMH_TLS struct omh_hot_part *omh_this_thread = &no_hot_part;
 
 static struct thread_record records[THREAD_RECORDS];
-static _Atomic unsigned records_used;
+_Atomic unsigned omh_thread_records;
 static _Atomic uint64_t shared_hits[OMH_SETS];
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -44,7 +44,7 @@ void omh_thread_records_open(void)
 
 void omh_thread_records_forked(void)
 {
-	for (unsigned id = atomic_load(&records_used); id--;) {
+	for (unsigned id = atomic_load(&omh_thread_records); id--;) {
 		struct omh_hot_part *const hot = atomic_load(&records[id].hot);
 
 		atomic_store(&records[id].taken, hot == omh_this_thread);
@@ -54,9 +54,9 @@ void omh_thread_records_forked(void)
 	}
 }
 
-static bool attach(void)
+bool omh_thread_attach(void)
 {
-	unsigned id = 0, used = atomic_load(&records_used);
+	unsigned id = 0, used = atomic_load(&omh_thread_records);
 	struct omh_hot_part *hot;
 
 	if (!has_exit_key)
@@ -64,7 +64,7 @@ static bool attach(void)
 	while (atomic_load(&records[id].taken) || atomic_exchange(&records[id].taken, true))
 		if (++id == THREAD_RECORDS)
 			return false;
-	while (used <= id && !atomic_compare_exchange_weak(&records_used, &used, id + 1))
+	while (used <= id && !atomic_compare_exchange_weak(&omh_thread_records, &used, id + 1))
 		;
 	hot = atomic_load(&records[id].hot);
 	if (!hot)
@@ -83,7 +83,7 @@ static bool attach(void)
 
 static inline bool has_record(void)
 {
-	return omh_this_thread->needs || attach();
+	return omh_this_thread->needs || omh_thread_attach();
 }
 
 /* An outgrown list of pages stays mapped, and right for those that it has. */
@@ -206,27 +206,6 @@ bool omh_hold(struct omh_ref *ref, bool fenced)
 	return false;
 }
 
-/*
- * While one thread alone uses the caches, it counts as in a hit, which spares the miss and its put
- * a locked instruction each. With more, that would cost whoever reclaims the region a barrier.
- */
-void omh_hold_new(struct omh_region *region, bool fenced)
-{
-	struct omh_ref *const ref = omh_ref_of(region);
-	struct omh_hot_part *hot;
-
-	if (fenced || atomic_load(&records_used) > 1 || !has_record() ||
-	    omh_fast_ref(omh_this_thread)) {
-		atomic_fetch_add(&region->shared_count, 1);
-		return;
-	}
-	hot = omh_this_thread;
-	atomic_store_explicit(&ref->state,
-			      atomic_load_explicit(&ref->state, memory_order_relaxed) | hot->bit,
-			      memory_order_relaxed);
-	omh_store_fast_ref(hot, ref);
-}
-
 bool omh_drop(struct omh_ref *ref)
 {
 	struct omh_region *const region = omh_region_of(ref);
@@ -268,15 +247,15 @@ static inline void tally_thread(struct tally *tally, const struct omh_hot_part *
 	tally->any |= fast | count;
 }
 
-static inline struct tally tally_all(const struct omh_region *region)
+static OMH_OUTLINE struct tally tally_all(const struct omh_region *region)
 {
 	const struct omh_ref *const ref = omh_ref_of(region);
 	const uint32_t shared = atomic_load(&region->shared_count);
 	struct tally tally = { shared, shared };
 
 	for (uint64_t bits = atomic_load(&ref->state) & OMH_STATE_USERS; bits; bits &= bits - 1)
-		for (unsigned id = (unsigned)__builtin_ctzll(bits); id < atomic_load(&records_used);
-		     id += OMH_STATE_THREADS) {
+		for (unsigned id = (unsigned)__builtin_ctzll(bits);
+		     id < atomic_load(&omh_thread_records); id += OMH_STATE_THREADS) {
 			const struct omh_hot_part *const hot = atomic_load(&records[id].hot);
 
 			if (hot)
@@ -287,16 +266,7 @@ static inline struct tally tally_all(const struct omh_region *region)
 
 bool omh_is_idle(const struct omh_region *region)
 {
-	return !tally_all(region).sum;
-}
-
-bool omh_is_private(const struct omh_region *region)
-{
-	const uint64_t users = atomic_load(&omh_ref_of(region)->state) & OMH_STATE_USERS;
-
-	return !users || (users == omh_this_thread->bit &&
-			  omh_this_thread->id % OMH_STATE_THREADS + OMH_STATE_THREADS >=
-				  atomic_load(&records_used));
+	return omh_is_unused(region) || !tally_all(region).sum;
 }
 
 void omh_forget_users(struct omh_region *region)
@@ -317,7 +287,7 @@ uint64_t omh_sum_hits(const struct omh_region_set *set)
 {
 	uint64_t sum = atomic_load(&shared_hits[set->id]);
 
-	for (unsigned id = atomic_load(&records_used); id--;) {
+	for (unsigned id = atomic_load(&omh_thread_records); id--;) {
 		const struct omh_hot_part *const hot = atomic_load(&records[id].hot);
 
 		if (hot)

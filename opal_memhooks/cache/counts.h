@@ -27,6 +27,8 @@ struct omh_hot_part {
 };
 
 extern OMH_TLS struct omh_hot_part *omh_this_thread;
+/* The most threads that have had a record at once. */
+extern _Atomic unsigned omh_thread_records;
 
 static inline bool omh_may_hit(const struct omh_hot_part *hot, const struct omh_ref *ref)
 {
@@ -89,8 +91,6 @@ static inline void omh_count_own_hit(struct omh_hot_part *hot, size_t set_id)
 /* Takes a reference, in any thread, unless the region is invalid. By then it may be another
  * region, so the caller checks its range afterwards. fenced is for a cache that has no barrier. */
 bool omh_hold(struct omh_ref *ref, bool fenced);
-/* For a miss, under the lock: takes the first reference to a region that is still invalid. */
-void omh_hold_new(struct omh_region *region, bool fenced);
 /* After counting: becomes a user, and marks the region referenced. False if it is invalid. */
 bool omh_join(struct omh_ref *ref);
 /* Gives a reference back, with a fence. Says whether the region is still live. */
@@ -100,10 +100,55 @@ void omh_uncount(struct omh_ref *ref);
 /* After a count was taken back: a reclaimer may have seen it, and must look again. */
 void omh_hold_undone(struct omh_ref *ref);
 
+/* Gives this thread a record. False if there is none to have. */
+bool omh_thread_attach(void);
+
+/*
+ * For a miss, under the lock: takes the first reference to a region that is still invalid. While
+ * one thread alone uses the caches, it counts as in a hit, which spares the miss and its put a
+ * locked instruction each. With more, that would cost whoever reclaims the region a barrier.
+ */
+static inline void omh_hold_new(struct omh_region *region, bool fenced)
+{
+	struct omh_ref *const ref = omh_ref_of(region);
+
+	if (fenced || atomic_load(&omh_thread_records) > 1 ||
+	    unlikely(!omh_this_thread->needs && !omh_thread_attach()) ||
+	    omh_fast_ref(omh_this_thread)) {
+		atomic_fetch_add(&region->shared_count, 1);
+		return;
+	}
+	atomic_store_explicit(&ref->state,
+			      atomic_load_explicit(&ref->state, memory_order_relaxed) |
+				      omh_this_thread->bit,
+			      memory_order_relaxed);
+	omh_store_fast_ref(omh_this_thread, ref);
+}
+
+/* Whether no other thread can have an unfenced count on this invalid region. */
+static inline bool omh_is_private(const struct omh_region *region)
+{
+	const uint64_t users = atomic_load(&omh_ref_of(region)->state) & OMH_STATE_USERS;
+	const unsigned records = atomic_load(&omh_thread_records);
+
+	return !users || (users == omh_this_thread->bit &&
+			  (likely(records <= OMH_STATE_THREADS) ||
+			   omh_this_thread->id % OMH_STATE_THREADS + OMH_STATE_THREADS >= records));
+}
+
+/* Private, and every count is zero: the usual way to be idle, which needs no sum. */
+static OMH_INLINE bool omh_is_unused(const struct omh_region *region)
+{
+	const struct omh_ref *const ref = omh_ref_of(region);
+	const _Atomic uint32_t *count;
+
+	return omh_is_private(region) && !atomic_load(&region->shared_count) &&
+	       omh_fast_ref(omh_this_thread) != ref &&
+	       (!(count = omh_count_of(omh_this_thread, ref)) || !atomic_load(count));
+}
+
 /* Exact once the region is invalid and the barrier is made; until then a guess. */
 bool omh_is_idle(const struct omh_region *region);
-/* Whether no other thread can have an unfenced count on this invalid region. */
-bool omh_is_private(const struct omh_region *region);
 /* Of an idle, invalid region: forgets its users, unless their counts cancel each other. */
 void omh_forget_users(struct omh_region *region);
 

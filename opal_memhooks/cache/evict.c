@@ -133,13 +133,6 @@ void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
 	}
 }
 
-void omh_evict_note_cached(struct omh_cache *cache, struct omh_region *region)
-{
-	omh_region_move(&cache->set, region, OMH_CACHED);
-	/* With no history a newcomer could never show that it deserves to stay. */
-	cache->locked.newest = cache->set.history || !cache->locked.evictions ? region : NULL;
-}
-
 /* Takes the referenced bit, so the next hit sets it again. Gives the state that it found. */
 static inline uint64_t look_at(const struct omh_cache *cache, struct omh_region *region)
 {

@@ -7,8 +7,15 @@
 /* For each miss that may be kept. overlapped is a cached region that it meets, or NULL. */
 void omh_evict_note_miss(struct omh_cache *cache, struct omh_region *region,
 			 const struct omh_region *overlapped);
-/* For a region that has just become live. */
-void omh_evict_note_cached(struct omh_cache *cache, struct omh_region *region);
+
+/* For a reserved region that has just become live. */
+static inline void omh_evict_note_cached(struct omh_cache *cache, struct omh_region *region)
+{
+	omh_list_remove(omh_cache_list(cache, OMH_RESERVED), region);
+	omh_region_append(&cache->set, region, OMH_CACHED);
+	/* With no history a newcomer could never show that it deserves to stay. */
+	cache->locked.newest = cache->set.history || !cache->locked.evictions ? region : NULL;
+}
 
 /* False if no region is idle. */
 bool omh_cache_evict_one(struct omh_cache *cache);

@@ -10,7 +10,6 @@
 #include "events/framework.h"
 #include "events/host_memory.h"
 
-#define SLOW __attribute__((noinline))
 #define HOT __attribute__((aligned(OMH_CACHE_LINE)))
 #define KNOWN_FLAGS ((uint64_t)OMH_GET_UNCACHED | OMH_GET_EXACT)
 
@@ -69,6 +68,14 @@ static int look_again(struct omh_cache *cache, uintptr_t addr, size_t length, un
 	return *found ? 0 : omh_set_error(-ENOENT, "omh_cache_lookup: the range is not cached");
 }
 
+/* False if the cache counts on the library's thread, and that cannot run. */
+static inline bool has_its_thread(const struct omh_cache *cache)
+{
+	return likely(!(atomic_load_explicit(&cache->set.wakes, memory_order_relaxed) &
+			OMH_CACHE_BACKGROUND)) ||
+	       !omh_background_start();
+}
+
 static inline int miss(struct omh_cache *cache, uintptr_t addr, size_t length, unsigned access,
 		       const struct omh_get_attr *attr, struct omh_ref **found, bool *registered)
 {
@@ -85,12 +92,12 @@ static inline int miss(struct omh_cache *cache, uintptr_t addr, size_t length, u
 	};
 	int verdict = 0;
 
-	if (end <= base)
-		return omh_set_error(
-			-EINVAL, "omh_cache_get: the aligned range wraps around the address space");
-	if (unlikely(atomic_load_explicit(&cache->set.wakes, memory_order_relaxed) &
-		     OMH_CACHE_BACKGROUND))
-		request.uncached |= omh_background_start() != 0;
+	if (end <= base) {
+		omh_set_error(-EINVAL,
+			      "omh_cache_get: the aligned range wraps around the address space");
+		return -EINVAL;
+	}
+	request.uncached |= !has_its_thread(cache);
 	if (cache->given_device) {
 		*registered = true;
 		return omh_device_miss(cache, &request, addr, length, found);
@@ -123,8 +130,9 @@ static inline bool keep_if_proved(struct omh_cache *cache, struct omh_ref *found
 }
 
 /* attr is NULL for a lookup. */
-static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t length,
-			   unsigned access, struct omh_ref **ref, const struct omh_get_attr *attr)
+static OMH_OUTLINE int get_slowly(struct omh_cache *cache, const void *addr, size_t length,
+				  unsigned access, struct omh_ref **ref,
+				  const struct omh_get_attr *attr)
 {
 	int error = check_get(attr ? "omh_cache_get" : "omh_cache_lookup", cache, addr, length,
 			      access, ref);
@@ -154,6 +162,33 @@ static SLOW int get_slowly(struct omh_cache *cache, const void *addr, size_t len
 	return 0;
 }
 
+/* get_slowly, for arguments that the fast path has checked. It expects the commonest miss. */
+static OMH_OUTLINE int get_new(struct omh_cache *cache, const void *addr, size_t length,
+			       unsigned access, struct omh_ref **ref,
+			       const struct omh_get_attr *attr)
+{
+	const uintptr_t start = (uintptr_t)addr, base = omh_page_down(start);
+	const size_t pages = omh_page_up(start + length) - base;
+	struct omh_ref *found;
+	int error;
+
+	if (omh_cache_may_have(cache, access, start, length) ||
+	    unlikely(!attr || attr->flags || !addr || pages > cache->plain_length ||
+		     atomic_load(&omh_settling) ||
+		     !omh_host_memory_is_known_private(start, start + length) ||
+		     !has_its_thread(cache)))
+		return get_slowly(cache, addr, length, access, ref, attr);
+	error = omh_cache_miss_plainly(cache, base, pages, access, &found, attr->argument);
+	if (unlikely(error == OMH_FOUND_MEANWHILE)) {
+		/* That is a hit, which has to be proved and counted like any other. */
+		omh_cache_put(cache, found);
+		return get_slowly(cache, addr, length, access, ref, attr);
+	}
+	if (likely(!error))
+		*ref = found;
+	return error;
+}
+
 /* The index stands for the cache and the rights, which leaves a hit enough registers. */
 static inline size_t set_id_of(const struct omh_index *index)
 {
@@ -165,14 +200,14 @@ static inline int get_by_index(struct omh_index *index, const void *addr, size_t
 {
 	const unsigned access = (index->tag >> OMH_TAG_SHIFT) % OMH_INDEXES;
 
-	return get_slowly((struct omh_cache *)(index - access), addr, length, access, ref, attr);
+	return get_new((struct omh_cache *)(index - access), addr, length, access, ref, attr);
 }
 
 /* It is counted already. This may be the thread's first hit on it, or the first since eviction
  * looked; or it is not the region. */
-static SLOW int join_or_undo(struct omh_index *index, const void *addr, size_t length,
-			     const struct omh_get_attr *attr, struct omh_ref **ref,
-			     struct omh_ref *found)
+static OMH_OUTLINE int join_or_undo(struct omh_index *index, const void *addr, size_t length,
+				    const struct omh_get_attr *attr, struct omh_ref **ref,
+				    struct omh_ref *found)
 {
 	if (omh_covers(found, index, (uintptr_t)addr, length) && omh_join(found) &&
 	    omh_covers(found, index, (uintptr_t)addr, length)) {
@@ -253,7 +288,7 @@ int omh_cache_get_with(struct omh_cache *cache, const void *addr, size_t length,
 	return get(cache, addr, length, access, ref, attr);
 }
 
-static SLOW void put_slowly(struct omh_ref *ref)
+static OMH_OUTLINE void put_slowly(struct omh_ref *ref)
 {
 	const struct omh_region *const region = omh_region_of(ref);
 	struct omh_region_set *const set = omh_set_of(region);

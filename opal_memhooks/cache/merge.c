@@ -16,7 +16,7 @@
 static uint64_t indexes_of(const struct omh_cache *cache, unsigned access)
 {
 	return atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed) &
-	       (uint64_t)0x0001000100010001 << access;
+	       OMH_EACH_LAYER << access;
 }
 
 static size_t earnings_of(const struct omh_request *request)
@@ -24,21 +24,8 @@ static size_t earnings_of(const struct omh_request *request)
 	return CREDIT * (request->length + OMH_FIXED_COST);
 }
 
-static bool is_alone(const struct omh_cache *cache, uintptr_t start, uintptr_t last)
-{
-	for (uint64_t bits = atomic_load_explicit(&cache->set.indexes_used, memory_order_relaxed);
-	     bits; bits &= bits - 1) {
-		uintptr_t next = start;
-
-		if (omh_index_next(&cache->set.indexes[__builtin_ctzll(bits)], &next, last))
-			return false;
-	}
-	return true;
-}
-
-__attribute__((noinline)) static void plan_among(const struct omh_cache *cache,
-						 const struct omh_request *request, bool may_merge,
-						 struct omh_plan *plan)
+static void plan_among(const struct omh_cache *cache, const struct omh_request *request,
+		       bool may_merge, struct omh_plan *plan)
 {
 	const uintptr_t start = omh_untagged(request->base);
 	const uintptr_t last = omh_key_last(start, start + request->length);
@@ -74,12 +61,10 @@ __attribute__((noinline)) static void plan_among(const struct omh_cache *cache,
 void omh_plan_miss(const struct omh_cache *cache, const struct omh_request *request, bool may_merge,
 		   struct omh_plan *plan)
 {
-	const uintptr_t start = omh_untagged(request->base);
-
 	*plan = (struct omh_plan){
 		.base = request->base,
 		.length = request->length,
-		.is_alone = is_alone(cache, start, start + request->length - 1),
+		.is_alone = omh_is_alone(cache, request),
 		.epoch = atomic_load_explicit(&cache->set.epoch, memory_order_relaxed),
 	};
 	if (!plan->is_alone)
@@ -93,13 +78,13 @@ static void add_credit(struct omh_region *region, size_t bytes)
 	region->credit = units < UINT16_MAX ? (uint16_t)units : UINT16_MAX;
 }
 
-void omh_plan_settle(const struct omh_plan *plan, const struct omh_request *request,
+void omh_plan_settle(struct omh_plan plan, const struct omh_request *request,
 		     struct omh_region *region)
 {
-	if (plan->length != request->length)
-		add_credit(region, plan->credit);
-	else if (plan->overlapped)
-		add_credit(plan->overlapped, earnings_of(request));
+	if (plan.length != request->length)
+		add_credit(region, plan.credit);
+	else if (plan.overlapped)
+		add_credit(plan.overlapped, earnings_of(request));
 }
 
 void omh_supersede(struct omh_cache *cache, const struct omh_region *region)

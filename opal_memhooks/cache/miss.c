@@ -20,7 +20,13 @@ struct miss {
 	struct omh_plan plan;
 	bool keep, merged;
 	bool doubted; /* reg may well fail, so nothing is evicted until it has not */
+	bool plain;   /* see omh_cache_miss_plainly() */
 };
+
+static OMH_INLINE struct omh_chunks *chunks_of(const struct miss *miss)
+{
+	return miss->plain ? NULL : miss->request->chunks;
+}
 
 static inline bool may_keep(const struct omh_cache *cache, const struct omh_request *request)
 {
@@ -41,7 +47,7 @@ static inline bool may_merge(const struct omh_cache *cache, const struct omh_req
 }
 
 /* A region that will not be kept has no reason to cover more than was asked. */
-static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
+static OMH_INLINE void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 {
 	omh_set_abort(&cache->set, miss->region);
 	omh_region_move(&cache->set, miss->region, OMH_NO_LIST);
@@ -49,8 +55,13 @@ static void give_up_keeping(struct omh_cache *cache, struct miss *miss)
 	miss->keep = miss->merged = false;
 }
 
-static bool make_room(struct omh_cache *cache, const struct miss *miss)
+static OMH_INLINE bool make_room(struct omh_cache *cache, const struct miss *miss)
 {
+	if (miss->plain)
+		return omh_cache_load(cache).regions <= cache->limit.regions ||
+		       omh_cache_make_room(cache,
+					   (struct omh_amount){ cache->limit.regions, SIZE_MAX });
+
 	const struct omh_amount limit = omh_cache_limit(cache, omh_region_length(miss->region));
 
 	if (unlikely(cache->locked.ceiling_uses) && !miss->request->exact)
@@ -83,7 +94,7 @@ static bool has_room_for_chunks(const struct omh_region *region)
 	return atomic_load(all);
 }
 
-static inline void reserve(struct omh_cache *cache, struct miss *miss)
+static OMH_INLINE void reserve(struct omh_cache *cache, struct miss *miss)
 {
 	const struct omh_plan *const plan = &miss->plan;
 	const struct omh_request *const request = miss->request;
@@ -105,19 +116,19 @@ static inline void reserve(struct omh_cache *cache, struct miss *miss)
 		}
 	}
 	if (plan->overlapped)
-		omh_plan_settle(plan, request, region);
+		omh_plan_settle(*plan, request, region);
 	omh_evict_note_miss(cache, region, plan->overlapped);
-	omh_region_move(&cache->set, region, OMH_RESERVED);
-	if ((request->chunks && !has_room_for_chunks(region)) ||
+	omh_region_append(&cache->set, region, OMH_RESERVED);
+	if ((chunks_of(miss) && !has_room_for_chunks(region)) ||
 	    (!miss->doubted && !make_room(cache, miss)))
 		give_up_keeping(cache, miss);
 }
 
-static inline bool commit(struct omh_cache *cache, const struct miss *miss)
+static OMH_INLINE bool commit(struct omh_cache *cache, const struct miss *miss)
 {
-	const bool may_evict = !miss->request->exact;
+	const bool may_evict = miss->plain || !miss->request->exact;
 	struct omh_region *const region = miss->region;
-	unsigned index = omh_first_index(region);
+	unsigned index = miss->plain ? region->access : omh_first_index(region);
 	int error = -ENOMEM;
 
 	if (!(atomic_load(&omh_ref_of(region)->state) & OMH_STATE_PENDING) ||
@@ -130,8 +141,8 @@ static inline bool commit(struct omh_cache *cache, const struct miss *miss)
 			omh_supersede(cache, region);
 		index = omh_find_place(cache, region, may_evict);
 	}
-	if (miss->request->chunks)
-		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = miss->request->chunks;
+	if (chunks_of(miss))
+		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = chunks_of(miss);
 	/* At the cap on internal memory, evicting frees the index's nodes. */
 	while (index != OMH_NO_INDEX &&
 	       (error = omh_set_commit(&cache->set, region, index)) == -ENOMEM && may_evict &&
@@ -139,12 +150,12 @@ static inline bool commit(struct omh_cache *cache, const struct miss *miss)
 		;
 	if (error == -ENOMEM)
 		omh_set_abort(&cache->set, region);
-	if (error && miss->request->chunks)
+	if (error && chunks_of(miss))
 		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = NULL;
 	return !error;
 }
 
-static inline int finish(struct omh_cache *cache, const struct miss *miss)
+static OMH_INLINE int finish(struct omh_cache *cache, const struct miss *miss)
 {
 	struct omh_cache_locked *const locked = &cache->locked;
 	struct omh_region *const region = miss->region;
@@ -172,7 +183,7 @@ static inline int finish(struct omh_cache *cache, const struct miss *miss)
 	return 0;
 }
 
-static inline bool admit(struct omh_cache *cache, const struct miss *miss)
+static OMH_INLINE bool admit(struct omh_cache *cache, const struct miss *miss)
 {
 	if (!omh_host_memory_admit(miss->region, miss->request->memory)) {
 		omh_cache_count_unproven(cache, miss->request->memory);
@@ -186,7 +197,7 @@ static inline bool admit(struct omh_cache *cache, const struct miss *miss)
 }
 
 /* Called with the lock held, and returns without it. */
-static inline int try_register(struct omh_cache *cache, struct miss *miss)
+static OMH_INLINE int try_register(struct omh_cache *cache, struct miss *miss)
 {
 	const struct omh_plan *const plan = &miss->plan;
 	struct omh_region *const region = omh_region_new(&cache->set, plan->base, plan->length);
@@ -206,7 +217,8 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 		reserve(cache, miss);
 	deregistered = omh_cache_deregister(cache);
 
-	if (miss->keep && cache->budgeted && !admit(cache, miss) && !omh_is_inherited(region)) {
+	if (miss->keep && (miss->plain || cache->budgeted) && !admit(cache, miss) &&
+	    !omh_is_inherited(region)) {
 		pthread_mutex_lock(&cache->set.lock);
 		give_up_keeping(cache, miss);
 		pthread_mutex_unlock(&cache->set.lock);
@@ -216,7 +228,8 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 		return error; /* the registrar forked, and this is the child */
 
 	omh_cache_lock(cache);
-	omh_cache_forget(cache, deregistered);
+	if (deregistered)
+		omh_cache_forget(cache, deregistered);
 	cache->locked.registering--;
 	if (!error) {
 		error = finish(cache, miss);
@@ -232,19 +245,21 @@ static inline int try_register(struct omh_cache *cache, struct miss *miss)
 	return error;
 }
 
-static inline int serve(struct omh_cache *cache, const struct omh_request *request,
-			struct omh_ref **ref, bool *registered)
+/* Called with the lock held, or else with the error of a first attempt. */
+static OMH_OUTLINE int serve(struct omh_cache *cache, const struct omh_request *request,
+			     struct omh_ref **ref, bool *registered, int error)
 {
 	struct omh_shortage shortage = { 0 };
-	bool merge = may_merge(cache, request);
+	struct miss miss = { .request = request };
 
 	for (;;) {
-		struct miss miss;
-		int error;
+		const bool merge = !error && may_merge(cache, request);
 
-		miss.request = request;
+		if (error && !miss.merged && !omh_shortage_retry(cache, request, error, &shortage))
+			return error;
+		if (error)
+			omh_cache_lock(cache);
 		miss.keep = may_keep(cache, request);
-		omh_cache_lock(cache);
 		omh_cache_pay(cache);
 		miss.doubted = cache->locked.failed_length &&
 			       request->length >= cache->locked.failed_length;
@@ -274,9 +289,6 @@ static inline int serve(struct omh_cache *cache, const struct omh_request *reque
 			*registered = true;
 			return 0;
 		}
-		merge = false;
-		if (!miss.merged && !omh_shortage_retry(cache, request, error, &shortage))
-			return error;
 	}
 }
 
@@ -287,7 +299,49 @@ int omh_cache_miss(struct omh_cache *cache, const struct omh_request *request, s
 
 	/* reg may block, and a thread that was cancelled there would leave its region pending. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	error = serve(cache, request, ref, registered);
+	omh_cache_lock(cache);
+	error = serve(cache, request, ref, registered, 0);
 	pthread_setcancelstate(cancel_state, NULL);
 	return error;
+}
+
+static OMH_INLINE bool is_untroubled(const struct omh_cache *cache)
+{
+	return !(atomic_load_explicit(&cache->owed, memory_order_relaxed) |
+		 cache->locked.failed_length | cache->locked.ceiling_uses);
+}
+
+/* Most misses meet no region and fit the budget. Once that is known, the compiler drops every other
+ * case from their copy of try_register(). */
+int omh_cache_miss_plainly(struct omh_cache *cache, uintptr_t base, size_t length, unsigned access,
+			   struct omh_ref **ref, void *argument)
+{
+	const struct omh_request request = { .function = "omh_cache_get",
+					     .base = base,
+					     .length = length,
+					     .access = access,
+					     .memory = OMH_MEMORY_PRIVATE,
+					     .argument = argument };
+	struct miss miss = { &request, .plan = { base, length, .is_alone = true }, .keep = true,
+			     .plain = true };
+	struct omh_request copy;
+	int cancel_state, error = 0;
+	bool registered = false;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	omh_cache_lock(cache);
+	miss.plan.epoch = atomic_load_explicit(&cache->set.epoch, memory_order_relaxed);
+	if (likely(is_untroubled(cache) && omh_budget_has_room(cache, length) &&
+		   omh_is_alone(cache, &request))) {
+		cache->locked.missed_since_count += length;
+		if (likely(!(error = try_register(cache, &miss)))) {
+			*ref = omh_ref_of(miss.region);
+			pthread_setcancelstate(cancel_state, NULL);
+			return 0;
+		}
+	}
+	copy = request; /* so that the first need never be in memory */
+	error = serve(cache, &copy, ref, &registered, error);
+	pthread_setcancelstate(cancel_state, NULL);
+	return error || registered ? error : OMH_FOUND_MEANWHILE;
 }

@@ -31,10 +31,8 @@ static inline void sort_by_references(struct omh_cache *cache, struct omh_region
 						       : OMH_AWAITING_PUT);
 }
 
-static inline void dispose(struct omh_cache *cache, struct omh_region *region)
+static OMH_OUTLINE void dispose_of_used(struct omh_cache *cache, struct omh_region *region)
 {
-	if (region == cache->locked.newest)
-		cache->locked.newest = NULL;
 	if (omh_is_private(region) || omh_is_fenced(cache)) {
 		sort_by_references(cache, region);
 		return;
@@ -43,6 +41,22 @@ static inline void dispose(struct omh_cache *cache, struct omh_region *region)
 		cache->locked.barrier_due = cache->locked.misses + BATCH_MISSES;
 	omh_region_move(&cache->set, region, OMH_AWAITING_BARRIER);
 	atomic_store_explicit(&cache->needs_barrier, true, memory_order_relaxed);
+}
+
+/* Of a cached region that has become invalid. */
+static OMH_INLINE void dispose(struct omh_cache *cache, struct omh_region *region)
+{
+	_Atomic uint64_t *const state = &omh_ref_of(region)->state;
+
+	if (region == cache->locked.newest)
+		cache->locked.newest = NULL;
+	if (unlikely(!omh_is_unused(region))) {
+		dispose_of_used(cache, region);
+		return;
+	}
+	/* Its one user is forgotten now, which spares omh_cache_forget() a second count. */
+	atomic_store_explicit(state, 0, memory_order_relaxed);
+	omh_region_move(&cache->set, region, OMH_TO_DEREGISTER);
 }
 
 bool omh_cache_retire(struct omh_cache *cache, struct omh_region *region)
@@ -104,7 +118,7 @@ struct omh_amount omh_cache_held(const struct omh_cache *cache)
 }
 
 /* The region may have been recycled, even into another cache. */
-static void recheck(struct omh_cache *cache, struct omh_region *region)
+static OMH_OUTLINE void recheck(struct omh_cache *cache, struct omh_region *region)
 {
 	if (region == OMH_EVERY_REGION)
 		for (unsigned list = OMH_AWAITING_PUT; list <= OMH_UNCACHED; list++)
@@ -160,13 +174,18 @@ static inline void publish_and_unlock(struct omh_cache *cache)
 	pthread_mutex_unlock(&cache->set.lock);
 }
 
-void omh_cache_drop_key(const struct omh_cache *cache, const struct omh_region *region)
+static OMH_INLINE void drop_key(const struct omh_cache *cache, const struct omh_region *region)
 {
 	omh_run_dereg(cache, region);
 	if (unlikely(cache->given_device) && omh_chunks_of(region)) {
 		free(omh_chunks_of(region));
 		atomic_load(&omh_slab_of(region)->chunks)[region->slot] = NULL;
 	}
+}
+
+void omh_cache_drop_key(const struct omh_cache *cache, const struct omh_region *region)
+{
+	drop_key(cache, region);
 }
 
 struct omh_region *omh_cache_deregister(struct omh_cache *cache)
@@ -185,7 +204,7 @@ struct omh_region *omh_cache_deregister(struct omh_cache *cache)
 	publish_and_unlock(cache);
 	for (const struct omh_region *region = first; region && !omh_is_inherited(region);
 	     region = region->next) {
-		omh_cache_drop_key(cache, region);
+		drop_key(cache, region);
 		if (!omh_is_inherited(region))
 			atomic_fetch_add(&cache->deregs_done, 1);
 	}
@@ -215,8 +234,10 @@ void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
 	for (struct omh_region *region = deregistered; region; region = region->next) {
 		cache->locked.registered.regions--;
 		cache->locked.registered.bytes -= omh_region_length(region);
+		if (unlikely(
+			    atomic_load_explicit(&omh_ref_of(region)->state, memory_order_relaxed)))
+			omh_forget_users(region);
 		region->list = OMH_NO_LIST;
-		omh_forget_users(region);
 		omh_region_free(&cache->set, region);
 	}
 	cache->locked.visitors--;
@@ -224,19 +245,25 @@ void omh_cache_forget(struct omh_cache *cache, struct omh_region *deregistered)
 		omh_set_trim(&cache->set);
 }
 
+static OMH_OUTLINE void deregister_and_unlock(struct omh_cache *cache)
+{
+	struct omh_region *deregistered;
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	deregistered = omh_cache_deregister(cache);
+	pthread_setcancelstate(cancel_state, NULL);
+	pthread_mutex_lock(&cache->set.lock);
+	omh_cache_forget(cache, deregistered);
+	publish_and_unlock(cache);
+}
+
 void omh_cache_unlock(struct omh_cache *cache)
 {
-	if (omh_cache_list(cache, OMH_TO_DEREGISTER)->first) {
-		struct omh_region *deregistered;
-		int cancel_state;
-
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-		deregistered = omh_cache_deregister(cache);
-		pthread_setcancelstate(cancel_state, NULL);
-		pthread_mutex_lock(&cache->set.lock);
-		omh_cache_forget(cache, deregistered);
-	}
-	publish_and_unlock(cache);
+	if (omh_cache_list(cache, OMH_TO_DEREGISTER)->first)
+		deregister_and_unlock(cache);
+	else
+		publish_and_unlock(cache);
 }
 
 /* The reference is gone, so by now the region may be recycled and the cache destroyed. */

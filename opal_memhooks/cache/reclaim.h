@@ -51,13 +51,14 @@ void omh_cache_retire_idle(struct omh_cache *cache);
 /* What counts against the limits. */
 static inline struct omh_amount omh_cache_load(const struct omh_cache *cache)
 {
-	struct omh_amount load = { 0, 0 };
+	const struct omh_list *const lists = cache->set.lists;
 
-	for (unsigned list = OMH_RESERVED; list <= OMH_AWAITING_PUT; list++) {
-		load.regions += cache->set.lists[list].count;
-		load.bytes += cache->set.lists[list].bytes;
-	}
-	return load;
+	return (struct omh_amount){ lists[OMH_RESERVED].count + lists[OMH_CACHED].count +
+					    lists[OMH_AWAITING_BARRIER].count +
+					    lists[OMH_AWAITING_PUT].count,
+				    lists[OMH_RESERVED].bytes + lists[OMH_CACHED].bytes +
+					    lists[OMH_AWAITING_BARRIER].bytes +
+					    lists[OMH_AWAITING_PUT].bytes };
 }
 
 /* The registrations that references keep. A guess, but exact while no thread gets or puts. */

@@ -58,8 +58,8 @@ static bool reg_by_dmabuf(const struct omh_cache *cache, struct omh_registration
 	return !error;
 }
 
-static inline int reg(const struct omh_cache *cache, const struct omh_region *region,
-		      void *argument, void **key)
+int omh_run_reg_with(const struct omh_cache *cache, const struct omh_region *region, void *argument,
+		     void **key)
 {
 	const struct omh_registrar *const registrar = &cache->registrar;
 	const struct omh_registration what = {
@@ -73,47 +73,22 @@ static inline int reg(const struct omh_cache *cache, const struct omh_region *re
 		.registrar = registrar,
 	};
 
-	*key = NULL;
-	if (!registrar->reg_with)
-		return registrar->reg(registrar->context, what.addr, what.length, what.access, key);
 	return reg_by_dmabuf(cache, what, key)
 		       ? 0
 		       : registrar->reg_with(registrar->context, &what, key);
 }
 
-int omh_run_reg(const struct omh_cache *cache, struct omh_region *region,
-		const struct omh_request *request)
+int omh_explain_refusal(const struct omh_cache *cache, const struct omh_region *region,
+			const char *function, int error, unsigned serial)
 {
-	const unsigned serial = omh_error_serial();
-	int error;
-
-	omh_registrar_calls.depth++;
-	error = reg(cache, region, request->argument, &omh_ref_of(region)->key);
-	omh_registrar_calls.depth--;
-	if (likely(!error)) {
-		omh_trace_region(cache, OMH_TRACE_REGISTER, region);
-		return 0;
-	}
 	error = error < 0 ? error : -error;
 	if (omh_error_serial() != serial)
 		return error; /* the registrar knows the cause better */
 	if (omh_region_length(region) > cache->registrar.max_length)
 		return omh_set_error(
 			error, "%s: %zu bytes are more than the registrar's largest region, of %zu",
-			request->function, omh_region_length(region), cache->registrar.max_length);
-	return omh_set_error(error, "%s: the registrar refused %zu bytes at %p: %s",
-			     request->function, omh_region_length(region),
-			     (void *)omh_region_base(region), strerror(-error));
-}
-
-void omh_run_dereg(const struct omh_cache *cache, const struct omh_region *region)
-{
-	const unsigned outer_set = omh_registrar_calls.set;
-
-	omh_trace_region(cache, OMH_TRACE_DEREGISTER, region);
-	omh_registrar_calls.set = cache->set.id + 1;
-	omh_registrar_calls.depth++;
-	cache->registrar.dereg(cache->registrar.context, omh_ref_of(region)->key);
-	omh_registrar_calls.depth--;
-	omh_registrar_calls.set = outer_set;
+			function, omh_region_length(region), cache->registrar.max_length);
+	return omh_set_error(error, "%s: the registrar refused %zu bytes at %p: %s", function,
+			     omh_region_length(region), (void *)omh_region_base(region),
+			     strerror(-error));
 }

@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/hints.h"
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/settings.h"
@@ -465,25 +466,26 @@ bool omh_hook_blind(const char *object, const char *why)
 	return true;
 }
 
-bool omh_components_admit(uintptr_t start, size_t length)
+static OMH_OUTLINE bool has_guard_if_needed(void)
 {
-	uint32_t set;
-
 	/* The caller may hold a lock that the lock's owner is waiting for. */
 	if (due() && omh_try_lock()) {
 		omh_components_open_guards();
 		omh_unlock();
 	}
-	if (due())
+	return !due() && (!atomic_load(&need) || atomic_load(&active) & guards);
+}
+
+bool omh_components_admit(uintptr_t start, size_t length)
+{
+	if (unlikely(atomic_load(&need) || atomic_load(&standing_by) & named) &&
+	    !has_guard_if_needed())
 		return false;
-	set = atomic_load(&active);
-	if (atomic_load(&need) && !(set & guards))
-		return false;
-	for (; set; set &= set - 1)
+	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
 		if (lowest(set)->admit && !lowest(set)->admit(start, length))
 			return false;
 	/* If support is lost after this is read, announce_loss() invalidates the pending region. */
-	return omh_support() & OMH_SUPPORT_RELEASE;
+	return atomic_load(&support_now) & OMH_SUPPORT_RELEASE;
 }
 
 void omh_components_settle_slowly(uintptr_t start, size_t length)

@@ -9,9 +9,6 @@
 #include <errno.h>
 
 #include "events/dispatcher.h"
-#include "events/framework.h"
-#include "events/mapped.h"
-#include "regions/bypassed.h"
 
 enum {
 	NO_SUPPORT = OMH_MEMORY_FOREIGN,
@@ -55,12 +52,6 @@ int omh_host_memory_check(const char *function, uintptr_t start, uintptr_t end)
 	}
 	return omh_set_error(-EFAULT, "%s: some of [%p, %p) is not mapped", function, (void *)low,
 			     (void *)high);
-}
-
-bool omh_host_memory_admit(const struct omh_region *region, enum omh_memory memory)
-{
-	return omh_components_admit(omh_region_base(region), omh_region_length(region)) &&
-	       (memory == OMH_MEMORY_PRIVATE || omh_witness_open(region));
 }
 
 void omh_ask_witness(struct omh_region *region, uintptr_t start, size_t length)

@@ -2,6 +2,9 @@
 #ifndef OMH_HOST_MEMORY_H
 #define OMH_HOST_MEMORY_H
 
+#include "events/framework.h"
+#include "events/mapped.h"
+#include "regions/bypassed.h"
 #include "regions/witness.h"
 
 enum omh_memory {
@@ -17,8 +20,21 @@ enum omh_memory {
  * such a runtime, so hold no lock.
  */
 int omh_host_memory_check(const char *function, uintptr_t start, uintptr_t end);
+
+/* Whether check would say private, with nothing to count and no need to ask the kernel. */
+static inline bool omh_host_memory_is_known_private(uintptr_t start, uintptr_t end)
+{
+	return omh_support() & OMH_SUPPORT_RELEASE &&
+	       !atomic_load_explicit(&omh_bypassed, memory_order_relaxed) &&
+	       omh_mapped_is_known(start, end) && !omh_runtimes_own(start, end, omh_mapped_files());
+}
+
 /* Of a pending region, with no lock held: whether its hits can be proved fresh. */
-bool omh_host_memory_admit(const struct omh_region *region, enum omh_memory memory);
+static inline bool omh_host_memory_admit(const struct omh_region *region, enum omh_memory memory)
+{
+	return omh_components_admit(omh_region_base(region), omh_region_length(region)) &&
+	       (memory == OMH_MEMORY_PRIVATE || omh_witness_open(region));
+}
 
 void omh_ask_witness(struct omh_region *region, uintptr_t start, size_t length);
 

@@ -6,7 +6,7 @@
 
 _Atomic uint64_t omh_malloc_releases, omh_malloc_released_bytes;
 
-void omh_invalidate(const struct omh_release *release)
+static OMH_INLINE void invalidate(const struct omh_release *release)
 {
 	if (!(release->flags & OMH_HOOK_STAYS_MAPPED))
 		omh_mapped_forget(release->start, release->end);
@@ -18,9 +18,12 @@ void omh_invalidate(const struct omh_release *release)
 	if (atomic_load_explicit(&omh_bypassed, memory_order_relaxed) &&
 	    !(release->flags & (OMH_HOOK_BYPASS | OMH_EVENT_LATE)))
 		omh_bypassed_forget(release->start, release->end);
-	/* Pairs with claim() in set.c. */
-	for (unsigned id = atomic_load(&omh_sets_used); id--;)
-		omh_invalidate_in(atomic_load(&omh_sets[id]), release);
+	omh_mark_everywhere(release);
+}
+
+void omh_invalidate(const struct omh_release *release)
+{
+	invalidate(release);
 }
 
 omh_ticket omh_hook_release_begin_lean(uintptr_t start, size_t length, unsigned flags)
@@ -32,7 +35,7 @@ omh_ticket omh_hook_release_begin_lean(uintptr_t start, size_t length, unsigned 
 	if (!length)
 		return OMH_NO_TICKET;
 	ticket = omh_flight_begin(release.start, release.end, false);
-	omh_invalidate(&release);
+	invalidate(&release);
 	return ticket;
 }
 

@@ -4,6 +4,7 @@
  */
 #include "events/mapped.h"
 
+#include "base/hints.h"
 #include "regions/flight.h"
 
 /* A hint is one word, so that it cannot be read torn: a page number above a count of pages. With a
@@ -36,18 +37,18 @@ static uintptr_t start_of(uint64_t hint)
 
 static uintptr_t end_of(uint64_t hint)
 {
-	return start_of(hint) +
-	       ((hint & (COARSE - 1)) << (hint & COARSE ? COARSE_BITS : OMH_GRANULE_BITS));
+	return start_of(hint) + (unlikely(hint & COARSE) ? (hint & (COARSE - 1)) << COARSE_BITS
+							 : (hint & COUNT_MASK) << OMH_GRANULE_BITS);
 }
 
-static bool covers(const _Atomic uint64_t *hint, uintptr_t start, uintptr_t end)
+static inline bool covers(const _Atomic uint64_t *hint, uintptr_t start, uintptr_t end)
 {
 	const uint64_t word = atomic_load_explicit(hint, memory_order_relaxed);
 
 	return start_of(word) <= start && end <= end_of(word);
 }
 
-static void forget(_Atomic uint64_t *hint, uintptr_t start, uintptr_t end)
+static inline void forget(_Atomic uint64_t *hint, uintptr_t start, uintptr_t end)
 {
 	/* Pairs with the store in omh_mapped_inspect(). */
 	const uint64_t word = atomic_load(hint);
@@ -80,6 +81,11 @@ uint64_t omh_mapped_files(void)
 	return atomic_load_explicit(&files, memory_order_relaxed);
 }
 
+bool omh_mapped_is_known(uintptr_t start, uintptr_t end)
+{
+	return covers(&newest, start, end) || covers(&asked, start, end);
+}
+
 /*
  * A release that overtook the answer would leave a hint over addresses that a GPU may take next.
  * So the hint is claimed first: a later release wipes the claim, and an earlier one is in flight.
@@ -89,7 +95,7 @@ enum omh_pages omh_mapped_inspect(uintptr_t start, uintptr_t end)
 	static _Atomic uint64_t claims;
 	uintptr_t low = start, high = end;
 
-	if (covers(&newest, start, end) || covers(&asked, start, end))
+	if (omh_mapped_is_known(start, end))
 		return OMH_PAGES_READABLE;
 	uint64_t claim = (atomic_fetch_add(&claims, 1) + 1) << COUNT_BITS;
 

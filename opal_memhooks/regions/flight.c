@@ -1,6 +1,7 @@
 /* The table of releases in flight. Hook context, and general registers only. */
 #include "regions/flight.h"
 
+#include "base/hints.h"
 #include "base/os.h"
 
 #define SLOTS 512u
@@ -17,16 +18,16 @@
 /* All sequentially consistent: a release publishes here and then reads the sets, while
  * omh_set_begin() publishes there and then reads this. One of them sees the other. */
 static _Atomic uint64_t slots[SLOTS];
-static _Atomic unsigned slots_used;
+static _Atomic unsigned slots_used = 1;
 /* Flights that found no slot, owned and ownerless. They overlap everything. */
 static _Atomic unsigned overflow[2];
 
-static uint64_t pack(uintptr_t start, uintptr_t end, bool ownerless)
+static inline uint64_t pack(uintptr_t start, uintptr_t end, bool ownerless)
 {
 	const uint64_t first = start >> OMH_GRANULE_BITS;
 	uint64_t length = ((end - 1) >> OMH_GRANULE_BITS) - first + 1;
 
-	if (length >= COARSE) {
+	if (unlikely(length >= COARSE)) {
 		length = (length + COARSE_PAGES - 1) / COARSE_PAGES;
 		length = length < COARSE ? COARSE | length : ENDLESS;
 	}
@@ -42,10 +43,8 @@ static bool meets(uint64_t flight, uintptr_t start, uintptr_t end)
 	       (length == ENDLESS || start >> OMH_GRANULE_BITS < first + pages);
 }
 
-omh_ticket omh_flight_begin(uintptr_t start, uintptr_t end, bool ownerless)
+static OMH_OUTLINE omh_ticket find_slot(uint64_t flight, bool ownerless)
 {
-	const uint64_t flight = pack(start, end, ownerless);
-
 	for (unsigned i = 0; i < SLOTS; i++) {
 		unsigned used = atomic_load(&slots_used);
 		uint64_t empty = 0;
@@ -58,6 +57,16 @@ omh_ticket omh_flight_begin(uintptr_t start, uintptr_t end, bool ownerless)
 	}
 	atomic_fetch_add(&overflow[ownerless], 1);
 	return OVERFLOW_TICKET;
+}
+
+omh_ticket omh_flight_begin(uintptr_t start, uintptr_t end, bool ownerless)
+{
+	const uint64_t flight = pack(start, end, ownerless);
+	uint64_t empty = 0;
+
+	if (likely(atomic_compare_exchange_strong(&slots[0], &empty, flight)))
+		return 1;
+	return find_slot(flight, ownerless);
 }
 
 /* Never below zero: a fork forgets flights, and callers can be wrong. */
@@ -92,13 +101,22 @@ void omh_flight_end_ownerless(uintptr_t start, uintptr_t end)
 	end_overflow(true);
 }
 
+/* A flight overflows only once every slot has been used. */
+bool omh_flight_none(void)
+{
+	return atomic_load(&slots_used) == 1 && !atomic_load(&slots[0]);
+}
+
 bool omh_flight_overlaps(uintptr_t start, uintptr_t end)
 {
 	const unsigned used = atomic_load(&slots_used);
 
-	for (unsigned i = 0; i < used; i++)
-		if (meets(atomic_load(&slots[i]), start, end))
+	for (unsigned i = 0; i < used; i++) {
+		const uint64_t flight = atomic_load(&slots[i]);
+
+		if (flight && meets(flight, start, end))
 			return true;
+	}
 	if (!atomic_load(&overflow[false]) && !atomic_load(&overflow[true]))
 		return false;
 	omh_warn("nothing new is cached while over 512 releases are unfinished",

@@ -13,6 +13,8 @@
 /* An ownerless flight is ended by its range, in any thread; the others by omh_hook_release_end. */
 omh_ticket omh_flight_begin(uintptr_t start, uintptr_t end, bool ownerless);
 void omh_flight_end_ownerless(uintptr_t start, uintptr_t end);
+/* Whether there is no flight at all. Where that takes long to tell, it says no. */
+bool omh_flight_none(void);
 /* May say yes of a range that is only near a very large release. */
 bool omh_flight_overlaps(uintptr_t start, uintptr_t end);
 void omh_flight_forked(void);

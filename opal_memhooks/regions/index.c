@@ -94,7 +94,7 @@ static inline struct span key_of(const struct omh_region *region)
 {
 	const uintptr_t start = omh_region_start(region);
 
-	return (struct span){ start, omh_key_last(start, omh_region_end(region)) };
+	return (struct span){ start, omh_key_last(start, start + omh_region_length(region)) };
 }
 
 /* The one entry of a node that holds the whole span, or NULL. Most spans are that small. */
@@ -116,6 +116,29 @@ struct walk {
 	const _Atomic uint64_t *epoch;
 	uint64_t began;
 };
+
+static bool sweep(const _Atomic uintptr_t *place, unsigned parent_shift, const struct walk *walk);
+
+/* Of these entries of a node, those where all is invalid. A region's run takes one visit. */
+static inline uint64_t sweep_entries(uintptr_t entry, uint64_t bits, const struct walk *walk)
+{
+	uint64_t invalid = 0;
+
+	while (bits) {
+		const _Atomic uintptr_t *const entries = node_of(entry)->entries;
+		const uintptr_t child = load(&entries[lowest(bits)]);
+		const bool is_invalid =
+			is_node(child) ? sweep(&entries[lowest(bits)], shift_of(entry), walk)
+				       : !child || walk->visitor(region_of(child), walk->context);
+		const uint64_t before = bits;
+
+		do
+			bits &= bits - 1;
+		while (bits && load(&entries[lowest(bits)]) == child && !is_node(child));
+		invalid |= is_invalid ? before ^ bits : 0;
+	}
+	return invalid;
+}
 
 /*
  * Gives whether all at this place is invalid. A node that was freed meanwhile may have hidden a
@@ -139,9 +162,7 @@ static bool sweep(const _Atomic uintptr_t *place, unsigned parent_shift, const s
 		/* The epoch is read anew: an insertion may have reused this node since we began. */
 		swept = atomic_load_explicit(&node->swept, memory_order_acquire);
 		left = swept == atomic_load(walk->epoch) ? 0 : used_of(node);
-		for (uint64_t bits = left & entries_in(entry, walk->span); bits; bits &= bits - 1)
-			if (sweep(&node->entries[lowest(bits)], shift_of(entry), walk))
-				left &= ~(bits & -bits);
+		left &= ~sweep_entries(entry, left & entries_in(entry, walk->span), walk);
 		if (atomic_load_explicit(&node->version, memory_order_acquire) != version)
 			continue;
 		/* Pairs with the load above, so that whoever passes by sees the regions invalid. */
@@ -156,8 +177,12 @@ void omh_index_sweep(const struct omh_index *index, const _Atomic uint64_t *epoc
 {
 	/* Pairs with omh_set_commit(). */
 	const struct walk walk = { { first, last }, visitor, context, epoch, atomic_load(epoch) };
+	const uintptr_t root = load(&index->root);
 
-	sweep(&index->root, 64, &walk);
+	if (is_node(root))
+		sweep(&index->root, 64, &walk);
+	else if (root)
+		visitor(region_of(root), context);
 }
 
 static struct omh_region *search(uintptr_t entry, struct span span)
@@ -174,18 +199,47 @@ static struct omh_region *search(uintptr_t entry, struct span span)
 	return found;
 }
 
+/* The lowest place that holds the whole span, and the node that it is in, or 0 for the root. */
+static inline _Atomic uintptr_t *descend(const struct omh_index *index, struct span span,
+					 uintptr_t *parent)
+{
+	_Atomic uintptr_t *place = (_Atomic uintptr_t *)&index->root, *below;
+
+	*parent = 0;
+	for (uintptr_t entry; (below = sole_entry(entry = load(place), span)); place = below)
+		*parent = entry;
+	return place;
+}
+
 struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last)
 {
 	const struct span span = { *first, last };
-	uintptr_t entry = *first > last ? 0 : load(&index->root);
-	struct omh_region *found;
+	uintptr_t parent, entry = *first > last ? 0 : load(descend(index, span, &parent));
+	struct omh_region *const found = entry ? search(entry, span) : NULL;
 
-	for (const _Atomic uintptr_t *below; (below = sole_entry(entry, span));)
-		entry = load(below);
-	found = entry ? search(entry, span) : NULL;
 	if (found)
 		*first = key_of(found).last + 1;
 	return found;
+}
+
+bool omh_index_has_any(const struct omh_index *index, uintptr_t first, uintptr_t last)
+{
+	const struct span span = { first, last };
+	uintptr_t parent, entry = load(descend(index, span, &parent));
+
+	return entry && search(entry, span);
+}
+
+/* In a node of single granules, the entries of a key are one run, and no other key has them. */
+static inline bool is_leaf(uintptr_t entry)
+{
+	return shift_of(entry) == OMH_GRANULE_BITS;
+}
+
+static inline void fill(struct omh_node *node, uint64_t run, uintptr_t value)
+{
+	for (; run; run &= run - 1)
+		store(&node->entries[lowest(run)], value);
 }
 
 /* The smallest node that holds an entry, which occupies old, and has room for the key. */
@@ -202,31 +256,21 @@ static uintptr_t branch(uintptr_t entry, struct span old, struct span key, struc
 		shift += LEVEL_BITS;
 	store(&node->base, old.first & ~node_mask(shift));
 	set_used(node, entries_in((uintptr_t)node | shift, old));
-	for (uint64_t bits = used_of(node); bits; bits &= bits - 1)
-		store(&node->entries[lowest(bits)], entry);
+	fill(node, used_of(node), entry);
 	return (uintptr_t)node | shift;
 }
 
+/* At a place that covers this range, and is not empty. */
 static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_region *region,
 		   struct omh_pool *nodes)
 {
 	const struct span key = clip(key_of(region), range);
+	const uintptr_t ours = (uintptr_t)omh_ref_of(region);
 	uintptr_t entry = load(place);
 	struct omh_node *node;
 	struct span old;
+	uint64_t bits;
 
-	for (_Atomic uintptr_t *below; (below = sole_entry(entry, key)); entry = load(place)) {
-		const unsigned i = (unsigned)(below - node_of(entry)->entries);
-
-		set_used(node_of(entry), used_of(node_of(entry)) | (uint64_t)1 << i);
-		range = entry_span(entry, i);
-		place = below;
-	}
-
-	if (!entry) {
-		store(place, (uintptr_t)omh_ref_of(region));
-		return true;
-	}
 	old = is_node(entry) ? node_span(entry) : clip(key_of(region_of(entry)), range);
 	if (!is_node(entry) || key.first < old.first || key.last > old.last) {
 		entry = branch(entry, old, key, nodes);
@@ -235,12 +279,18 @@ static bool insert(_Atomic uintptr_t *place, struct span range, struct omh_regio
 		store(place, entry);
 	}
 	node = node_of(entry);
-	for (uint64_t bits = entries_in(entry, key); bits; bits &= bits - 1) {
+	bits = entries_in(entry, key);
+	if (is_leaf(entry)) {
+		set_used(node, used_of(node) | bits);
+		fill(node, bits, ours);
+		return true;
+	}
+	for (; bits; bits &= bits - 1) {
 		const unsigned i = lowest(bits);
 
 		set_used(node, used_of(node) | (uint64_t)1 << i);
 		if (!load(&node->entries[i]))
-			store(&node->entries[i], (uintptr_t)omh_ref_of(region));
+			store(&node->entries[i], ours);
 		else if (!insert(&node->entries[i], entry_span(entry, i), region, nodes))
 			return false;
 	}
@@ -253,36 +303,39 @@ static void free_node(struct omh_node *node, struct omh_pool *nodes)
 
 	/* Pairs with sweep(), which sees this if it sees any of the stores below. */
 	atomic_store_explicit(&node->version, version + 1, memory_order_release);
-	for (uint64_t bits = used_of(node); bits; bits &= bits - 1)
-		store(&node->entries[lowest(bits)], 0);
+	fill(node, used_of(node), 0);
 	omh_pool_give(nodes, node);
 }
 
 /* Keys are contiguous, so a node that starts and ends with one entry holds no other. */
-static bool has_several(const struct omh_node *node, uint64_t used)
+static inline bool has_several(const struct omh_node *node, uint64_t used)
 {
 	return used && load(&node->entries[lowest(used)]) !=
 			       load(&node->entries[63 - __builtin_clzll(used)]);
 }
 
-/* Returns whether the place is left empty. */
-static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_region *region,
-		  struct omh_pool *nodes)
+/* Of a node. Returns whether its place is left empty. */
+static bool erase(_Atomic uintptr_t *place, struct span key, uintptr_t ours, struct omh_pool *nodes)
 {
 	const uintptr_t entry = load(place);
-	struct omh_node *node = node_of(entry);
+	struct omh_node *const node = node_of(entry);
+	uint64_t used = used_of(node), bits = used & entries_in(entry, key);
 	uintptr_t survivor = 0;
-	uint64_t used;
 
-	if (!is_node(entry)) {
-		if (entry == (uintptr_t)omh_ref_of(region))
-			store(place, 0);
-		return entry == (uintptr_t)omh_ref_of(region);
+	if (is_leaf(entry)) {
+		fill(node, bits, 0);
+		used &= ~bits;
+		bits = 0;
 	}
-	used = used_of(node);
-	for (uint64_t bits = used & entries_in(entry, key); bits; bits &= bits - 1)
-		if (erase(&node->entries[lowest(bits)], key, region, nodes))
-			used &= ~((uint64_t)1 << lowest(bits));
+	for (; bits; bits &= bits - 1) {
+		_Atomic uintptr_t *const below = &node->entries[lowest(bits)];
+
+		if (load(below) == ours)
+			store(below, 0);
+		else if (!is_node(load(below)) || !erase(below, key, ours, nodes))
+			continue;
+		used &= ~(bits & -bits);
+	}
 	set_used(node, used);
 	if (has_several(node, used))
 		return false;
@@ -293,23 +346,21 @@ static bool erase(_Atomic uintptr_t *place, struct span key, const struct omh_re
 	return !survivor;
 }
 
-void omh_index_remove(struct omh_index *index, const struct omh_region *region,
-		      struct omh_pool *nodes)
+void omh_index_remove_below(struct omh_index *index, const struct omh_region *region,
+			    struct omh_pool *nodes)
 {
 	const struct span key = key_of(region);
+	const uintptr_t ours = (uintptr_t)omh_ref_of(region);
 	_Atomic uintptr_t *place = &index->root, *below;
-	uintptr_t last_node;
+	uintptr_t parent = 0, entry = load(place);
 
-	if (load(place) == (uintptr_t)omh_ref_of(region)) {
-		store(place, 0);
-		return;
-	}
-	while ((below = sole_entry(load(place), key)) && is_node(load(below)))
+	for (; (below = sole_entry(entry, key)) && is_node(load(below)); entry = load(place)) {
+		parent = entry;
 		place = below;
-	last_node = load(place);
+	}
 	/* Most removals clear one entry and free no node, which needs none of erase()'s walk. */
-	if (below && load(below) == (uintptr_t)omh_ref_of(region)) {
-		struct omh_node *const node = node_of(last_node);
+	if (below && load(below) == ours) {
+		struct omh_node *const node = node_of(entry);
 		const uint64_t used = used_of(node) & ~((uint64_t)1 << (below - node->entries));
 
 		if (has_several(node, used)) {
@@ -318,20 +369,36 @@ void omh_index_remove(struct omh_index *index, const struct omh_region *region,
 			return;
 		}
 	}
-	erase(place, key, region, nodes);
+	erase(place, key, ours, nodes);
 	/* The nodes above may now hold one region each, and a node must always hold two. */
-	if (place != &index->root && load(place) != last_node)
-		erase(&index->root, key, region, nodes);
+	if (parent && !has_several(node_of(parent), used_of(node_of(parent))))
+		erase(&index->root, key, ours, nodes);
 }
 
-bool omh_index_insert(struct omh_index *index, struct omh_region *region, struct omh_pool *nodes)
+static OMH_OUTLINE bool insert_or_undo(struct omh_index *index, _Atomic uintptr_t *place,
+				       uintptr_t parent, struct omh_region *region,
+				       struct omh_pool *nodes)
 {
-	if (!load(&index->root)) {
-		store(&index->root, (uintptr_t)omh_ref_of(region));
-		return true;
-	}
-	if (insert(&index->root, (struct span){ 0, UINTPTR_MAX }, region, nodes))
+	const struct span range =
+		parent ? entry_span(parent, (unsigned)(place - node_of(parent)->entries))
+		       : (struct span){ 0, UINTPTR_MAX };
+
+	if (insert(place, range, region, nodes))
 		return true;
 	omh_index_remove(index, region, nodes);
 	return false;
+}
+
+bool omh_index_insert_below(struct omh_index *index, struct omh_region *region,
+			    struct omh_pool *nodes)
+{
+	uintptr_t parent;
+	_Atomic uintptr_t *const place = descend(index, key_of(region), &parent);
+	struct omh_node *const node = node_of(parent);
+
+	if (load(place) || !node)
+		return insert_or_undo(index, place, parent, region, nodes);
+	set_used(node, used_of(node) | (uint64_t)1 << (place - node->entries));
+	store(place, (uintptr_t)omh_ref_of(region));
+	return true;
 }

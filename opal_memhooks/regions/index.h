@@ -66,9 +66,35 @@ static inline uintptr_t omh_key_last(uintptr_t start, uintptr_t end)
 
 /* The lowest region whose key meets [*first, last], or NULL. Moves *first past it. */
 struct omh_region *omh_index_next(const struct omh_index *index, uintptr_t *first, uintptr_t last);
+/* Whether there is such a region. */
+bool omh_index_has_any(const struct omh_index *index, uintptr_t first, uintptr_t last);
+
+/* For the next two: in an index that is not empty, and from one that has a node. */
+bool omh_index_insert_below(struct omh_index *index, struct omh_region *region,
+			    struct omh_pool *nodes);
+void omh_index_remove_below(struct omh_index *index, const struct omh_region *region,
+			    struct omh_pool *nodes);
+
 /* The key must be free. False, and nothing changes, when there is no memory. */
-bool omh_index_insert(struct omh_index *index, struct omh_region *region, struct omh_pool *nodes);
-void omh_index_remove(struct omh_index *index, const struct omh_region *region,
-		      struct omh_pool *nodes);
+static inline bool omh_index_insert(struct omh_index *index, struct omh_region *region,
+				    struct omh_pool *nodes)
+{
+	if (atomic_load_explicit(&index->root, memory_order_relaxed))
+		return omh_index_insert_below(index, region, nodes);
+	/* Pairs with omh_index_guess() and omh_index_sweep(). */
+	atomic_store_explicit(&index->root, (uintptr_t)omh_ref_of(region), memory_order_release);
+	return true;
+}
+
+static inline void omh_index_remove(struct omh_index *index, const struct omh_region *region,
+				    struct omh_pool *nodes)
+{
+	const uintptr_t root = atomic_load_explicit(&index->root, memory_order_relaxed);
+
+	if (root & OMH_INDEX_NODE_MASK)
+		omh_index_remove_below(index, region, nodes);
+	else if (root == (uintptr_t)omh_ref_of(region))
+		atomic_store_explicit(&index->root, 0, memory_order_release);
+}
 
 #endif

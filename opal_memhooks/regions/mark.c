@@ -7,12 +7,10 @@
 
 _Atomic uint32_t omh_background_bell;
 
-void omh_set_wake(struct omh_region_set *set)
+void omh_set_wake_now(struct omh_region_set *set)
 {
 	unsigned wakes;
 
-	if (!atomic_load_explicit(&set->wakes, memory_order_relaxed) || atomic_load(&set->woken))
-		return;
 	/* Pairs with stop_waking() in cache.c, after which the descriptor may be closed. */
 	atomic_fetch_add(&set->hooks_inside, 1);
 	wakes = atomic_load(&set->wakes);
@@ -25,17 +23,23 @@ void omh_set_wake(struct omh_region_set *set)
 	atomic_fetch_sub(&set->hooks_inside, 1);
 }
 
-/* Until this push the region is ours: its set cannot free it, nor be destroyed. */
-static inline void push_stale(struct omh_region *region, const struct omh_release *release)
+static OMH_OUTLINE void tell_of(struct omh_region *region, const struct omh_release *release)
 {
-	struct omh_region_set *const set = omh_set_of(region);
-
-	omh_pause(OMH_PAUSE_BEFORE_PUSH);
 	if (release->tell)
 		release->tell(region, release->flags & ~OMH_HOOK_FLAGS);
 	if ((release->flags & (OMH_HOOK_BYPASS | OMH_EVENT_PRECAUTION)) == OMH_HOOK_BYPASS)
 		omh_bypassed_add(omh_region_start(region), omh_region_length(region));
 	omh_witness_drop(region);
+}
+
+/* Until this push the region is ours: its set cannot free it, nor be destroyed. */
+static OMH_INLINE void push_stale(struct omh_region *region, const struct omh_release *release)
+{
+	struct omh_region_set *const set = omh_set_of(region);
+
+	omh_pause(OMH_PAUSE_BEFORE_PUSH);
+	if (unlikely(release->tell || release->flags & OMH_HOOK_BYPASS || omh_has_witness(region)))
+		tell_of(region, release);
 	region->cause = (uint8_t)release->flags;
 	region->next_stale = atomic_load_explicit(&set->stale, memory_order_relaxed);
 	/* Pairs with omh_set_take_stale(), and with the clearing of woken before it. */
@@ -87,7 +91,7 @@ static bool mark_watch_if_met(struct omh_region *region, const void *context)
 	return true;
 }
 
-void omh_mark_range(struct omh_region_set *set, const struct omh_release *release)
+static OMH_INLINE void mark_range(struct omh_region_set *set, const struct omh_release *release)
 {
 	/* A region's last page is not in its key. */
 	const uintptr_t first = release->start > omh_page_size ? release->start - omh_page_size : 0;
@@ -103,8 +107,18 @@ void omh_mark_range(struct omh_region_set *set, const struct omh_release *releas
 				release->end - 1, visitor, release);
 }
 
-void omh_invalidate_in(struct omh_region_set *set, const struct omh_release *release)
+void omh_mark_range(struct omh_region_set *set, const struct omh_release *release)
 {
-	if (!atomic_load_explicit(&set->simulated, memory_order_relaxed))
-		omh_mark_range(set, release);
+	mark_range(set, release);
+}
+
+void omh_mark_everywhere(const struct omh_release *release)
+{
+	/* Pairs with claim() in set.c. */
+	for (unsigned id = atomic_load(&omh_sets_used); id--;) {
+		struct omh_region_set *const set = atomic_load(&omh_sets[id]);
+
+		if (!atomic_load_explicit(&set->simulated, memory_order_relaxed))
+			mark_range(set, release);
+	}
 }

@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "base/arena.h"
+#include "base/hints.h"
 #include "base/pause.h"
 #include "regions/flight.h"
 
@@ -71,16 +72,21 @@ static inline struct omh_slab *omh_slab_of(const struct omh_region *region)
 				   offsetof(struct omh_slab, regions));
 }
 
+/* From a region's ref to the region. */
+static inline size_t omh_ref_distance(size_t slot)
+{
+	return offsetof(struct omh_slab, regions) +
+	       slot * (sizeof(struct omh_region) - sizeof(struct omh_ref));
+}
+
 static inline struct omh_ref *omh_ref_of(const struct omh_region *region)
 {
-	return &omh_slab_of(region)->refs[region->slot];
+	return (struct omh_ref *)((uintptr_t)region - omh_ref_distance(region->slot));
 }
 
 static inline struct omh_region *omh_region_of(const struct omh_ref *ref)
 {
-	const size_t slot = ref->id % OMH_SLAB_REGIONS;
-
-	return &((struct omh_slab *)(ref - slot))->regions[slot];
+	return (struct omh_region *)((uintptr_t)ref + omh_ref_distance(ref->id % OMH_SLAB_REGIONS));
 }
 
 /* Sequentially consistent, like every invalidation. */

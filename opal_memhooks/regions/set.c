@@ -119,52 +119,23 @@ void omh_set_trim(struct omh_region_set *set)
 	omh_pool_close(&set->nodes);
 }
 
-static struct omh_region *add_slab(struct omh_pool *regions)
+bool omh_set_add_regions(struct omh_region_set *set)
 {
 	static _Atomic uint32_t next_id;
-	struct omh_slab *slab = omh_arena_take(sizeof(*slab));
+	struct omh_slab *slab;
 	uint32_t first_id;
 
-	if (!slab)
-		return NULL;
+	if (omh_pool_refill(&set->regions))
+		return true;
+	if (!(slab = omh_arena_take(sizeof(*slab))))
+		return false;
 	first_id = atomic_fetch_add_explicit(&next_id, OMH_SLAB_REGIONS, memory_order_relaxed);
 	for (uint32_t i = OMH_SLAB_REGIONS; i--;) {
 		slab->refs[i].id = first_id + i;
 		slab->regions[i].slot = (uint8_t)i;
-		omh_pool_give(regions, &slab->regions[i]);
+		omh_pool_give(&set->regions, &slab->regions[i]);
 	}
-	return omh_pool_take(regions);
-}
-
-/* Of an invalid region, whose state no other thread changes. */
-static void set_state(const struct omh_region *region, uint64_t flags)
-{
-	_Atomic uint64_t *const state = &omh_ref_of(region)->state;
-	const uint64_t users = atomic_load_explicit(state, memory_order_relaxed) & OMH_STATE_USERS;
-
-	atomic_store_explicit(state, users | flags, memory_order_relaxed);
-}
-
-struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t base, size_t length)
-{
-	struct omh_region *region = omh_pool_take(&set->regions);
-
-	if (!region && !(region = add_slab(&set->regions)))
-		return NULL;
-	omh_region_place(region, base, length);
-	atomic_store_explicit(&region->set, (uint16_t)set->id, memory_order_relaxed);
-	region->generation = (uint16_t)omh_generation;
-	region->index = OMH_NO_INDEX;
-	region->credit = 0;
-	set_state(region, 0);
-	return region;
-}
-
-void omh_region_free(struct omh_region_set *set, struct omh_region *region)
-{
-	omh_region_move(set, region, OMH_NO_LIST);
-	atomic_store_explicit(&region->set, OMH_NO_SET, memory_order_relaxed);
-	omh_pool_give(&set->regions, region);
+	return true;
 }
 
 static void end_pending(struct omh_region_set *set, const struct omh_region *region)
@@ -183,55 +154,65 @@ void omh_set_abort(struct omh_region_set *set, struct omh_region *region)
 	end_pending(set, region);
 }
 
+static OMH_OUTLINE bool abort_if_in_flight(struct omh_region_set *set, struct omh_region *region)
+{
+	if (atomic_load_explicit(&set->simulated, memory_order_relaxed) ||
+	    !omh_flight_overlaps(omh_region_start(region), omh_region_end(region)))
+		return false;
+	omh_set_abort(set, region);
+	return true;
+}
+
 bool omh_set_begin(struct omh_region_set *set, struct omh_region *region)
 {
 	const uint64_t used = atomic_load_explicit(&set->pending_used, memory_order_relaxed);
+	unsigned slot;
 
-	if (used == UINT64_MAX || omh_region_length(region) >> OMH_GRANULE_BITS > UINT32_MAX ||
-	    omh_region_end(region) > OMH_ADDRESS_LIMIT)
+	if (unlikely(used == UINT64_MAX ||
+		     omh_region_length(region) >> OMH_GRANULE_BITS > UINT32_MAX ||
+		     omh_region_end(region) > OMH_ADDRESS_LIMIT))
 		return false;
-	region->pending_slot = (uint8_t)__builtin_ctzll(~used);
-	set_state(region, OMH_STATE_PENDING);
+	slot = (unsigned)__builtin_ctzll(~used);
+	region->pending_slot = (uint8_t)slot;
+	omh_region_set_state(region, OMH_STATE_PENDING);
 	/* These pair with omh_mark_range(); the second also with omh_flight_begin(). */
-	atomic_store_explicit(&set->pending[region->pending_slot], region, memory_order_release);
-	atomic_store(&set->pending_used, used | (uint64_t)1 << region->pending_slot);
-	if (atomic_load_explicit(&set->simulated, memory_order_relaxed) ||
-	    !omh_flight_overlaps(omh_region_start(region), omh_region_end(region)))
-		return true;
-	omh_set_abort(set, region);
-	return false;
-}
-
-/* Hits read the bits, so they are written only when they change. */
-static inline void note_index(struct omh_region_set *set, unsigned index)
-{
-	const uint64_t used = atomic_load_explicit(&set->indexes_used, memory_order_relaxed);
-	const uint64_t bit = (uint64_t)1 << index;
-
-	/* Pairs with omh_mark_range(): an index is skipped only once its regions are invalid. */
-	if (!atomic_load_explicit(&set->indexes[index].root, memory_order_relaxed) != !(used & bit))
-		atomic_store_explicit(&set->indexes_used, used ^ bit, memory_order_release);
+	atomic_store_explicit(&set->pending[slot], region, memory_order_release);
+	atomic_store(&set->pending_used, used | (used + 1));
+	return likely(omh_flight_none()) || !abort_if_in_flight(set, region);
 }
 
 static inline void unindex(struct omh_region_set *set, struct omh_region *region)
 {
-	const unsigned index = region->index;
+	const unsigned number = region->index;
+	struct omh_index *index;
 
-	if (index == OMH_NO_INDEX)
+	if (number == OMH_NO_INDEX)
 		return;
-	omh_index_remove(&set->indexes[index], region, &set->nodes);
 	region->index = OMH_NO_INDEX;
-	note_index(set, index);
+	index = &set->indexes[number];
+	omh_index_remove(index, region, &set->nodes);
+	/* Pairs with omh_mark_range(): an index is skipped only once its regions are invalid. */
+	if (!atomic_load_explicit(&index->root, memory_order_relaxed))
+		atomic_store_explicit(
+			&set->indexes_used,
+			atomic_load_explicit(&set->indexes_used, memory_order_relaxed) &
+				~((uint64_t)1 << number),
+			memory_order_release);
+}
+
+static OMH_OUTLINE int undo_insert(struct omh_region_set *set, struct omh_region *region)
+{
+	unindex(set, region);
+	omh_witness_drop(region);
+	return -EAGAIN;
 }
 
 static inline int insert(struct omh_region_set *set, struct omh_region *region, unsigned index)
 {
 	struct omh_ref *const ref = omh_ref_of(region);
-	const uint64_t users =
-		atomic_load_explicit(&ref->state, memory_order_relaxed) & OMH_STATE_USERS;
-	uint64_t expected = users | OMH_STATE_PENDING;
+	uint64_t used, users, expected;
 
-	if (!omh_index_insert(&set->indexes[index], region, &set->nodes))
+	if (unlikely(!omh_index_insert(&set->indexes[index], region, &set->nodes)))
 		return -ENOMEM;
 	region->index = (uint8_t)index;
 	atomic_store_explicit(&ref->first,
@@ -241,13 +222,17 @@ static inline int insert(struct omh_region_set *set, struct omh_region *region, 
 	atomic_store_explicit(&ref->granules,
 			      (uint32_t)(omh_region_length(region) >> OMH_GRANULE_BITS),
 			      memory_order_relaxed);
-	note_index(set, index);
+	/* Hits read the bits, so they are written only when they change. */
+	used = atomic_load_explicit(&set->indexes_used, memory_order_relaxed);
+	if (!(used >> index & 1))
+		atomic_store_explicit(&set->indexes_used, used | (uint64_t)1 << index,
+				      memory_order_release);
+	users = atomic_load_explicit(&ref->state, memory_order_relaxed) & OMH_STATE_USERS;
+	expected = users | OMH_STATE_PENDING;
 	/* Publishes the region to hits. Pairs with omh_may_hit() and join() in counts.c. */
-	if (atomic_compare_exchange_strong(&ref->state, &expected, users | OMH_STATE_LIVE))
+	if (likely(atomic_compare_exchange_strong(&ref->state, &expected, users | OMH_STATE_LIVE)))
 		return 0;
-	unindex(set, region);
-	omh_witness_drop(region);
-	return -EAGAIN;
+	return undo_insert(set, region);
 }
 
 int omh_set_commit(struct omh_region_set *set, struct omh_region *region, unsigned index)

@@ -96,32 +96,77 @@ static inline int omh_set_check(const char *function, const void *set, enum omh_
 
 /* The rest need the set's lock. */
 
-struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t base, size_t length);
-void omh_region_free(struct omh_region_set *set, struct omh_region *region);
 /* Leaves the set's spare memory to every set. */
 void omh_set_trim(struct omh_region_set *set);
+
+static inline void omh_list_remove(struct omh_list *list, struct omh_region *region)
+{
+	*(region->previous ? &region->previous->next : &list->first) = region->next;
+	*(region->next ? &region->next->previous : &list->last) = region->previous;
+	list->count--;
+	list->bytes -= omh_region_length(region);
+	region->list = OMH_NO_LIST;
+}
+
+/* Of a region that is on no list. */
+static inline void omh_region_append(struct omh_region_set *set, struct omh_region *region,
+				     unsigned list)
+{
+	struct omh_list *const to = &set->lists[list];
+
+	region->list = (uint8_t)list;
+	region->previous = to->last;
+	region->next = NULL;
+	*(to->last ? &to->last->next : &to->first) = region;
+	to->last = region;
+	to->count++;
+	to->bytes += omh_region_length(region);
+}
 
 /* Moves the region from its list, if any, to the end of this one, if any. */
 static inline void omh_region_move(struct omh_region_set *set, struct omh_region *region,
 				   unsigned list)
 {
-	struct omh_list *const from = &set->lists[region->list], *const to = &set->lists[list];
+	if (region->list != OMH_NO_LIST)
+		omh_list_remove(&set->lists[region->list], region);
+	if (list != OMH_NO_LIST)
+		omh_region_append(set, region, list);
+}
 
-	if (region->list != OMH_NO_LIST) {
-		*(region->previous ? &region->previous->next : &from->first) = region->next;
-		*(region->next ? &region->next->previous : &from->last) = region->previous;
-		from->count--;
-		from->bytes -= omh_region_length(region);
-	}
-	region->list = (uint8_t)list;
-	if (list != OMH_NO_LIST) {
-		region->previous = to->last;
-		region->next = NULL;
-		*(to->last ? &to->last->next : &to->first) = region;
-		to->last = region;
-		to->count++;
-		to->bytes += omh_region_length(region);
-	}
+/* Of an invalid region, whose state no other thread changes. */
+static inline void omh_region_set_state(const struct omh_region *region, uint64_t flags)
+{
+	_Atomic uint64_t *const state = &omh_ref_of(region)->state;
+	const uint64_t users = atomic_load_explicit(state, memory_order_relaxed) & OMH_STATE_USERS;
+
+	atomic_store_explicit(state, users | flags, memory_order_relaxed);
+}
+
+/* False when there is no memory. */
+bool omh_set_add_regions(struct omh_region_set *set);
+
+static inline struct omh_region *omh_region_new(struct omh_region_set *set, uintptr_t base,
+						size_t length)
+{
+	struct omh_region *region;
+
+	if (unlikely(!set->regions.count) && !omh_set_add_regions(set))
+		return NULL;
+	region = omh_pool_pop(&set->regions);
+	omh_region_place(region, base, length);
+	atomic_store_explicit(&region->set, (uint16_t)set->id, memory_order_relaxed);
+	region->generation = (uint16_t)omh_generation;
+	region->index = OMH_NO_INDEX;
+	region->credit = 0;
+	omh_region_set_state(region, 0);
+	return region;
+}
+
+static inline void omh_region_free(struct omh_region_set *set, struct omh_region *region)
+{
+	omh_region_move(set, region, OMH_NO_LIST);
+	atomic_store_explicit(&region->set, OMH_NO_SET, memory_order_relaxed);
+	omh_pool_give(&set->regions, region);
 }
 
 /* From now on a release invalidates the region. False if one is in flight; else commit or abort. */
