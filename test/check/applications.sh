@@ -62,15 +62,16 @@ fortran() {
 }
 
 pending() {
-	local count
+	local size
 	mpicc -O2 -o pending "$here/pending.c"
-	for count in 3000 30000 300000; do
-		echo "$count pending: $(mpi -np 1 ./pending $count) s stock," \
-			"$(mpi -np 1 "$omh" check ./pending $count 2>/dev/null) s checked"
+	for size in '40 '{3000,30000,300000} '9000 '{300,3000,30000}; do
+		# shellcheck disable=SC2086 # two arguments
+		echo "${size#* } pending, of ${size% *} bytes: $(mpi -np 1 ./pending $size) s stock," \
+			"$(mpi -np 1 "$omh" check ./pending $size 2>/dev/null) s checked"
 	done
 }
 
-for name in ${APPLICATIONS:-pending lammps hpcc mpi4py h5py fortran mpich-{fortran,mpi4py,petsc}}; do
+for name in ${APPLICATIONS:-pending lammps hpcc mpi4py h5py fortran mpich-fortran mpich-mpi4py mpich-petsc}; do
 	if [ "$name" = pending ]; then
 		pending
 	elif [[ $name == fortran ]] && command -v gfortran >/dev/null; then

@@ -31,7 +31,7 @@ judge() {
 		echo "SKIP: releases outside libc, since there is no userfaultfd"
 		count=14
 	else
-		found missed-release risk 'outside libc' null '.count == 3 * (.ranks | length)'
+		found missed-release risk 'outside libc' null
 	fi
 	found released-in-use proof madvise "$(at request)" ".use.stack[0].line == $(at start)"
 	found released-in-use proof free "$(at free)" '.bytes == 10'

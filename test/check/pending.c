@@ -1,5 +1,5 @@
 /*
- * pending COUNT: the processor seconds that it takes to post that many receives, free as many
+ * pending BYTES COUNT: the processor seconds that it takes to post that many receives, free as many
  * blocks that share their pages, and complete them.
  */
 #include <mpi.h>
@@ -9,7 +9,7 @@
 
 int main(int argc, char **argv)
 {
-	const int count = atoi(argv[argc - 1]);
+	const int count = atoi(argv[argc - 1]), bytes = atoi(argv[argc - 2]);
 	MPI_Request *requests = calloc((size_t)count, sizeof(MPI_Request));
 	void **neighbours = calloc((size_t)count, sizeof(void *));
 	clock_t start;
@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 	start = clock();
 	for (int i = 0; i < count; i++) {
 		neighbours[i] = malloc(40);
-		MPI_Irecv(malloc(40), 40, MPI_BYTE, 0, 0, MPI_COMM_SELF, &requests[i]);
+		MPI_Irecv(malloc((size_t)bytes), bytes, MPI_BYTE, 0, 0, MPI_COMM_SELF,
+			  &requests[i]);
 	}
 	for (int i = 0; i < count; i++)
 		free(neighbours[i]);

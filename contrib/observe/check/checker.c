@@ -31,10 +31,13 @@ static void on_release(void *address, size_t length, unsigned flags, void *arg)
 	const uintptr_t end = length < UINTPTR_MAX - start ? start + length : UINTPTR_MAX;
 
 	(void)arg;
-	if (flags & OMH_EVENT_SUPPORT_LOST)
-		checker_fall_short("releases stopped being seen while the program ran");
-	if ((flags & (OMH_EVENT_LATE | OMH_EVENT_PRECAUTION)) == OMH_EVENT_LATE)
-		pinned_released_late(start, end);
+	/* No page has gone. If only some code has got past the hooks, the kernel stands in. */
+	if (flags & OMH_EVENT_SUPPORT_LOST) {
+		if (!(omh_support() & OMH_SUPPORT_RELEASE))
+			checker_fall_short("releases stopped being seen while the program ran");
+		return;
+	}
+	/* Late ones come from another thread, perhaps after the next use: the watches stand in. */
 	if (flags & (OMH_EVENT_LATE | OMH_EVENT_MALLOC))
 		return;
 	/* What MPI releases inside a call, such as a window's memory, is its own business. */
@@ -70,11 +73,16 @@ static void note_components(struct check_log *log)
 {
 	struct omh_component_info info = { .size = sizeof(info) };
 	const char *no_kernel = "this build has no uffd component";
+	bool has_hooks = false;
 
 	for (size_t i = 0; !omh_component_read(i, &info); i++) {
 		if (!strcmp(info.name, "uffd"))
 			no_kernel = info.active ? "" : info.reason;
+		else
+			has_hooks |= info.active;
 	}
+	if (!has_hooks)
+		checker_fall_short("no memory component hooks releases (omh info says why)");
 	snprintf(log->no_kernel, sizeof(log->no_kernel), "%s", no_kernel);
 }
 
@@ -96,10 +104,9 @@ static void start(void)
 		checker_log = log;
 		if (omh_init() || pinned_start() || omh_release_subscribe(on_release, NULL))
 			checker_fall_short(omh_last_error());
-		else if (!(omh_support() & OMH_SUPPORT_BEFORE))
-			checker_fall_short("no memory component sees releases (omh info says why)");
-		else
-			route_start();
+		else if (!(omh_support() & OMH_SUPPORT_RELEASE))
+			checker_fall_short("releases cannot all be seen (omh info says why)");
+		route_start();
 		note_components(log);
 		blocks_note_rivals();
 	}
@@ -125,6 +132,7 @@ static void note_unseen(const char *why)
 /* Whenever it can be done, since the process may yet crash. */
 static void take_stock(struct check_log *log)
 {
+	note_components(log);
 	log->protection = protection_now();
 	mpi_each_unseen(note_unseen);
 }

@@ -11,32 +11,36 @@
 #include "findings.h"
 #include "opal_memhooks.h"
 #include "route.h"
+#include "spans.h"
 
 #define RANGES 4096
-#define ORPHANS_AT_ONCE 16
 
 enum state {
-	VACANT,
+	VACANT, /* its watch is removed when the place is used again, since a hook cannot do that */
 	INTACT,
 	SPOILED, /* pages have gone, and whoever pinned them may not know */
-	DROPPED, /* vacant once its watch is removed, which a hook cannot do */
 };
 
-/* The scans read only this much of a range. */
+/* The groups of the tree. Any other is a key's domain, whose spans are the keys' numbers. */
+enum {
+	BUFFER_PAGES,
+	KEY_PAGES,
+	KEY_OWNERS
+};
+
 static struct range {
-	uintptr_t start, end;
+	struct span pages;
+	struct span owner, number; /* of a key */
 	enum state state;
-	const void *owner; /* of a key; NULL for a buffer */
-} ranges[RANGES];
-static struct detail {
-	uintptr_t serial; /* names it to its watch, whose news may come after the slot is reused */
+	uintptr_t serial; /* names it to its watch, whose news may come after the place is reused */
 	struct omh_watch *watch;
-	bool is_refused; /* it has no watch, and will get none */
-	struct key key;
+	uintptr_t shift;		/* see struct key */
 	struct release release;		/* the latest */
 	uintptr_t lost_start, lost_end; /* around all of them */
-} details[RANGES];
+	struct range *next;		/* of those that are vacant, or that a search has found */
+} ranges[RANGES], *vacant;
 static size_t used;
+static struct span *tree;
 static _Atomic size_t spoiled_keys;
 static struct omh_watcher *watcher;
 
@@ -45,68 +49,111 @@ int pinned_start(void)
 	return omh_watcher_create(&watcher);
 }
 
-static struct detail *detail_of(const struct range *range)
+/* ---- Under the lock ---- */
+
+static bool is_key(const struct range *range)
 {
-	return &details[range - ranges];
+	return range->pages.group == KEY_PAGES;
 }
 
-static bool overlaps(const struct range *range, uintptr_t start, uintptr_t end)
+static void prepend(void *value, void *list)
 {
-	return range->start < end && start < range->end &&
-	       (range->state == INTACT || range->state == SPOILED);
+	struct range *range = value, **first = list;
+
+	range->next = *first;
+	*first = range;
 }
 
-static void set_state(struct range *range, enum state state)
+/* Adds the ranges that overlap to a list. */
+static struct range *search(uintptr_t group, uintptr_t start, uintptr_t end, struct range *list)
 {
-	if (range->owner)
-		spoiled_keys += (size_t)((state == SPOILED) - (range->state == SPOILED));
-	range->state = state;
+	spans_visit(tree, &(struct span){ .group = group, .start = start, .end = end }, prepend,
+		    &list);
+	return list;
+}
+
+static struct range *search_pages(uintptr_t start, uintptr_t end)
+{
+	return search(KEY_PAGES, start, end, search(BUFFER_PAGES, start, end, NULL));
+}
+
+static void drop(struct range *range)
+{
+	tree = spans_remove(tree, &range->pages);
+	if (is_key(range)) {
+		tree = spans_remove(spans_remove(tree, &range->owner), &range->number);
+		spoiled_keys -= range->state == SPOILED;
+	}
+	range->state = VACANT;
+	prepend(range, &vacant);
 }
 
 static bool may_use_lost(const struct range *range, const struct use *use)
 {
-	return range->state == SPOILED && detail_of(range)->lost_start < use->end &&
-	       use->start < detail_of(range)->lost_end;
+	return range->state == SPOILED && range->lost_start < use->end &&
+	       use->start < range->lost_end;
 }
-
-/* ---- Releases ---- */
 
 static void spoil(struct range *range, const struct release *release)
 {
-	struct detail *detail = detail_of(range);
 	const bool is_first = range->state == INTACT;
 
 	/* A cache that hears of a release drops the whole region. A key is stale regardless. */
-	if (!range->owner && release->reach == CHECK_HOOKED) {
-		set_state(range, DROPPED);
+	if (!is_key(range) && release->reach == CHECK_HOOKED) {
+		drop(range);
 		return;
 	}
-	detail->release = *release;
-	if (is_first || release->start < detail->lost_start)
-		detail->lost_start = release->start;
-	if (is_first || release->end > detail->lost_end)
-		detail->lost_end = release->end;
-	set_state(range, SPOILED);
+	range->release = *release;
+	if (is_first || release->start < range->lost_start)
+		range->lost_start = release->start;
+	if (is_first || release->end > range->lost_end)
+		range->lost_end = release->end;
+	spoiled_keys += is_first && is_key(range);
+	range->state = SPOILED;
 }
+
+/* In a full table the buffers take turns to make room, as in a cache. */
+static struct range *take_room(void)
+{
+	static size_t turn;
+	struct range *range;
+
+	if (!vacant && used < RANGES)
+		return &ranges[used++];
+	for (size_t i = 0; !vacant && i < RANGES; i++) {
+		if (!is_key(&ranges[++turn % RANGES])) {
+			checker_note_gap(CHECK_GAP_FORGOTTEN);
+			drop(&ranges[turn % RANGES]);
+		}
+	}
+	if ((range = vacant))
+		vacant = range->next;
+	else
+		checker_fall_short("more than 4,096 verbs keys existed at once");
+	return range;
+}
+
+/* ---- Releases ---- */
 
 void pinned_released_as(const struct release *release)
 {
 	if (!checker_lock())
 		return;
-	for (struct range *range = ranges; range < ranges + used; range++)
-		if (overlaps(range, release->start, release->end))
-			spoil(range, release);
+	for (struct range *range = search_pages(release->start, release->end), *next; range;
+	     range = next) {
+		next = range->next;
+		spoil(range, release);
+	}
 	checker_unlock();
 }
 
 void pinned_released(uintptr_t start, uintptr_t end, unsigned flags)
 {
-	bool matters = false;
+	bool matters;
 
 	if (!checker_lock())
 		return;
-	for (struct range *range = ranges; range < ranges + used; range++)
-		matters |= overlaps(range, start, end);
+	matters = search_pages(start, end);
 	checker_unlock();
 	if (matters) {
 		struct release release = { .start = start, .end = end };
@@ -118,115 +165,64 @@ void pinned_released(uintptr_t start, uintptr_t end, unsigned flags)
 	}
 }
 
-static struct release unheard(uintptr_t start, uintptr_t end)
-{
-	return (struct release){ .start = start,
-				 .end = end,
-				 .route = "a system call outside libc",
-				 .reach = CHECK_KERNEL,
-				 .is_vague = true };
-}
-
-/* The library refuses a watch where unseen code has released before, but still tells of releases.
- */
-void pinned_released_late(uintptr_t start, uintptr_t end)
-{
-	const struct release release = unheard(start, end);
-
-	if (!checker_lock())
-		return;
-	for (struct range *range = ranges; range < ranges + used; range++)
-		if (overlaps(range, start, end) && range->state == INTACT &&
-		    detail_of(range)->is_refused)
-			spoil(range, &release);
-	checker_unlock();
-}
-
 static void on_stale_watch(void *start, size_t length, unsigned flags, void *serial)
 {
 	struct range *range = &ranges[(uintptr_t)serial % RANGES];
-	const struct release release = unheard((uintptr_t)start, (uintptr_t)start + length);
+	const struct release unheard = { .start = (uintptr_t)start,
+					 .end = (uintptr_t)start + length,
+					 .route = "a system call outside libc",
+					 .reach = CHECK_KERNEL,
+					 .is_vague = true };
 
 	if (!checker_lock())
 		return;
-	if (detail_of(range)->serial == (uintptr_t)serial && range->state == INTACT) {
+	if (range->serial == (uintptr_t)serial && range->state == INTACT) {
 		if (!(flags & OMH_EVENT_PRECAUTION))
-			spoil(range, &release);
-		else if (!range->owner)
-			set_state(range, DROPPED); /* so that its next use has a watch again */
+			spoil(range, &unheard);
+		else if (!is_key(range))
+			drop(range); /* so that its next use has a watch again */
 	}
 	checker_unlock();
 }
 
-/* ---- Adding and removing. The library is never called under the checker's lock. ---- */
+/* ---- Adding. The library is never called under the checker's lock. ---- */
 
-static void sweep(void)
-{
-	struct omh_watch *orphans[ORPHANS_AT_ONCE];
-	size_t count;
-
-	do {
-		if (!checker_lock())
-			return;
-		count = 0;
-		for (struct range *range = ranges; range < ranges + used; range++) {
-			if (range->state == DROPPED && count < ORPHANS_AT_ONCE) {
-				orphans[count++] = detail_of(range)->watch;
-				range->state = VACANT;
-			}
-		}
-		while (used && ranges[used - 1].state == VACANT)
-			used--;
-		checker_unlock();
-		for (size_t i = 0; i < count; i++)
-			omh_watch_remove(watcher, orphans[i]);
-	} while (count == ORPHANS_AT_ONCE);
-}
-
-/* Under the lock. In a full table the buffers take turns to make room, as in a cache. */
-static struct range *find_room(void)
-{
-	static size_t turn;
-
-	for (struct range *range = ranges; range < ranges + used; range++)
-		if (range->state == VACANT)
-			return range;
-	if (used < RANGES)
-		return &ranges[used++];
-	checker_note_gap(CHECK_GAP_FORGOTTEN);
-	for (size_t i = 0; i < RANGES; i++)
-		if (!ranges[++turn % RANGES].owner)
-			return &ranges[turn % RANGES];
-	checker_fall_short("more than 4,096 verbs keys existed at once");
-	return NULL;
-}
-
+/* key is NULL for a buffer. */
 static void add(uintptr_t start, uintptr_t end, const void *owner, const struct key *key)
 {
-	struct omh_watch *watch = NULL, *evicted;
+	struct omh_watch *watch = NULL, *old;
 	struct range *range;
 	uintptr_t serial;
 
-	sweep();
 	if (!watcher || !checker_lock())
 		return;
-	if (!(range = find_room())) {
+	if (!(range = take_room())) {
 		checker_unlock();
 		return;
 	}
-	evicted = range->state == VACANT ? NULL : detail_of(range)->watch;
-	serial = (detail_of(range)->serial / RANGES + 1) * RANGES + (size_t)(range - ranges);
-	*range = (struct range){ start, end, INTACT, owner };
-	*detail_of(range) = (struct detail){ .serial = serial, .key = *key };
+	old = range->watch;
+	serial = (range->serial / RANGES + 1) * RANGES + (size_t)(range - ranges);
+	*range = (struct range){ .pages = spans_make(key ? KEY_PAGES : BUFFER_PAGES, start, end,
+						     range),
+				 .state = INTACT,
+				 .serial = serial };
+	tree = spans_add(tree, &range->pages);
+	if (key) {
+		range->shift = key->shift;
+		range->owner =
+			spans_make(KEY_OWNERS, (uintptr_t)owner, (uintptr_t)owner + 1, range);
+		range->number = spans_make((uintptr_t)key->domain, key->number,
+					   (uintptr_t)key->number + 1, range);
+		tree = spans_add(spans_add(tree, &range->owner), &range->number);
+	}
 	checker_unlock();
 
-	omh_watch_remove(watcher, evicted);
+	omh_watch_remove(watcher, old);
 	if (omh_watch_add(watcher, (void *)start, end - start, (void *)serial, &watch))
 		checker_note_gap(CHECK_GAP_UNWATCHED);
 	if (checker_lock()) {
-		if (detail_of(range)->serial == serial && range->state != VACANT) {
-			detail_of(range)->watch = watch;
-			detail_of(range)->is_refused = !watch;
+		if (range->serial == serial) {
+			range->watch = watch;
 			watch = NULL;
 		}
 		checker_unlock();
@@ -247,26 +243,26 @@ void pinned_use(const struct use *use)
 	omh_watcher_deliver(watcher, on_stale_watch);
 	if (!checker_lock())
 		return;
-	for (struct range *range = ranges; range < ranges + used; range++) {
-		if (!overlaps(range, start, end) || range->owner)
-			continue;
+	for (struct range *range = search(BUFFER_PAGES, start, end, NULL), *next; range;
+	     range = next) {
+		next = range->next;
 		if (may_use_lost(range, use)) {
-			missed = detail_of(range)->release;
+			missed = range->release;
 			is_missed = true;
-		} else if (range->start <= start && end <= range->end) {
+		} else if (range->pages.start <= start && end <= range->pages.end) {
 			is_cached = true;
 			break;
 		} else if (range->state == INTACT) {
-			low = range->start < low ? range->start : low;
-			high = range->end > high ? range->end : high;
+			low = range->pages.start < low ? range->pages.start : low;
+			high = range->pages.end > high ? range->pages.end : high;
 		}
-		set_state(range, DROPPED);
+		drop(range);
 	}
 	checker_unlock();
 	if (is_missed)
 		finding_add(CHECK_MISSED, use, &missed);
 	if (!is_cached)
-		add(low, high, NULL, &(struct key){ 0 });
+		add(low, high, NULL, NULL);
 	errno = saved_errno;
 }
 
@@ -274,11 +270,12 @@ void pinned_use(const struct use *use)
 
 void pinned_remove_key(const void *owner)
 {
+	struct range *range;
+
 	if (!checker_lock())
 		return;
-	for (struct range *range = ranges; range < ranges + used; range++)
-		if (range->owner == owner && range->state != VACANT)
-			set_state(range, DROPPED);
+	while ((range = search(KEY_OWNERS, (uintptr_t)owner, (uintptr_t)owner + 1, NULL)))
+		drop(range);
 	checker_unlock();
 }
 
@@ -289,18 +286,19 @@ void pinned_add_key(const void *owner, const struct key *key, uintptr_t start, s
 
 static bool is_proof(const struct range *range, const struct use *use)
 {
-	const struct release *release = &detail_of(range)->release;
+	const struct release *release = &range->release;
 
 	if (!release->is_vague)
 		return release->start < use->end && use->start < release->end;
 	/* A watch says that some page went, which is proof if every page is posted. */
-	return release->reach == CHECK_KERNEL && page_down(use->start) <= range->start &&
-	       page_up(use->end) >= range->end;
+	return release->reach == CHECK_KERNEL && page_down(use->start) <= range->pages.start &&
+	       page_up(use->end) >= range->pages.end;
 }
 
 void pinned_post(const void *domain, uint32_t number, struct use use)
 {
 	enum check_kind kind = CHECK_KINDS;
+	const struct range *range;
 	struct release release;
 
 	/* It costs a system call, and only a buffer of whole pages can lose any while in use. */
@@ -308,18 +306,15 @@ void pinned_post(const void *domain, uint32_t number, struct use use)
 		omh_watcher_deliver(watcher, on_stale_watch);
 	if (!atomic_load_explicit(&spoiled_keys, memory_order_relaxed) || !checker_lock())
 		return;
-	for (struct range *range = ranges; range < ranges + used; range++) {
-		const struct detail *detail = detail_of(range);
-
-		if (range->state != SPOILED || !range->owner || detail->key.domain != domain ||
-		    detail->key.number != number)
-			continue;
-		use.start += detail->key.shift;
-		use.end += detail->key.shift;
-		release = detail->release;
+	range = search((uintptr_t)domain, number, (uintptr_t)number + 1, NULL);
+	while (range && range->state != SPOILED)
+		range = range->next;
+	if (range) {
+		use.start += range->shift;
+		use.end += range->shift;
+		release = range->release;
 		if (may_use_lost(range, &use))
 			kind = is_proof(range, &use) ? CHECK_STALE_KEY : CHECK_MAYBE_STALE_KEY;
-		break;
 	}
 	checker_unlock();
 	if (kind != CHECK_KINDS)

@@ -7,8 +7,6 @@
 int pinned_start(void);
 void pinned_use(const struct use *use);
 void pinned_released(uintptr_t start, uintptr_t end, unsigned flags);
-/* From the library's thread, which the next use waits for. */
-void pinned_released_late(uintptr_t start, uintptr_t end);
 void pinned_released_as(const struct release *release);
 
 struct key {

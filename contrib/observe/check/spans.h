@@ -13,6 +13,11 @@ struct span {
 	uintptr_t reach; /* the greatest end here and below */
 };
 
+static inline struct span spans_make(uintptr_t group, uintptr_t start, uintptr_t end, void *value)
+{
+	return (struct span){ .group = group, .start = start, .end = end, .value = value };
+}
+
 /* Each gives the new root, in logarithmic time. An empty tree is NULL. */
 struct span *spans_add(struct span *root, struct span *span);
 struct span *spans_remove(struct span *root, const struct span *span);

@@ -163,7 +163,7 @@ static void add_unseen(json_t *summary, const struct check_log *log)
 		[CHECK_GAP_FORGOTTEN] =
 			"missed releases of some large buffers, since only 4,096 are remembered",
 		[CHECK_GAP_UNWATCHED] =
-			"outside libc: any release of the shared or file memory that was used",
+			"outside libc: releases of shared or file memory, and any but the first of a buffer",
 		[CHECK_GAP_DELETE] =
 			"C++'s delete, which the program has replaced, unless that calls free",
 	};
