@@ -44,7 +44,7 @@ export MODULEPATH=$scratch/modules HOME=$scratch
 for libdir in "$scratch/lib" "$scratch/my lib"; do
 	mkdir "$libdir"
 	cp -d "$libs"/libopal_memhooks*.so* "$libdir"
-	(eval "$(LD_LIBRARY_PATH=$libdir omh env)" && printenv LD_PRELOAD >by-env)
+	(eval "$(LD_LIBRARY_PATH=$libdir:$libs omh env)" && printenv LD_PRELOAD >by-env)
 
 	sed "s|^libdir=.*|libdir='$libdir'|" "$top_builddir/contrib/site/slurm-task-prolog" >prolog
 	ends 0 env SLURM_STEP_TASKS_PER_NODE=2 sh prolog

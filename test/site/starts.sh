@@ -75,5 +75,5 @@ fi
 echo "So does one where our files have gone, as on the way into a container."
 mkdir lib
 cp -d "$libs"/libopal_memhooks.so* "$libs"/libopal_memhooks_{protect,bridge}.so lib
-ends 7 env LD_LIBRARY_PATH="$scratch/lib" omh protect sh -c 'rm -r lib; exec sh -c "exit 7"'
+ends 7 env LD_LIBRARY_PATH="$scratch/lib:$libs" omh protect sh -c 'rm -r lib; exec sh -c "exit 7"'
 says 'NOT protected: sh runs without our library: our files are missing'
