@@ -22,6 +22,13 @@ static bool is_set_to(const char *variable, bool wanted)
 	return text && !omh_parse_flag(text, &value) && value == wanted;
 }
 
+static bool reads(const char *variable, const char *wanted)
+{
+	const char *text = getenv(variable);
+
+	return text && strcmp(text, wanted) == 0;
+}
+
 static void check_ucx(bool cache_is_asked_for)
 {
 	char path[PATH_MAX];
@@ -35,10 +42,9 @@ static void check_ucx(bool cache_is_asked_for)
 
 static void check_libfabric(bool cache_is_asked_for)
 {
-	const char *monitor = getenv("FI_MR_CACHE_MONITOR");
-
 	(void)cache_is_asked_for;
-	if (!door_libfabric_was_used() && !(monitor && strcmp(monitor, "disabled") == 0) &&
+	if (!door_libfabric_was_used() && !reads("FI_MR_CACHE_MONITOR", "disabled") &&
+	    !reads("FI_MR_CACHE_MAX_COUNT", "0") &&
 	    !(omh_report()->runtimes[OMH_RUNTIME_LIBFABRIC].seen & OMH_SEEN_GUARDED))
 		omh_report_unprotected(
 			OMH_RUNTIME_LIBFABRIC, "libfabric's cache is not guarded",
