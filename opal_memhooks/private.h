@@ -25,7 +25,8 @@ bool omh_runtimes_own(uintptr_t start, uintptr_t end, uint64_t files);
 #define OMH_HOOK_STAYS_MAPPED (1u << 31) /* which saves the next miss a system call */
 #define OMH_HOOK_BYPASS (1u << 30)	 /* hooks on libc's functions would have missed it */
 #define OMH_HOOK_BY_MALLOC (1u << 29)
-#define OMH_HOOK_FLAGS (OMH_HOOK_STAYS_MAPPED | OMH_HOOK_BYPASS | OMH_HOOK_BY_MALLOC)
+#define OMH_HOOK_STILL_CACHES (1u << 28) /* after this loss of support, so the trace omits it */
+#define OMH_HOOK_FLAGS (0xfu << 28)
 
 /* omh_hook_release_begin, but the audience is not told. It uses general registers only, as do
  * omh_hook_release_end, omh_hook_doubt, and the two that tell of mappings. */
@@ -38,6 +39,8 @@ void omh_hook_mapped(uintptr_t start, size_t length);
 /* Before an mmap of a file, which may bring a GPU runtime or its memory. */
 void omh_hook_file_mapped(void);
 
+/* Whether some code of the process may make system calls that no hook sees. */
+bool omh_hook_is_blind(void);
 /* Whether a setting's list names the object: by its base name, whole or up to a dot. */
 bool omh_list_names(const char *list, const char *object);
 

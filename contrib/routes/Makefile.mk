@@ -11,6 +11,7 @@ libroutes_la_SOURCES = \
 	contrib/routes/pins.c \
 	contrib/routes/routes.h \
 	contrib/routes/fixture.c contrib/routes/fixture.h \
+	contrib/routes/table.c \
 	contrib/routes/trial.c \
 	$(arch_syscall)
 libroutes_la_CCASFLAGS = $(AM_CCASFLAGS)

@@ -1,4 +1,4 @@
-/* Routes through the memory system calls, each made in three ways. */
+/* Routes through the memory system calls, each made in four ways. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/mman.h>
@@ -32,6 +32,9 @@ static long call_around_wrapper(const struct route_fixture *fixture, long number
 {
 	if (fixture->route->way == ROUTE_BY_SYSCALL)
 		return syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
+	if (fixture->route->way == ROUTE_BY_JIT)
+		return fixture_generated_call(number, args[0], args[1], args[2], args[3], args[4],
+					      args[5]);
 	return fixture_inline_call(number, args[0], args[1], args[2], args[3], args[4], args[5]);
 }
 
@@ -199,7 +202,6 @@ static bool read_back(struct route_fixture *fixture)
 	return true;
 }
 
-/* Unseen, so that the row shows what the first call did. */
 static long restore_rights(const struct route_fixture *fixture, long result)
 {
 	return result ? result
@@ -327,7 +329,7 @@ static long rearrange(struct route_fixture *fixture)
 	}
 #define ROWS(...)                                                                                  \
 	ROW(ROUTE_BY_LIBC, __VA_ARGS__), ROW(ROUTE_BY_SYSCALL, __VA_ARGS__),                       \
-		ROW(ROUTE_BY_KERNEL, __VA_ARGS__)
+		ROW(ROUTE_BY_KERNEL, __VA_ARGS__), ROW(ROUTE_BY_JIT, __VA_ARGS__)
 
 const struct route call_routes[] = {
 	ROWS("munmap, whole", fixture_map_private, unmap, .variant = false),
@@ -362,7 +364,7 @@ const struct route call_routes[] = {
 	     .flags = ROUTE_SILENT | ROUTE_COPIES),
 	ROWS("pkey_mprotect, no access and back", find_pkey_mprotect, protect_with_key,
 	     .flags = ROUTE_SILENT),
-	ROWS("shmdt", attach_segment, detach, .flags = ROUTE_SHARED),
+	ROWS("shmdt", attach_segment, detach, .flags = ROUTE_SHARED | ROUTE_FILE),
 	ROWS("shmat REMAP", map_beside_segment, attach_over, .flags = ROUTE_SILENT),
 	ROWS("remap_file_pages", map_shared, rearrange, .flags = ROUTE_SHARED),
 	{ 0 },

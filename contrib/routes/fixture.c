@@ -1,8 +1,8 @@
-/* The table as a whole, and the memory of one run of a route. */
+/* The memory of one run of a route. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -12,31 +12,6 @@
 #include "private.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
-
-const struct route *route_at(size_t index)
-{
-	static const struct route *const parts[] = { allocator_routes, call_routes, loader_routes,
-						     outside_routes, NULL };
-
-	for (size_t part = 0; parts[part]; part++)
-		for (const struct route *route = parts[part]; route->name; route++)
-			if (index-- == 0)
-				return route;
-	return NULL;
-}
-
-const char *route_label(const struct route *route, char label[ROUTE_LABEL_SIZE])
-{
-	static const char *const ways[] = { "", " [syscall()]", " [outside libc]" };
-
-	snprintf(label, ROUTE_LABEL_SIZE, "%s%s", route->name, ways[route->way]);
-	return label;
-}
-
-bool route_is_promised(const struct route *route, bool strict)
-{
-	return route->way != ROUTE_BY_KERNEL || (strict && !(route->flags & ROUTE_SILENT));
-}
 
 size_t fixture_page(void)
 {
@@ -142,23 +117,82 @@ int fixture_join(struct route_fixture *fixture)
 	return pthread_join(fixture->thread, NULL);
 }
 
-long fixture_inline_call(long number, long a, long b, long c, long d, long e, long f)
+static long as_libc_fails(long result)
 {
-	const long result = omh_syscall(number, (uintptr_t)a, (uintptr_t)b, (uintptr_t)c,
-					(uintptr_t)d, (uintptr_t)e, (uintptr_t)f);
-
 	if (result >= 0 || result < -4095)
 		return result;
 	errno = (int)-result;
 	return -1;
 }
 
+long fixture_inline_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	return as_libc_fails(omh_syscall(number, (uintptr_t)a, (uintptr_t)b, (uintptr_t)c,
+					 (uintptr_t)d, (uintptr_t)e, (uintptr_t)f));
+}
+
+/* A function with the arguments of fixture_inline_call. Its trap is filled in at run time, since a
+ * survey could take a constant for code. */
+#ifdef __x86_64__
+static const uint8_t template[] = {
+	0xf3, 0x0f, 0x1e, 0xfa,	      /* endbr64 */
+	0x48, 0x89, 0xf8,	      /* mov %rdi, %rax */
+	0x48, 0x89, 0xf7,	      /* mov %rsi, %rdi */
+	0x48, 0x89, 0xd6,	      /* mov %rdx, %rsi */
+	0x48, 0x89, 0xca,	      /* mov %rcx, %rdx */
+	0x4d, 0x89, 0xc2,	      /* mov %r8, %r10 */
+	0x4d, 0x89, 0xc8,	      /* mov %r9, %r8 */
+	0x4c, 0x8b, 0x4c, 0x24, 0x08, /* mov 8(%rsp), %r9 */
+	0x0f, 0x04, 0xc3,	      /* syscall, less one; ret */
+};
+#elif defined(__aarch64__)
+static const uint32_t template[] = {
+	0xaa0003e8, 0xaa0103e0, 0xaa0203e1, 0xaa0303e2, /* x8, x0, x1, x2 = x0, x1, x2, x3 */
+	0xaa0403e3, 0xaa0503e4, 0xaa0603e5,		/* x3, x4, x5 = x4, x5, x6 */
+	0xd4000000, 0xd65f03c0,				/* svc 0, less one; ret */
+};
+#endif
+
+typedef long call_fn(long number, long a, long b, long c, long d, long e, long f);
+static call_fn *_Atomic generated;
+
+const char *fixture_generate_code(void)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+	const volatile uint32_t one = 1;
+	const uint32_t trap = template[COUNT(template) - 2] + one;
+	char *code = generated ? NULL
+			       : mmap(NULL, sizeof(template), PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (!code || code == MAP_FAILED)
+		return code ? "cannot map memory" : NULL;
+	memcpy(code, template, sizeof(template));
+	memcpy(code + sizeof(template) - 2 * sizeof(*template), &trap, sizeof(*template));
+	if (mprotect(code, sizeof(template), PROT_READ | PROT_EXEC))
+		return "this process may not generate code";
+	__builtin___clear_cache(code, code + sizeof(template));
+	generated = (call_fn *)(uintptr_t)code;
+	return NULL;
+#else
+	return "on this processor no code is patched, so the row above shows the same";
+#endif
+}
+
+long fixture_generated_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	return generated ? as_libc_fails(generated(number, a, b, c, d, e, f))
+			 : fixture_inline_call(number, a, b, c, d, e, f);
+}
+
 const char *route_prepare(const struct route *route, struct route_fixture *fixture)
 {
+	const char *why = route->way == ROUTE_BY_JIT ? fixture_generate_code() : NULL;
+
 	*fixture = (struct route_fixture){ .route = route, .fd = -1, .segment_id = -1 };
 	sem_init(&fixture->ready, 0, 0);
 	sem_init(&fixture->leave, 0, 0);
-	return route->prepare(fixture);
+	return why ? why : route->prepare(fixture);
 }
 
 bool route_reclaim(struct route_fixture *fixture)

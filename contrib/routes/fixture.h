@@ -4,9 +4,6 @@
 
 #include "routes.h"
 
-/* Each part of the table ends with a row that has no name. */
-extern const struct route allocator_routes[], call_routes[], loader_routes[], outside_routes[];
-
 size_t fixture_page(void);
 /* The size of a buffer. */
 size_t fixture_unit(void);
@@ -32,5 +29,9 @@ int fixture_join(struct route_fixture *fixture);
 
 /* A system call that never enters libc, with libc's way of failing. */
 long fixture_inline_call(long number, long a, long b, long c, long d, long e, long f);
+/* NULL, or why there can be none. It lowers the level of a library that is open. */
+const char *fixture_generate_code(void);
+/* The same call from that code, where no hook sees it. Without any, it is the inline call. */
+long fixture_generated_call(long number, long a, long b, long c, long d, long e, long f);
 
 #endif

@@ -74,22 +74,25 @@ struct route_subject route_our_cache(bool listening)
 				       .patience_ms = listening ? 10000 : 0 };
 }
 
-/* Only a running library reads its settings, and the caller must stay free of hooks. */
-bool route_is_strict(void)
+/* Only a running library knows, and the caller must stay free of hooks. */
+struct route_start route_start(void)
 {
 	int status = 0;
-	pid_t child = fork();
+	const pid_t child = fork();
 
 	if (child == 0) {
-		struct omh_setting_info setting = { .size = sizeof(setting) };
+		struct omh_component_info info = { .size = sizeof(info) };
+		struct omh_totals totals = { .size = sizeof(totals) };
+		int has_patcher = 0;
 
 		close(STDERR_FILENO);
 		omh_init();
-		for (size_t i = 0; !omh_setting_read(i, &setting); i++)
-			if (!strcmp(setting.name, "OMH_STRICT"))
-				_exit(!strcmp(setting.value, "on"));
-		_exit(0);
+		omh_read_totals(&totals);
+		for (size_t i = 0; !omh_component_read(i, &info); i++)
+			has_patcher |= info.active && !strcmp(info.name, "patcher");
+		_exit((int)totals.level << 1 | has_patcher);
 	}
-	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
-	       WEXITSTATUS(status);
+	if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
+		status = 0;
+	return (struct route_start){ (unsigned)WEXITSTATUS(status) >> 1, WEXITSTATUS(status) & 1 };
 }

@@ -23,6 +23,19 @@ enum {
 	PUNCH_HOLE_KEEP_SIZE = 3
 }; /* older headers lack the flags */
 
+/* A first ring lowers the level before the buffer is cached, so the row tests the kernel's guard.
+ */
+static const char *map_beside_ring(struct route_fixture *fixture)
+{
+#ifdef ROUTES_WITH_URING
+	struct io_uring ring;
+
+	if (!io_uring_queue_init(1, &ring, 0))
+		io_uring_queue_exit(&ring);
+#endif
+	return fixture_map_private(fixture);
+}
+
 static long advise_by_ring(struct route_fixture *fixture)
 {
 #ifdef ROUTES_WITH_URING
@@ -94,10 +107,12 @@ static long clear_soft_dirty(struct route_fixture *fixture)
 	}
 #define FILE_ROW(title, variant_)                                                                  \
 	ROW(title, .prepare = map_file, .release = cut_file, .reclaim = fixture_extend_file,       \
-	    .flags = ROUTE_SHARED, .variant = (variant_))
+	    .flags = ROUTE_SHARED | ROUTE_NO_CALL | ((variant_)&PRIVATE ? ROUTE_FILE : 0),         \
+	    .variant = (variant_))
 
 const struct route outside_routes[] = {
-	ROW("IORING_OP_MADVISE", .prepare = fixture_map_private, .release = advise_by_ring),
+	ROW("IORING_OP_MADVISE", .prepare = map_beside_ring, .release = advise_by_ring,
+	    .flags = ROUTE_BLINDS | ROUTE_NO_CALL),
 	FILE_ROW("ftruncate, shared file", TRUNCATE),
 	FILE_ROW("ftruncate, shared file, by another process", TRUNCATE | ELSEWHERE),
 	FILE_ROW("ftruncate, privately mapped file", TRUNCATE | PRIVATE),
@@ -105,6 +120,6 @@ const struct route outside_routes[] = {
 	FILE_ROW("punched hole, shared file, by another process", PUNCH | ELSEWHERE),
 	FILE_ROW("madvise REMOVE, by another process", REMOVE | ELSEWHERE),
 	ROW("soft-dirty bits cleared", .prepare = fixture_map_private, .release = clear_soft_dirty,
-	    .flags = ROUTE_SILENT | ROUTE_COPIES),
+	    .flags = ROUTE_SILENT | ROUTE_COPIES | ROUTE_NO_CALL),
 	{ 0 },
 };

@@ -16,17 +16,21 @@
 enum route_way {
 	ROUTE_BY_LIBC,	  /* libc's function, or its own inner calls */
 	ROUTE_BY_SYSCALL, /* libc's syscall() */
-	ROUTE_BY_KERNEL,  /* outside libc: only strict mode sees it */
+	ROUTE_BY_KERNEL,  /* outside libc: an instruction of the program's own, or no call */
+	ROUTE_BY_JIT,	  /* code that is made at run time, which no survey can read */
 	ROUTE_WAYS,
 };
 
 enum {
-	ROUTE_SHARED = 1u << 0,	  /* file or shared pages, which strict mode does not cache */
+	ROUTE_SHARED = 1u << 0,	  /* not cached while the kernel guards the process */
 	ROUTE_SILENT = 1u << 1,	  /* userfaultfd sends no event for it */
 	ROUTE_MAY_KEEP = 1u << 2, /* a library decides whether the pages go */
 	ROUTE_FAILS = 1u << 3,	  /* the call is meant to fail */
 	ROUTE_ALONE = 1u << 4,	  /* not while another thread allocates */
 	ROUTE_COPIES = 1u << 5,	  /* only some kernels copy the pages; on others it is absent */
+	ROUTE_FILE = 1u << 6,	  /* a private file mapping or a System V segment: never cached */
+	ROUTE_BLINDS = 1u << 7,	  /* preparing it lowers the level, as ROUTE_BY_JIT does */
+	ROUTE_NO_CALL = 1u << 8,  /* no memory call of this process takes the pages */
 };
 
 struct route_span {
@@ -62,13 +66,16 @@ struct route {
 	enum route_way way;
 };
 
+/* Each part of the table ends with a row that has no name. */
+extern const struct route allocator_routes[], call_routes[], loader_routes[], outside_routes[];
+
 /* NULL past the end. The ways of one call are adjacent rows. */
 const struct route *route_at(size_t index);
 /* The name with the way, as in "munmap, whole [syscall()]". */
 #define ROUTE_LABEL_SIZE 80
 const char *route_label(const struct route *route, char label[ROUTE_LABEL_SIZE]);
-/* Whether the library promises to see the route in that mode. */
-bool route_is_promised(const struct route *route, bool strict);
+/* Whether the library promises that the route leaves nothing stale, with or without its patcher. */
+bool route_is_promised(const struct route *route, bool has_patcher);
 
 /* The pages in a buffer. A trial, and the routes of the loader, need it to be 4. */
 extern size_t route_unit_pages;
@@ -136,7 +143,12 @@ const char *route_outcome_name(enum route_outcome outcome);
 
 /* This library's cache, set up by the environment; with a release subscriber too if listening. */
 struct route_subject route_our_cache(bool listening);
-/* Whether that environment turns strict mode on. */
-bool route_is_strict(void);
+
+/* What the library finds at omh_init in that environment. */
+struct route_start {
+	unsigned level; /* OMH_LEVEL_* */
+	bool has_patcher;
+};
+struct route_start route_start(void);
 
 #endif

@@ -69,7 +69,9 @@ static void dispatch(const struct omh_memory_component *from, uintptr_t start, s
 	    release.end > atomic_load(&probe.start))
 		atomic_store(&probe.seen, true);
 	flags &= ~OMH_HOOK_FLAGS;
-	omh_trace(OMH_TRACE_RELEASE, start, length, flags);
+	omh_trace(OMH_TRACE_RELEASE, start, length,
+		  release.flags & OMH_HOOK_STILL_CACHES ? flags & ~(unsigned)OMH_EVENT_SUPPORT_LOST
+							: flags);
 	if (invalidate)
 		omh_invalidate(&release);
 	notify(&omh_releases, start, length, flags, flags & OMH_EVENT_MALLOC ? 1 : DEPTH_MAX);

@@ -272,11 +272,16 @@ static void append_failures(char *text, size_t size)
 		omh_append(text, size, "no component of this build sees enough (see omh info)", "");
 }
 
+bool omh_hook_is_blind(void)
+{
+	return atomic_load(&need) & (NEED_UNSURVEYED | NEED_BLIND);
+}
+
 unsigned omh_level_read(char *cause, size_t size)
 {
 	const unsigned why = atomic_load(&need);
 	const bool caches = omh_support() & OMH_SUPPORT_RELEASE;
-	const bool is_blind = why & (NEED_UNSURVEYED | NEED_BLIND);
+	const bool is_blind = omh_hook_is_blind();
 	char trusted[256] = "";
 
 	*cause = '\0';
@@ -331,7 +336,8 @@ static void announce_loss(void)
 {
 	update_support();
 	omh_hook_release(NULL, 0, SIZE_MAX,
-			 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION | OMH_EVENT_SUPPORT_LOST);
+			 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION | OMH_EVENT_SUPPORT_LOST |
+				 (omh_support() & OMH_SUPPORT_RELEASE ? OMH_HOOK_STILL_CACHES : 0));
 	warn_if_uncached();
 }
 

@@ -37,7 +37,7 @@ static bool is_in(const struct route *route, const char *group)
 
 static bool is_reported_before(const struct route *route)
 {
-	return route->way != ROUTE_BY_KERNEL &&
+	return route->way < ROUTE_BY_KERNEL &&
 	       (named.patcher || (named.interpose && is_in(route, "Calls")) ||
 		(named.ptmalloc && !named.uffd && is_in(route, "Allocator")));
 }
@@ -54,12 +54,13 @@ static const char *judge(const struct route *route, const struct route_verdict *
 		return verdict->why;
 	if (!caches && verdict->outcome != ROUTE_UNCACHED)
 		return "it was cached, though these components see too little";
-	if (!sees && (named.uffd || route->way == ROUTE_BY_KERNEL))
+	if (!sees && (named.uffd || route->way >= ROUTE_BY_KERNEL))
 		return NULL; /* outside every promise */
 	if (verdict->outcome == ROUTE_STALE || verdict->outcome == ROUTE_MISSED)
 		return "the cache kept it";
 	/* uffd declines shared pages, and the symbols what libc maps for itself. */
-	if (caches && sees && !(named.uffd && route->flags & ROUTE_SHARED) &&
+	if (caches && sees && !(route->flags & ROUTE_FILE) &&
+	    !((named.uffd || !named.patcher) && route->flags & ROUTE_SHARED) &&
 	    verdict->outcome != ROUTE_DROPPED)
 		return "it was never cached";
 	if (listening && (before || verdict->outcome == ROUTE_DROPPED) && !verdict->heard_all)

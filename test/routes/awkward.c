@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "pinned_cache.h"
 
@@ -30,13 +31,16 @@ static size_t read_size(const char *path, const char *name)
 	return size;
 }
 
-/* In the way that only this mode's own mechanism sees. */
+/* In strict mode, in a way that only the kernel sees, and that lets the pages be cached again. */
 static void drop(char *start, size_t length)
 {
-	if (strict)
-		drop_inline(start, length);
-	else
+	if (!strict) {
 		ck_assert_int_eq(madvise(start, length, MADV_DONTNEED), 0);
+		return;
+	}
+	ck_assert_int_eq(fixture_generated_call(SYS_mmap, (long)start, (long)length, RIGHTS,
+						ANONYMOUS | MAP_FIXED, -1, 0),
+			 (long)start);
 }
 
 static void remember(char *start, size_t length)
@@ -206,6 +210,8 @@ static int run_in_mode(bool is_strict)
 	TCase *tests = tcase_create("memory");
 
 	strict = is_strict;
+	if (strict)
+		fixture_generate_code();
 	setenv("OMH_STRICT", strict ? "on" : "off", 1);
 	tcase_set_timeout(tests, 90);
 	tcase_add_checked_fixture(tests, NULL, close_cache);

@@ -1,10 +1,19 @@
 # shellcheck shell=bash
-# Strict mode without what it needs caches nothing, and says why once.
+# Without what the guard needs, a process that needs the guard caches nothing, and says why once.
 # shellcheck source=test/routes/common.sh
 . "${top_srcdir:?}/test/routes/common.sh"
 
 need_caching OMH_STRICT=1
 "$built/deny" userfaultfd true || skip "seccomp filters are not available"
+"$built/deny" userfaultfd "$built/routes" '[outside libc]' 'munmap, whole' 2>"$scratch/warning"
+! grep -v 'userfaultfd is denied.*OMH_TRUST=' "$scratch/warning" || fail "a warning gives no remedy"
+if [ "$(id -u)" = 0 ]; then
+	"$built/deny" user_mode_only "$built/routes" 'munmap, whole' | grep 'whole \[generated code\]: fresh' ||
+		[ "$(uname -m)" != x86_64 ] || fail "the guard needs UFFD_USER_MODE_ONLY"
+fi
+[ ! -x "$built/levels" ] || CK_RUN_CASE=memory "$built/deny" populate_read \
+	"$built/deny" procmap_query "$built/levels" || [ $? = 77 ]
+
 export OMH_STRICT=1
 for call in userfaultfd close_range; do
 	! "$built/deny" $call "$built/routes" --can-cache 2>"$scratch/warning" ||
@@ -23,10 +32,10 @@ if ! OMH_STRICT=0 "$built/deny" writable_code "$built/routes" --can-cache 2>/dev
 fi
 
 # A kernel that will not say what is watched is slower, and as safe.
-"$built/deny" uffdio_copy "$built/routes" 'outside libc'
+"$built/deny" uffdio_copy "$built/routes" 'generated code' mremap
 
 # Kernels before 6.11 have only the text of /proc/self/maps.
-"$built/deny" procmap_query "$built/routes" 'outside libc'
-for suite in uffd maps awkward; do
+"$built/deny" procmap_query "$built/routes" 'generated code'
+for suite in maps awkward; do
 	[ ! -x "$built/$suite" ] || "$built/deny" procmap_query "$built/$suite"
 done

@@ -16,11 +16,13 @@ static const struct {
 	{ "close_range", { .number = 436, .error = EPERM } },
 #ifdef SYS_userfaultfd
 	{ "userfaultfd", { .number = SYS_userfaultfd, .error = EPERM } },
+	{ "user_mode_only", { SYS_userfaultfd, EINVAL, 0, 1, 1 } }, /* as before Linux 5.11 */
 	{ "membarrier", { .number = SYS_membarrier, .error = EPERM } },
 #endif
 	{ "writable_code",
 	  { SYS_mprotect, EPERM, 2, PROT_WRITE | PROT_EXEC, PROT_WRITE | PROT_EXEC } },
 	{ "uffdio_copy", { SYS_ioctl, EINVAL, 1, ~0u, 0xc028aa03 } },
+	{ "populate_read", { SYS_madvise, EINVAL, 2, ~0u, 22 } },	/* as before Linux 5.14 */
 	{ "procmap_query", { SYS_ioctl, ENOTTY, 1, ~0u, 0xc0686611 } }, /* as before Linux 6.11 */
 };
 

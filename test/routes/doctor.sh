@@ -40,6 +40,7 @@ timeout 300 "$omh" doctor --verbose >"$scratch/out" 2>"$scratch/err"
 cat "$scratch/out"
 [ ! -s "$scratch/err" ] || fail "it wrote to stderr, which is no terminal: $(cat "$scratch/err")"
 grep -Eq '^fresh +dlclose' "$scratch/out" || fail "--verbose does not list the routes"
+grep -Eq '^(ok|note) +level +(clear|guarded): ' "$scratch/out" || fail "it does not give the level"
 grep -Eq '^Verdict: (safe|unproven)\.' "$scratch/out" || fail "there is no good verdict"
 
 examine 1 env OMH_MEMORY=none prlimit --memlock=4194304:
@@ -49,7 +50,8 @@ expect 'check("locked memory") | .status != "ok" and (.detail | test("4 MiB"))'
 
 if OMH_STRICT=1 "$built/routes" --can-cache; then
 	examine 0 env OMH_STRICT=1
-	expect '.strict and (.routes[] | select(.name == "munmap, whole [outside libc]") | .promised and .outcome == "fresh")'
+	expect '.strict and .level == "guarded" and (.level_cause | test("OMH_STRICT|unsurveyed"))'
+	expect '(.routes[] | select(.name == "munmap, whole [outside libc]") | .promised and .outcome == "fresh")'
 	# userfaultfd alone really does miss routes through libc.
 	examine 1 env OMH_MEMORY=uffd
 	expect '.verdict == "unsafe" and (check("routes").detail | test("shmat REMAP"))'

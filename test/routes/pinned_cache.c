@@ -48,15 +48,15 @@ char *map_pages(size_t count)
 	return start + page;
 }
 
-void unmap_inline(void *start, size_t length)
+void unmap_unseen(void *start, size_t length)
 {
-	if (fixture_inline_call(SYS_munmap, (long)start, (long)length, 0, 0, 0, 0))
+	if (fixture_generated_call(SYS_munmap, (long)start, (long)length, 0, 0, 0, 0))
 		ck_abort_msg("munmap: %s", strerror(errno));
 }
 
-void drop_inline(void *start, size_t length)
+void drop_unseen(void *start, size_t length)
 {
-	if (fixture_inline_call(SYS_madvise, (long)start, (long)length, MADV_DONTNEED, 0, 0, 0))
+	if (fixture_generated_call(SYS_madvise, (long)start, (long)length, MADV_DONTNEED, 0, 0, 0))
 		ck_abort_msg("madvise: %s", strerror(errno));
 }
 

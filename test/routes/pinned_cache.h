@@ -15,9 +15,9 @@ bool is_active(const char *component);
 
 /* Anonymous and private, between two inaccessible pages so that it merges with nothing. */
 char *map_pages(size_t count);
-/* A release that only userfaultfd can see. */
-void unmap_inline(void *start, size_t length);
-void drop_inline(void *start, size_t length);
+/* A release that only userfaultfd can see, once fixture_generate_code has been called. */
+void unmap_unseen(void *start, size_t length);
+void drop_unseen(void *start, size_t length);
 
 /* Gets and puts the range, and fails if its registration shows other bytes than it holds. */
 void use(void *start, size_t length);

@@ -6,14 +6,16 @@
  * runs the rows whose "group: label" contains any PART, and no ^PART. --late accepts events that
  * come after the pages have gone, for components that can do no better.
  * It needs only contrib/routes and the core: without -DROUTES_WITH_URING it asserts
- *invalidation.
+ * invalidation.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "contrib/routes/routes.h"
 
-static bool strict, late;
+static struct route_start start;
+static bool late, can_guard = true;
 
 static bool is_chosen(const char *title, char **parts)
 {
@@ -34,13 +36,19 @@ static bool is_chosen(const char *title, char **parts)
 static const char *fault_in(const struct route *route, const struct route_verdict *verdict,
 			    const struct route_verdict *plain, bool listening)
 {
-	bool declined = strict && route->flags & ROUTE_SHARED;
+	const bool blinds = route->way == ROUTE_BY_JIT || route->flags & ROUTE_BLINDS;
+	const bool guarded = blinds || start.level != OMH_LEVEL_CLEAR;
+	const bool declined = route->flags & ROUTE_FILE ||
+			      (guarded && (route->flags & ROUTE_SHARED || !can_guard));
+	const bool is_hooked = route->way < ROUTE_BY_KERNEL ||
+			       (route->way == ROUTE_BY_KERNEL && start.has_patcher &&
+				!(route->flags & ROUTE_NO_CALL));
 
 	if (verdict->outcome == ROUTE_BROKEN || verdict->outcome == ROUTE_ABSENT)
 		return verdict->why;
 	if (verdict->result != plain->result || verdict->error != plain->error)
 		return "the call's result or errno changed";
-	if (!route_is_promised(route, strict))
+	if (!route_is_promised(route, start.has_patcher))
 		return NULL;
 	if (verdict->outcome == ROUTE_STALE)
 		return "the cache served the old pages";
@@ -51,19 +59,17 @@ static const char *fault_in(const struct route *route, const struct route_verdic
 	if (!strcmp(route->group, "Loader and threads"))
 		return NULL;
 #endif
-	if (verdict->outcome == ROUTE_UNCACHED && !declined &&
-	    !(late && route->flags & ROUTE_SHARED))
+	if (verdict->outcome == ROUTE_UNCACHED && !declined)
 		return "the buffer was not cached, so the row proves nothing";
 	if (verdict->outcome == ROUTE_DROPPED && declined)
-		return "strict mode cached a shared mapping";
+		return "it was cached, though no hit could be proved fresh";
 	if (plain->goes_stale && !verdict->goes_stale)
 		return "the route no longer replaces the pages";
-	if (!listening ||
-	    (verdict->outcome == ROUTE_UNCACHED && (late || route->way == ROUTE_BY_KERNEL)))
+	if (!listening || (verdict->outcome == ROUTE_UNCACHED && (late || !is_hooked)))
 		return NULL;
 	if (!verdict->heard_all)
 		return "the subscriber was not told of every page";
-	if (!verdict->heard_first && !late && route->way != ROUTE_BY_KERNEL)
+	if (!verdict->heard_first && !late && is_hooked)
 		return "the subscriber was not told before the pages went";
 	return NULL;
 }
@@ -100,7 +106,7 @@ static enum result run(const struct route *route, const char *title)
 		}
 	}
 	printf("ok   %s: %s%s; %s\n", title, route_outcome_name(verdict.outcome),
-	       route_is_promised(route, strict) ? "" : ", and not promised",
+	       route_is_promised(route, start.has_patcher) ? "" : ", and not promised",
 	       plain.goes_stale ? "a deaf cache goes stale"
 	       : plain.pinned	? "pins stay fresh on this kernel"
 				: "mock registrar");
@@ -117,6 +123,18 @@ static int can_cache(void)
 	return omh_support() & OMH_SUPPORT_RELEASE ? 0 : 77;
 }
 
+static bool guard_opens(void)
+{
+	unsigned level;
+
+	if (start.level != OMH_LEVEL_CLEAR)
+		return start.level == OMH_LEVEL_GUARDED;
+	setenv("OMH_STRICT", "1", 1);
+	level = route_start().level;
+	unsetenv("OMH_STRICT");
+	return level == OMH_LEVEL_GUARDED;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "--can-cache"))
@@ -131,7 +149,8 @@ int main(int argc, char **argv)
 		printf("SKIP: the staleness checks, so only invalidation is asserted: %s\n",
 		       why_mock);
 	late = argc > 1 && !strcmp(argv[1], "--late");
-	strict = route_is_strict();
+	start = route_start();
+	can_guard = guard_opens();
 	for (size_t i = 0; (route = route_at(i)); i++) {
 		char label[ROUTE_LABEL_SIZE], title[2 * ROUTE_LABEL_SIZE];
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Default mode is fresh on every route through libc, under each allocator.
+# With no setting the cache is fresh on every route, under each allocator.
 # shellcheck source=test/routes/common.sh
 . "${top_srcdir:?}/test/routes/common.sh"
 

@@ -19,7 +19,7 @@
 enum {
 	THREADS = 8,
 	SHARED = 4,
-	MAX_ROUTES = 160,
+	MAX_ROUTES = 200,
 	HANG_S = 60,
 	SKIP = 77
 };
@@ -31,7 +31,7 @@ enum {
 static struct omh_cache *cache;
 static const struct route *routes[MAX_ROUTES];
 static size_t route_count;
-static bool strict;
+static struct route_start start;
 
 static struct shared {
 	pthread_rwlock_t contents;
@@ -180,14 +180,16 @@ static unsigned watch(unsigned long seconds)
 	}
 }
 
-/* Those that this mode promises, and that this machine has and can pin. */
+/* Those that are promised, that leave the level as it is, and that this machine has and can pin. */
 static void choose_routes(void)
 {
 	const struct route *route;
 	struct route_verdict verdict;
 
 	for (size_t i = 0; (route = route_at(i)) && route_count < MAX_ROUTES; i++) {
-		if (!route_is_promised(route, strict))
+		if (!route_is_promised(route, start.has_patcher) ||
+		    (start.level == OMH_LEVEL_CLEAR &&
+		     (route->way == ROUTE_BY_JIT || route->flags & ROUTE_BLINDS)))
 			continue;
 		route_try(route, &(struct route_subject){ 0 }, &verdict);
 		if (verdict.pinned && verdict.outcome != ROUTE_ABSENT)
@@ -222,13 +224,13 @@ static int report(unsigned long seconds, unsigned hung, const struct omh_cache_s
 		total += runs[i];
 		taken += runs[i] > 0;
 	}
-	printf("%s mode, %d threads, %lu s, seed %u: %lu runs of %lu routes, %lu checks, %lu hits, "
+	printf("%s, %d threads, %lu s, seed %u: %lu runs of %lu routes, %lu checks, %lu hits, "
 	       "%lu invalidations, %lu evictions\n"
 	       "%lu stale hits, %u hangs, %lu errors, %lu registrations, %lu deregistrations\n",
-	       strict ? "strict" : "default", THREADS, seconds, first_seed, total, taken, checks,
-	       (unsigned long)stats->hits, (unsigned long)stats->invalidations,
-	       (unsigned long)stats->evictions, stale, hung, errors, registrations,
-	       deregistrations);
+	       start.level == OMH_LEVEL_CLEAR ? "clear" : "guarded", THREADS, seconds, first_seed,
+	       total, taken, checks, (unsigned long)stats->hits,
+	       (unsigned long)stats->invalidations, (unsigned long)stats->evictions, stale, hung,
+	       errors, registrations, deregistrations);
 	fflush(stdout);
 	return stale || hung || errors || registrations != deregistrations || !total ||
 	       !stats->hits;
@@ -245,7 +247,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	first_seed = argc > 2 ? (unsigned)strtoul(argv[2], NULL, 10) : (unsigned)time(NULL);
-	strict = route_is_strict();
+	start = route_start();
 	choose_routes();
 	const char *why = route_pins_open();
 	const struct omh_registrar counter = { .size = sizeof(counter),

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The soak in default and in strict mode. make soak gives it more seconds and a new seed.
+# The soak in a clear and in a guarded process. make soak gives it more seconds and a new seed.
 # shellcheck source=test/routes/common.sh
 . "${top_srcdir:?}/test/routes/common.sh"
 

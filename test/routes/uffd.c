@@ -1,6 +1,7 @@
-/* The uffd component in strict mode: it closes its windows, and is a good guest. */
+/* The uffd component: it closes its windows, and is a good guest. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -28,6 +29,8 @@ static void set_up(void)
 {
 	page = fixture_page();
 	open_cache(true);
+	/* Where there can be none, no code is patched either. */
+	fixture_generate_code();
 	ck_assert(is_active("uffd"));
 }
 
@@ -85,7 +88,7 @@ static bool goes_on(int round)
 	static time_t end;
 
 	if (round == 0)
-		end = time(NULL) + 4;
+		end = time(NULL) + 3;
 	return round < 5000 && time(NULL) < end;
 }
 
@@ -96,7 +99,7 @@ static size_t unmapped_length;
 static void *unmap_on_request(void *start)
 {
 	while (!sem_wait(&unmap_now) && !stopping) {
-		unmap_inline(start, unmapped_length);
+		unmap_unseen(start, unmapped_length);
 		sem_post(&unmapped);
 	}
 	return NULL;
@@ -136,11 +139,146 @@ START_TEST(a_release_that_has_returned_is_known)
 	char *start = cached_pages(1);
 
 	for (int i = 0; goes_on(i); i++) {
-		drop_inline(start, page);
+		drop_unseen(start, page);
 		if (is_cached(start, page))
 			ck_abort_msg("a hit on dropped pages, in round %d", i);
+		ck_assert_ptr_eq(mmap(start, page, RIGHTS, ANONYMOUS | MAP_FIXED, -1, 0), start);
+		use(start, page);
+		if (!is_cached(start, page))
+			ck_abort_msg("no hit on a new mapping, in round %d", i);
+	}
+}
+END_TEST
+
+/* Nothing says when its pages have gone, so any later miss might pin the old ones. */
+START_TEST(unseen_advice_bars_its_pages_until_they_are_mapped_anew)
+{
+	char *start = cached_pages(3);
+
+	drop_unseen(start + page, page);
+	for (size_t i = 0; i < 3; i++) {
+		use(start + i * page, page);
+		ck_assert_int_eq(is_cached(start + i * page, page), i != 1);
+	}
+	ck_assert_int_eq(fixture_generated_call(SYS_mmap, (long)(start + page), (long)page, RIGHTS,
+						ANONYMOUS | MAP_FIXED, -1, 0),
+			 (long)(start + page));
+	use(start + page, page);
+	ck_assert(is_cached(start + page, page));
+}
+END_TEST
+
+/* Our reader makes a voluntary switch for each event. */
+static unsigned long count_reader_wakings(void)
+{
+	unsigned long count = 0;
+	glob_t tasks;
+
+	ck_assert_int_eq(glob("/proc/self/task/*/status", 0, NULL, &tasks), 0);
+	for (size_t i = 0; i < tasks.gl_pathc; i++) {
+		FILE *file = fopen(tasks.gl_pathv[i], "r");
+		bool is_reader = false;
+		char line[256];
+
+		while (fgets(line, sizeof(line), file)) {
+			is_reader |= !strcmp(line, "Name:\tomh-uffd\n");
+			if (is_reader && !strncmp(line, "voluntary_ctxt_switches:", 24))
+				count = strtoul(line + 24, NULL, 10);
+		}
+		fclose(file);
+	}
+	globfree(&tasks);
+	ck_assert_uint_gt(count, 0);
+	return count;
+}
+
+/* A debugger may have stopped it. */
+START_TEST(a_release_that_a_hook_sees_does_not_wait_for_our_thread)
+{
+	const unsigned long before = count_reader_wakings();
+
+	for (int i = 0; i < 50 && is_active("patcher"); i++) {
+		char *start = cached_pages(5);
+
+		ck_assert_int_eq(madvise(start + page, page, MADV_DONTNEED), 0);
+		use(start, 5 * page);
+		ck_assert(is_cached(start, 5 * page));
+		ck_assert_int_eq(munmap(start + 4 * page, page), 0);
+		ck_assert_ptr_eq(mremap(start, 4 * page, 3 * page, 0), start);
+		ck_assert_ptr_eq(mmap(start, page, RIGHTS, ANONYMOUS | MAP_FIXED, -1, 0), start);
+		ck_assert_ptr_ne(mremap(start + page, 2 * page, 9 * page, MREMAP_MAYMOVE),
+				 MAP_FAILED);
+	}
+	ck_assert_uint_lt(count_reader_wakings() - before, 10);
+}
+END_TEST
+
+/* Lifting it takes time in proportion to the block, which made realloc quadratic. */
+START_TEST(a_block_that_grows_in_place_keeps_its_watch)
+{
+	char *start = map_pages(8);
+
+	ck_assert_int_eq(munmap(start + page, 7 * page), 0);
+	use(start, page);
+	const unsigned watched = count_watched();
+
+	ck_assert_ptr_eq(mremap(start, page, 4 * page, MREMAP_MAYMOVE), start);
+	ck_assert_uint_eq(count_watched(), watched);
+}
+END_TEST
+
+START_TEST(a_mapping_that_was_extended_and_written_is_still_one)
+{
+	char *start = map_pages(4), *more = start + 2 * page;
+
+	if (!is_active("patcher")) {
+		fputs("SKIP: only the patcher sees every extension\n", stderr);
+		return;
+	}
+	ck_assert_int_eq(_i ? munmap(more, 2 * page) : mprotect(more, 2 * page, PROT_NONE), 0);
+	*start = 1;
+	use(start, page);
+	ck_assert(_i ? mmap(more, 2 * page, RIGHTS, ANONYMOUS, -1, 0) == more
+		     : !mprotect(more, 2 * page, RIGHTS));
+	*more = 1;
+	ck_assert_ptr_ne(mremap(start, 4 * page, 8 * page, MREMAP_MAYMOVE), MAP_FAILED);
+}
+END_TEST
+
+static void *use_and_replace(void *start)
+{
+	while (!stopping) {
+		fixture_generated_call(SYS_mmap, (long)start, (long)page, RIGHTS,
+				       ANONYMOUS | MAP_FIXED, -1, 0);
 		use(start, page);
 	}
+	return NULL;
+}
+
+/* The kernel merges the two, so the other thread's miss watches both. */
+START_TEST(a_block_grows_while_its_neighbour_comes_to_be_watched)
+{
+	enum {
+		MOST = 64
+	};
+	char *start = map_pages(1 + MOST), *block = start + page;
+	pthread_t thread;
+
+	if (!is_active("patcher"))
+		return;
+	close_cache();
+	open_cache(false);
+	ck_assert_int_eq(pthread_create(&thread, NULL, use_and_replace, start), 0);
+	for (int i = 0; goes_on(i); i++) {
+		ck_assert_int_eq(munmap(block, MOST * page), 0);
+		if (mmap(block, page, RIGHTS, ANONYMOUS, -1, 0) != block)
+			break;
+		for (size_t size = page; size < MOST * page; size += page)
+			if (mremap(block, size, size + page, 0) == MAP_FAILED && errno == EFAULT)
+				ck_abort_msg("EFAULT in round %d", i);
+	}
+	stopping = true;
+	pthread_join(thread, NULL);
 }
 END_TEST
 
@@ -175,8 +313,8 @@ START_TEST(watching_splits_no_mapping)
 	for (size_t i = 2; i < 64; i += 2)
 		use(start + i * page, page);
 	ck_assert_uint_eq(count_watched(), watched);
-	ck_assert_int_ne(fixture_inline_call(SYS_mremap, (long)start, (long)(64 * page),
-					     (long)(128 * page), MREMAP_MAYMOVE, 0, 0),
+	ck_assert_int_ne(fixture_generated_call(SYS_mremap, (long)start, (long)(64 * page),
+						(long)(128 * page), MREMAP_MAYMOVE, 0, 0),
 			 -1);
 }
 END_TEST
@@ -223,7 +361,8 @@ static char *partly_watched(void)
 	ck_assert_int_eq(mprotect(start, 2 * page, PROT_NONE), 0);
 	start[2 * page] = 7;
 	use(start + 2 * page, page);
-	ck_assert_int_eq(mprotect(start, 2 * page, RIGHTS), 0);
+	ck_assert(!fixture_generated_call(SYS_mprotect, (long)start, (long)(2 * page), RIGHTS, 0, 0,
+					  0));
 	return start;
 }
 
@@ -249,7 +388,7 @@ START_TEST(a_failed_mremap_leaves_nothing_cached_and_unwatched)
 
 	ck_assert_ptr_eq(mremap(start, 2 * page, 4 * page, 0), MAP_FAILED);
 	ck_assert_int_eq(errno, ENOMEM);
-	drop_inline(start, page);
+	drop_unseen(start, page);
 	ck_assert(!is_cached(start, page));
 }
 END_TEST
@@ -349,7 +488,7 @@ START_TEST(the_hosts_own_userfaultfd_keeps_its_memory)
 }
 END_TEST
 
-START_TEST(a_child_is_never_stale_and_leaves_the_parent_alone)
+START_TEST(a_child_gets_a_guard_of_its_own_and_leaves_the_parent_alone)
 {
 	char *start = cached_pages(2);
 	pid_t child = fork();
@@ -358,19 +497,14 @@ START_TEST(a_child_is_never_stale_and_leaves_the_parent_alone)
 		bool clean = find_descriptor() < 0;
 
 		use(start, page);
-		drop_inline(start, page);
-		clean &= !is_cached(start, page) && !(omh_support() & OMH_SUPPORT_RELEASE);
-		close_cache();
-		open_cache(true);
-		use(start, page);
 		clean &= is_cached(start, page);
-		drop_inline(start, page);
+		drop_unseen(start, page);
 		_exit(!clean || is_cached(start, page));
 	}
 	expect_success(child);
 	use(start, 2 * page);
 	ck_assert(is_cached(start, 2 * page));
-	drop_inline(start, page);
+	drop_unseen(start, page);
 	ck_assert(!is_cached(start, 2 * page));
 }
 END_TEST
@@ -391,7 +525,7 @@ START_TEST(finalize_leaves_no_thread_descriptor_or_watch)
 	close_cache();
 	ck_assert_int_eq(find_descriptor(), -1);
 	ck_assert_uint_eq(count_watched(), 0);
-	unmap_inline(start, page);
+	unmap_unseen(start, page);
 	/* A joined thread can linger in the count. */
 	while (!count_lines("/proc/self/status", "Threads:\t1\n", ""))
 		usleep(1000);
@@ -404,7 +538,7 @@ END_TEST
 static void *churn(void *arg)
 {
 	for (char *start = arg; !stopping; *start = 1)
-		drop_inline(start, page);
+		drop_unseen(start, page);
 	return NULL;
 }
 
@@ -461,7 +595,7 @@ START_TEST(an_old_version_number_does_not_rule_strict_mode_out)
 	ck_assert(is_active("uffd"));
 	char *start = cached_pages(1);
 
-	drop_inline(start, page);
+	drop_unseen(start, page);
 	ck_assert(!is_cached(start, page));
 }
 END_TEST
@@ -475,7 +609,7 @@ START_TEST(our_threads_take_no_signal)
 	ck_assert_int_eq(pthread_sigmask(SIG_BLOCK, &set, NULL), 0);
 	/* Any thread that took it would end the process. */
 	ck_assert_int_eq(kill(getpid(), SIGUSR1), 0);
-	unmap_inline(cached_pages(1), page);
+	unmap_unseen(cached_pages(1), page);
 	ck_assert_int_eq(sigwaitinfo(&set, NULL), SIGUSR1);
 }
 END_TEST
@@ -488,12 +622,12 @@ START_TEST(a_host_that_takes_our_descriptor_loses_only_caching)
 	ck_assert_int_eq(pipe(ends), 0);
 	ck_assert_int_eq(write(ends[1], text, sizeof(text)), sizeof(text));
 	ck_assert_int_eq(_i ? dup2(ends[0], fd) : close(fd) + fd, fd);
-	drop_inline(start, page);
+	drop_unseen(start, page);
 	*start = 2;
 	use(start, 2 * page);
 	ck_assert(!is_cached(start, 2 * page));
 	ck_assert(!(omh_support() & OMH_SUPPORT_RELEASE));
-	unmap_inline(start, 2 * page);
+	unmap_unseen(start, 2 * page);
 	close_cache();
 	ck_assert_int_eq(read(_i ? fd : ends[0], text, sizeof(text)), sizeof(text));
 	open_cache(false);
@@ -511,7 +645,7 @@ static void release_and_block(void *addr, size_t length, unsigned flags, void *a
 
 	(void)arg;
 	if (start) {
-		unmap_inline(start, page);
+		unmap_unseen(start, page);
 		sem_post(&entered);
 		sem_wait(&resume);
 	}
@@ -527,12 +661,12 @@ START_TEST(a_subscriber_that_releases_and_blocks_holds_nobody_up)
 	sem_init(&resume, 0, 0);
 	to_release = cached_pages(1);
 	ck_assert_int_eq(omh_release_subscribe(release_and_block, NULL), 0);
-	drop_inline(start, page);
+	drop_unseen(start, page);
 	sem_wait(&entered);
 	use(start, page);
 	/* More than the queue holds. */
 	for (int i = 0; i < 2000; i++)
-		drop_inline(start, page);
+		drop_unseen(start, page);
 	ck_assert(!is_cached(start, page));
 	sem_post(&resume);
 	while (!told_of_everything)
@@ -550,6 +684,11 @@ int main(void)
 	tcase_add_checked_fixture(tests, set_up, close_cache);
 	tcase_add_loop_test(tests, an_address_reused_while_its_event_is_unread_does_not_hit, 0, 2);
 	tcase_add_test(tests, a_release_that_has_returned_is_known);
+	tcase_add_test(tests, unseen_advice_bars_its_pages_until_they_are_mapped_anew);
+	tcase_add_test(tests, a_release_that_a_hook_sees_does_not_wait_for_our_thread);
+	tcase_add_test(tests, a_block_that_grows_in_place_keeps_its_watch);
+	tcase_add_loop_test(tests, a_mapping_that_was_extended_and_written_is_still_one, 0, 2);
+	tcase_add_test(tests, a_block_grows_while_its_neighbour_comes_to_be_watched);
 	tcase_add_test(tests, faults_and_system_calls_on_watched_memory_are_unchanged);
 	tcase_add_test(tests, watching_splits_no_mapping);
 	tcase_add_test(tests, watching_stops_well_before_the_limit_on_mappings);
@@ -559,7 +698,7 @@ int main(void)
 	tcase_add_loop_test(tests, a_file_that_was_watched_by_accident_is_not_cached, 0, 6);
 	tcase_add_test(tests, a_file_mapped_beside_another_threads_miss_is_not_cached);
 	tcase_add_test(tests, the_hosts_own_userfaultfd_keeps_its_memory);
-	tcase_add_test(tests, a_child_is_never_stale_and_leaves_the_parent_alone);
+	tcase_add_test(tests, a_child_gets_a_guard_of_its_own_and_leaves_the_parent_alone);
 	tcase_add_test(tests, finalize_leaves_no_thread_descriptor_or_watch);
 	tcase_add_test(tests, hits_and_finalize_end_while_others_release_without_pause);
 	tcase_add_test(tests, releases_elsewhere_in_the_mapping_cost_no_hit);

@@ -14,6 +14,11 @@ static const char *open_full(void)
 	return fake.full_declines ? fake.full_declines : open_any();
 }
 
+static const char *open_kernel(void)
+{
+	return fake.kernel_declines ? fake.kernel_declines : open_any();
+}
+
 static void close_any(void)
 {
 	fake.closes++;
@@ -98,7 +103,7 @@ struct omh_memory_component fake_kernel = {
 	.support = OMH_SUPPORT_RELEASE,
 	.sees = LIBC | OMH_SEES_KERNEL,
 	.opt_in = true,
-	.open = open_any,
+	.open = open_kernel,
 	.close = close_any,
 	.self_test = pass,
 	.settle = settle,

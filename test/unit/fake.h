@@ -8,7 +8,7 @@
 extern struct omh_memory_component fake_full, fake_calls, fake_heap, fake_kernel;
 
 extern struct fake {
-	const char *full_declines;
+	const char *full_declines, *kernel_declines;
 	bool full_is_silent, refuses;
 	int opens, closes;
 	void (*on_settle)(void);

@@ -1,6 +1,7 @@
 /* The life cycle, the choice of components and the settings. */
 #include <stdio.h>
 
+#include "base/lock.h"
 #include "base/settings.h"
 #include "fake.h"
 #include "mock.h"
@@ -104,6 +105,70 @@ START_TEST(a_late_component_is_heard_before_each_hit)
 	replace_pages(0, 1);
 	fake.on_settle = report_late;
 	ck_assert(!hits(0, 1, 0));
+}
+
+static void go_blind(void)
+{
+	const bool is_blind = omh_hook_blind("libjit.so.1", "generates\ncode");
+
+	ck_assert_int_eq(omh_hook_blind("libjit.so.1", "generates code"), is_blind);
+	ck_assert_int_eq(hits(0, 1, 0), !is_blind);
+	hits(0, 1, 0);
+}
+
+static const struct {
+	const char *memory, *trust, *level, *cause;
+} falls[] = {
+	{ "", "", "guarded", "libjit.so.1 generates?code, so the kernel watches" },
+	{ "full", "libji, libjit.so.12", "guarded", "libjit.so.1 generates" },
+	{ "^kernel", "a.so", "uncached", "OMH_MEMORY is ^kernel. If that code" },
+	{ "", "", "uncached", "kernel: it is denied. If that code never" },
+	{ "^kernel", "libjit", "clear", "if OMH_TRUST is right about libjit.so.1" },
+	{ "", "a.so , /lib/libjit.so.1:b", "clear", "OMH_TRUST" },
+};
+
+START_TEST(a_blind_process_is_guarded_or_uncached_unless_it_is_trusted)
+{
+	const bool is_uncached = !strcmp(falls[_i].level, "uncached");
+
+	setenv("OMH_MEMORY", falls[_i].memory, 1);
+	setenv("OMH_TRUST", falls[_i].trust, 1);
+	fake.kernel_declines = is_uncached ? "it is denied" : NULL;
+	mock_setup();
+	ck_assert(!hits(0, 1, 0) && totals().level == OMH_LEVEL_CLEAR && fake.opens == 1);
+	assert_warning(stderr_of(go_blind), is_uncached ? "set OMH_TRUST=libjit.so.1\n" : NULL);
+	ck_assert_str_eq(totals().level_name, falls[_i].level);
+	ck_assert_msg(strstr(totals().level_cause, falls[_i].cause), "%s", totals().level_cause);
+	ck_assert_int_eq(hits(0, 1, 0), !is_uncached);
+	ck_assert_int_eq(stats().unproven, is_uncached ? 3 : 0);
+	if (totals().level == OMH_LEVEL_GUARDED) {
+		replace_pages(0, 1);
+		fake.on_settle = report_late;
+		ck_assert(!hits(0, 1, 0));
+	}
+	mock_teardown();
+	mock_setup();
+	ck_assert_uint_eq(totals().level, OMH_LEVEL_CLEAR);
+}
+
+START_TEST(without_a_survey_the_process_is_blind)
+{
+	fake_full.sees &= ~(unsigned)OMH_SEES_CODE;
+	fake_calls.sees &= ~(unsigned)OMH_SEES_CODE;
+	setenv("OMH_TRUST", _i ? "unsurveyed" : "", 1);
+	mock_setup();
+	ck_assert_str_eq(active_components(), _i ? "full " : "full kernel ");
+}
+
+/* The lock's owner may be waiting for the caller. */
+START_TEST(a_miss_does_not_wait_to_open_the_guard)
+{
+	mock_setup();
+	omh_hook_blind("libjit.so.1", "generates code");
+	omh_lock();
+	ck_assert(!hits(0, 1, 0) && !hits(0, 1, 0));
+	omh_unlock();
+	ck_assert(!hits(0, 1, 0) && hits(0, 1, 0));
 }
 
 static void ignore(void *addr, size_t length, unsigned flags, void *arg)
@@ -264,6 +329,10 @@ void add_tests(Suite *suite)
 	tcase_add_loop_test(tests, one_that_declines_or_stays_silent_gives_way, 0, 2);
 	tcase_add_test(tests, the_frameworks_own_proof_drops_a_deaf_component);
 	tcase_add_test(tests, a_late_component_is_heard_before_each_hit);
+	tcase_add_loop_test(tests, a_blind_process_is_guarded_or_uncached_unless_it_is_trusted, 0,
+			    COUNT(falls));
+	tcase_add_loop_test(tests, without_a_survey_the_process_is_blind, 0, 2);
+	tcase_add_test(tests, a_miss_does_not_wait_to_open_the_guard);
 	tcase_add_test(tests, init_is_counted_and_needed);
 	tcase_add_test(tests, caches_are_limited);
 	tcase_add_loop_test(tests, a_stray_variable_is_ignored_and_listed, 0, 5);

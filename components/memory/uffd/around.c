@@ -66,16 +66,9 @@ void omh_uffd_around_forked(void)
 	bounds_are_held = omh_uffd_watches_all = false;
 }
 
-static bool is_watched(uintptr_t page)
+static bool is_watched(uintptr_t start, size_t length)
 {
-	return omh_uffd_is_one_watch(page, omh_page_size);
-}
-
-/* Unwatching takes time in proportion to the pages, so it asks first. */
-static bool has_watched_end(uintptr_t start, size_t length)
-{
-	return !omh_uffd_can_ask() || is_watched(start) ||
-	       (length > omh_page_size && is_watched(start + length - omh_page_size));
+	return omh_spans_overlap(&omh_uffd_watched, start, start + length);
 }
 
 static void unwatch(uintptr_t start, size_t length)
@@ -94,21 +87,37 @@ static void watch(uintptr_t start, size_t length)
 		omh_uffd_watch(fd, start, length);
 }
 
-static bool take_start(const struct omh_mapping *mapping, void *start)
+struct growth {
+	uintptr_t start, end, new_end;
+	bool is_one_mapping, has_room;
+};
+
+static bool look_ahead(const struct omh_mapping *mapping, void *arg)
 {
-	*(uintptr_t *)start = mapping->start;
-	return false;
+	struct growth *const growth = arg;
+
+	if (growth->is_one_mapping) {
+		growth->has_room &= mapping->start >= growth->new_end;
+		return false;
+	}
+	growth->is_one_mapping = mapping->start <= growth->start && mapping->end >= growth->end;
+	growth->has_room = mapping->end == growth->end;
+	return growth->is_one_mapping;
 }
 
-/* Such a call sends no event. Lifting the watch for each would make realloc quadratic. */
-static bool grows_in_place(uintptr_t start, size_t length, const uintptr_t *args)
+/* Such a call sends no event. Lifting the watch takes time in proportion to the pages, so doing it
+ * for each would make realloc quadratic. */
+static bool cannot_move(uintptr_t start, size_t length, const uintptr_t *args)
 {
-	uintptr_t next = UINTPTR_MAX;
+	struct growth growth;
 
-	if (args[3] & (MREMAP_FIXED | REMAP_DONTUNMAP) || !omh_uffd_is_one_watch(start, length))
-		return false;
-	return !(args[3] & MREMAP_MAYMOVE) ||
-	       (omh_maps_walk(start + length, take_start, &next) && next >= start + args[2]);
+	growth.start = start;
+	growth.end = start + length;
+	growth.new_end = start + args[2];
+	growth.is_one_mapping = growth.has_room = false;
+	return !(args[3] & (MREMAP_FIXED | REMAP_DONTUNMAP)) &&
+	       omh_maps_walk(start, look_ahead, &growth) && growth.is_one_mapping &&
+	       (growth.has_room || !(args[3] & MREMAP_MAYMOVE));
 }
 
 /* The source of an mremap that grows or moves it has to be one mapping. */
@@ -118,8 +127,8 @@ static void lift_source(const uintptr_t *args)
 	const size_t length = omh_page_up(args[1]);
 	omh_ticket ticket;
 
-	if (start + length <= start || !has_watched_end(start, length) ||
-	    grows_in_place(start, length, args))
+	if (start + length <= start || !is_watched(start, length) ||
+	    cannot_move(start, length, args))
 		return;
 	/* The call may have no bracket here, and nothing may stay cached that is not watched. */
 	ticket = omh_hook_release_begin_lean(start, length, OMH_EVENT_PRECAUTION);
@@ -141,7 +150,7 @@ static unsigned before(const struct omh_call *call, const struct omh_range *rang
 		lift_source(args);
 	for (const struct omh_range *range = ranges; range < ranges + count; range++) {
 		if ((takes_source && range->start == args[0]) ||
-		    !has_watched_end(range->start, range->length))
+		    !is_watched(range->start, range->length))
 			continue;
 		unwatch(range->start, range->length);
 		state |= LIFTED;
@@ -153,9 +162,7 @@ static unsigned before(const struct omh_call *call, const struct omh_range *rang
 static void join(uintptr_t start, size_t length, bool is_extension)
 {
 	if (!omh_uffd_watches_all &&
-	    !(is_extension && (is_watched(start - omh_page_size) || is_watched(start + length))))
-		return;
-	if (is_watched(start))
+	    !(is_extension && is_watched(start - omh_page_size, length + 2 * omh_page_size)))
 		return;
 	/* The watch must not vouch for regions of an earlier mapping whose event is still unread.
 	 */
@@ -170,14 +177,18 @@ static void join_new(const struct omh_call *call, long result)
 	struct omh_range range;
 
 	if (omh_call_protects(call)) {
-		if (args[2] & PROT_WRITE && args[1])
+		if (args[2] & PROT_WRITE && args[1] && !is_watched(args[0], args[1]))
 			join(args[0], omh_page_up(args[1]), true);
 	} else if (call->number == SYS_mremap) {
-		join((uintptr_t)result, omh_page_up(args[2]), false);
+		if ((uintptr_t)result == args[0] && is_watched(args[0], 1))
+			omh_spans_add(&omh_uffd_watched, args[0], args[0] + args[2]);
+		else
+			join((uintptr_t)result, omh_page_up(args[2]), false);
 	} else if ((call->number == SYS_brk ||
 		    (call->number == SYS_mmap && omh_call_maps_anonymous(call))) &&
 		   omh_call_allocated(call, result, &range)) {
 		omh_spans_remove(&omh_uffd_barred, range.start, range.start + range.length);
+		omh_spans_remove(&omh_uffd_watched, range.start, range.start + range.length);
 		if (call->number == SYS_brk || args[2] & PROT_WRITE)
 			join(range.start, range.length, args[0]);
 	}

@@ -84,6 +84,8 @@ static bool read_events(int fd)
 
 		if (event->event == UFFD_EVENT_REMAP) {
 			report(event->arg.remap.from, event->arg.remap.len);
+			omh_spans_add(&omh_uffd_watched, event->arg.remap.to,
+				      event->arg.remap.to + event->arg.remap.len);
 			/* The watch has moved too, perhaps to where an munmap is unreported. */
 			omh_hook_release_end(omh_hook_release_begin_lean(
 				event->arg.remap.to, event->arg.remap.len,

@@ -36,12 +36,22 @@ static size_t mapping_limit;
 /* They differ while a thread is adding a watch. */
 static _Atomic unsigned long watches_begun, watches_ended;
 
-static void lose(void)
+#define CLOSED_BY_HOST "the program closed the library's userfaultfd"
+#define COPIES_UNSEEN                                                                              \
+	"this kernel lets an unseen mprotect replace pinned pages (Linux 5.19 does not)"
+
+/* No event tells of that, so the guard is of no use to a blind process there. */
+static bool misses_copies(void)
+{
+	return omh_call_pins_are_copied && omh_hook_is_blind();
+}
+
+static void lose(const char *why)
 {
 	if (atomic_exchange(&lost, true))
 		return;
 	omh_uffd_watches_all = false;
-	omh_hook_lost(&omh_memory_uffd, "the program closed the library's userfaultfd");
+	omh_hook_lost(&omh_memory_uffd, why);
 	omh_monitor_stop();
 }
 
@@ -59,7 +69,7 @@ static bool becomes_quiet(int tries)
 			return true;
 		}
 		if (state == OMH_UFFD_GONE) {
-			lose();
+			lose(CLOSED_BY_HOST);
 			break;
 		}
 	}
@@ -163,7 +173,9 @@ static bool uffd_admit(uintptr_t start, size_t length)
 	int fd = omh_uffd_descriptor();
 
 	if (fd < 0)
-		lose();
+		lose(CLOSED_BY_HOST);
+	else if (misses_copies())
+		lose(COPIES_UNSEEN);
 	return !lost && !is_crowded() &&
 	       (omh_uffd_watch_again(fd, start, length) || watch_anew(fd, start, length)) &&
 	       !omh_spans_overlap(&omh_uffd_barred, start, start + length);
@@ -180,8 +192,10 @@ static void uffd_listen(unsigned audience)
 
 static const char *uffd_open(void)
 {
-	const char *why = omh_uffd_open();
+	const char *why;
 
+	omh_call_study_kernel();
+	why = misses_copies() ? COPIES_UNSEEN : omh_uffd_open();
 	if (why)
 		return why;
 	lost = crowded = false;

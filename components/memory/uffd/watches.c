@@ -27,7 +27,7 @@ enum {
 /* The kernel answers nothing through watcher while one of its events is pending. So questions go
  * through asker, which watches nothing. */
 static struct omh_descriptor watcher = { .number = -1 }, asker = { .number = -1 };
-struct omh_spans omh_uffd_barred;
+struct omh_spans omh_uffd_barred, omh_uffd_watched;
 /* A page that cannot be read, or 0 if this kernel's answers are of no use. */
 static _Atomic uintptr_t unreadable;
 
@@ -124,15 +124,9 @@ int omh_uffd_number(void)
 void omh_uffd_close(void)
 {
 	unreadable = 0;
+	omh_spans_clear(&omh_uffd_watched);
 	omh_descriptor_close(&watcher);
 	omh_descriptor_close(&asker);
-}
-
-bool omh_uffd_is_one_watch(uintptr_t start, size_t length)
-{
-	const uintptr_t source = unreadable;
-
-	return source && is_in_watched_mapping(start, length, source);
 }
 
 bool omh_uffd_can_ask(void)
@@ -189,7 +183,8 @@ bool omh_uffd_is_watched(uintptr_t start, size_t length)
  */
 bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length)
 {
-	return omh_uffd_is_watched(start + length - omh_page_size, omh_page_size) &&
+	return omh_spans_overlap(&omh_uffd_watched, start, start + 1) &&
+	       omh_uffd_is_watched(start + length - omh_page_size, omh_page_size) &&
 	       omh_uffd_is_watched(start, length - omh_page_size) &&
 	       omh_uffd_watch(fd, start, length) && is_all(is_in_anonymous_mapping, start, length);
 }
@@ -202,7 +197,10 @@ bool omh_uffd_watch(int fd, uintptr_t start, size_t length)
 	request.range.len = length;
 	request.mode = MODE_WRITE_PROTECT;
 	request.ioctls = 0;
-	return !call(SYS_ioctl, fd, UFFDIO_REGISTER, (uintptr_t)&request);
+	if (call(SYS_ioctl, fd, UFFDIO_REGISTER, (uintptr_t)&request))
+		return false;
+	omh_spans_add(&omh_uffd_watched, start, start + length);
+	return true;
 }
 
 struct survey {
@@ -219,8 +217,7 @@ static bool extend(const struct omh_mapping *mapping, void *arg)
 		return false;
 	/* Advice that is under way had a watch, so a mapping with none is new. */
 	if (omh_spans_overlap(&omh_uffd_barred, mapping->start, mapping->end) &&
-	    omh_uffd_can_ask() &&
-	    !omh_uffd_is_one_watch(mapping->start, mapping->end - mapping->start))
+	    omh_uffd_can_ask() && !omh_uffd_is_watched(mapping->start, omh_page_size))
 		omh_spans_remove(&omh_uffd_barred, mapping->start, mapping->end);
 	if (mapping->start < survey->low)
 		survey->low = mapping->start;
@@ -278,6 +275,7 @@ void omh_uffd_unwatch(int fd, uintptr_t start, size_t length)
 
 	if (!unwatch_ours(fd, start, survey.end))
 		omh_maps_walk(start, unwatch_mapping, &survey);
+	omh_spans_remove(&omh_uffd_watched, start, survey.end);
 }
 
 /*

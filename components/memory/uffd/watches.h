@@ -24,8 +24,6 @@ bool omh_uffd_watch_again(int fd, uintptr_t start, size_t length);
 /* Whether some userfaultfd watches all the pages. It works while events are pending, and always
  * says no where the kernel cannot be asked. */
 bool omh_uffd_is_watched(uintptr_t start, size_t length);
-/* The same for pages of one mapping, in one system call. */
-bool omh_uffd_is_one_watch(uintptr_t start, size_t length);
 bool omh_uffd_can_ask(void);
 /* Leaves alone what another userfaultfd watches. */
 void omh_uffd_unwatch(int fd, uintptr_t start, size_t length);
@@ -36,6 +34,11 @@ void omh_uffd_watch_everything(int fd);
  * bracketed bars its range from the caches, until that is mapped anew.
  */
 extern struct omh_spans omh_uffd_barred;
+/*
+ * What is watched, as far as we know; no hit relies on it. Hooks go by this, because asking the
+ * kernel about an untouched mapping can keep it from ever merging with its neighbour.
+ */
+extern struct omh_spans omh_uffd_watched;
 
 enum omh_uffd_state {
 	OMH_UFFD_QUIET,

@@ -1,4 +1,5 @@
 omh_SOURCES += \
+	contrib/omh/doctor/main.c contrib/omh/doctor/checks.h \
 	contrib/omh/doctor/doctor.c contrib/omh/doctor/doctor.h \
 	contrib/omh/doctor/devices.c contrib/omh/doctor/devices.h \
 	contrib/omh/doctor/doctor_fabric.c \

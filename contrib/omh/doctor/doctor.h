@@ -26,7 +26,6 @@ const char *doctor_host(void);
 /* Prints the findings and the verdict. more holds "routes" and any other fields, and is dropped. */
 void doctor_conclude(const char *verdict, const char *summary, const char *covers, json_t *more,
 		     const struct doctor_options *options);
-int doctor_examine_mpi(const struct doctor_options *options);
 
 /* Records a finding. remedy may be NULL. */
 __attribute__((format(printf, 4, 5))) void doctor_find(const char *check, enum doctor_status status,
@@ -41,29 +40,5 @@ void doctor_append(struct doctor_text *text, const char *separator, const char *
 /* Runs ask in a silent child with a time limit, for what may crash, hang or start hooks. */
 bool doctor_ask_child(void (*ask)(struct doctor_text *answer), struct doctor_text *answer);
 void doctor_silence(void);
-
-/* Whether this omh would cache with these changes to the environment, each "NAME=value" or "NAME"
- * to unset it, and then NULL. A remedy is tried before it is offered. */
-bool doctor_would_cache(char *const *changes);
-/* Whether it caches now, and if not, why. The library must be open. */
-bool doctor_check_hooks(void);
-/* For when releases are seen, and still no route's buffer was kept. */
-void doctor_blame_budget(void);
-
-struct doctor_tally {
-	unsigned ran, unsafe;
-	unsigned promised, kept; /* of those that ran */
-	unsigned unpromised;	 /* stale or missed, outside libc */
-	bool pinned;
-};
-/* Tries every route, and appends a row for each to the list. */
-struct doctor_tally doctor_check_routes(bool strict, json_t *list);
-/* How many routes are unsafe beside another hook library. */
-unsigned doctor_check_neighbours(bool caching);
-
-void doctor_check_locked_memory(void);
-void doctor_check_kernel(void);
-void doctor_check_fabrics(void);
-void doctor_check_locality(void);
 
 #endif

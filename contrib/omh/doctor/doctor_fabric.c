@@ -14,7 +14,7 @@
 #include <hwloc.h>
 #endif
 
-#include "doctor.h"
+#include "checks.h"
 
 #define RDMA_DEVICES "/sys/class/infiniband/"
 

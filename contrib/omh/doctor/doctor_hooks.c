@@ -6,12 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "checks.h"
 #include "contrib/omh/launch.h"
-#include "doctor.h"
 #include "opal_memhooks.h"
 
-/* In a new process, since a preload takes effect only there. */
-bool doctor_would_cache(char *const *changes)
+/* Whether this omh would cache with these changes to the environment, each "NAME=value" or "NAME"
+ * to unset it, and then NULL. In a new process, since a preload takes effect only there. */
+static bool doctor_would_cache(char *const *changes)
 {
 	json_t *info = NULL;
 	int ends[2];
@@ -48,9 +49,9 @@ static const char *find_remedy(char *text, size_t size)
 	if (doctor_would_cache((char *[]){ "OMH_MEMORY", NULL }))
 		return "Unset OMH_MEMORY.";
 	if (doctor_would_cache((char *[]){ "OMH_STRICT", NULL }))
-		return "Unset OMH_STRICT, if the program releases memory only through libc.";
+		return "Unset OMH_STRICT. The kernel is then needed only in programs that bypass libc.";
 	if (doctor_would_cache((char *[]){ "OMH_MEMORY", "OMH_STRICT", NULL }))
-		return "Unset OMH_MEMORY, and OMH_STRICT if the program releases memory only through libc.";
+		return "Unset OMH_MEMORY and OMH_STRICT.";
 	preload = text + snprintf(text, size, "Unset OMH_MEMORY, and set ");
 	snprintf(preload, size - (size_t)(preload - text),
 		 "LD_PRELOAD=%s%s%s/libopal_memhooks_ptmalloc.so:%s/libopal_memhooks_interpose.so",
@@ -59,7 +60,7 @@ static const char *find_remedy(char *text, size_t size)
 	return doctor_would_cache((char *[]){ "OMH_MEMORY", preload, NULL }) ? text : NULL;
 }
 
-bool doctor_check_hooks(void)
+bool doctor_check_hooks(const struct omh_totals *totals)
 {
 	struct omh_component_info info = { .size = sizeof(info) };
 	struct doctor_text active = { "" }, reasons = { "" };
@@ -77,6 +78,8 @@ bool doctor_check_hooks(void)
 	else
 		doctor_find("hooks", DOCTOR_FAILURE, find_remedy(remedy, sizeof(remedy)),
 			    "releases are not seen (%s)", reasons.bytes);
+	doctor_find("level", totals->level == OMH_LEVEL_CLEAR ? DOCTOR_OK : DOCTOR_NOTE, NULL,
+		    "%s: %s", totals->level_name, totals->level_cause);
 	return caching;
 }
 
@@ -88,5 +91,5 @@ void doctor_blame_budget(void)
 	doctor_find("budget", DOCTOR_FAILURE,
 		    is_set ? "Unset OMH_MAX_BYTES, or raise it."
 			   : "Raise ulimit -l, which the default of OMH_MAX_BYTES follows.",
-		    "OMH_MAX_BYTES is too small for any route's buffer (omh info shows it)");
+		    "OMH_MAX_BYTES is too small to cache any buffer (omh info shows it)");
 }

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "checks.h"
 #include "contrib/omh/launch.h"
 #include "contrib/routes/routes.h"
-#include "doctor.h"
 
 /* Set in a rank that has started itself again, protected. */
 #define RESTARTED_VARIABLE "OPAL_MEMHOOKS_DOCTOR"

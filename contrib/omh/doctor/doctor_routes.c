@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "checks.h"
 #include "contrib/routes/routes.h"
-#include "doctor.h"
 
 /* Of the runtimes, only UCX starts its hooks merely by being loaded. */
 #define UCX "libucs.so.0"
@@ -22,11 +22,12 @@ static const char *start_beside(const void *neighbour)
 }
 
 /* Names the unsafe routes in failed. */
-static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t *list,
+static struct doctor_tally try_routes(const char *neighbour, json_t *list,
 				      struct doctor_text *failed)
 {
 	struct route_subject subject = route_our_cache(false);
 	struct doctor_tally tally = { 0 };
+	const bool has_patcher = route_start().has_patcher;
 	bool progress = isatty(STDERR_FILENO);
 	const struct route *route;
 	size_t count = 0;
@@ -36,7 +37,7 @@ static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t
 	while (route_at(count))
 		count++;
 	for (size_t i = 0; (route = route_at(i)); i++) {
-		bool promised = route_is_promised(route, strict);
+		bool promised = route_is_promised(route, has_patcher);
 		char label[ROUTE_LABEL_SIZE];
 		struct route_verdict verdict;
 
@@ -76,14 +77,14 @@ static struct doctor_tally try_routes(bool strict, const char *neighbour, json_t
 }
 
 /* Whether the promised routes are all safe with this variable changed. NULL unsets it. */
-static bool is_safe_with(const char *name, const char *value, bool strict, const char *neighbour)
+static bool is_safe_with(const char *name, const char *value, const char *neighbour)
 {
 	const char *now = getenv(name);
 	char *old = now ? strdup(now) : NULL;
 	struct doctor_tally tally;
 
 	value ? setenv(name, value, 1) : unsetenv(name);
-	tally = try_routes(strict, neighbour, NULL, &(struct doctor_text){ "" });
+	tally = try_routes(neighbour, NULL, &(struct doctor_text){ "" });
 	old ? setenv(name, old, 1) : unsetenv(name);
 	free(old);
 	return !tally.unsafe;
@@ -92,46 +93,45 @@ static bool is_safe_with(const char *name, const char *value, bool strict, const
 #define GIVE_UP                                                                                    \
 	"Set OMH_MEMORY=off, so that nothing is cached, and report this with the output of omh doctor --json."
 
-struct doctor_tally doctor_check_routes(bool strict, json_t *list)
+struct doctor_tally doctor_check_routes(json_t *list)
 {
 	const char *why = route_pins_open();
 	struct doctor_text failed = { "" };
 
 	route_pins_close();
-	struct doctor_tally tally = try_routes(strict, NULL, list, &failed);
+	struct doctor_tally tally = try_routes(NULL, list, &failed);
 
 	if (why)
 		doctor_find(
 			"pinning", DOCTOR_WARNING,
 			"To check the bytes too, run where io_uring is allowed, with a build that has liburing.",
-			"only invalidation is checked: %s", why);
+			"the data itself cannot be checked: %s", why);
 	else if (!tally.pinned)
 		doctor_find("pinning", DOCTOR_WARNING, "To check the bytes too, raise ulimit -l.",
-			    "only invalidation is checked: io_uring could pin no buffer");
+			    "the data itself cannot be checked: io_uring could pin no buffer");
 	else
 		doctor_find("pinning", DOCTOR_OK, NULL,
 			    "io_uring pins pages as a network card does");
 	if (tally.unsafe)
 		doctor_find("routes", DOCTOR_FAILURE,
-			    getenv("OMH_MEMORY") && is_safe_with("OMH_MEMORY", NULL, strict, NULL)
+			    getenv("OMH_MEMORY") && is_safe_with("OMH_MEMORY", NULL, NULL)
 				    ? "Unset OMH_MEMORY."
 				    : GIVE_UP,
-			    "%u of %u are unsafe: %s", tally.unsafe, tally.ran, failed.bytes);
+			    "%u of %u ways to release memory are unsafe: %s", tally.unsafe,
+			    tally.ran, failed.bytes);
 	else if (!tally.kept)
 		doctor_find("routes", DOCTOR_NOTE, NULL,
-			    "no buffer was cached, so no route was put to the test");
+			    "no buffer was cached, so no way to release one was tested");
 	else
-		doctor_find("routes", DOCTOR_OK, NULL,
-			    "none of %u promised routes is stale (%zu more cannot run here)",
-			    tally.promised, json_array_size(list) - tally.ran);
+		doctor_find(
+			"routes", DOCTOR_OK, NULL,
+			"%u ways to release memory left nothing stale (%zu more cannot run here)",
+			tally.promised, json_array_size(list) - tally.ran);
 	if (tally.unpromised)
 		doctor_find(
-			"outside libc", DOCTOR_NOTE,
-			strict || !doctor_would_cache((char *[]){ "OMH_STRICT=1", NULL })
-				? NULL
-				: "If the program makes system calls without libc, or sends from mapped files, set OMH_STRICT=1.",
-			"%u routes that bypass libc are not seen%s", tally.unpromised,
-			strict ? ", since the kernel sends no event for them" : " in default mode");
+			"unseen", DOCTOR_NOTE, NULL,
+			"%u rare calls go unseen when code that cannot be patched makes them, since the kernel reports none of them (--verbose lists them)",
+			tally.unpromised);
 	return tally;
 }
 
@@ -164,24 +164,24 @@ unsigned doctor_check_neighbours(bool caching)
 
 	dl_iterate_phdr(note_if_hooking, &loaded);
 	if (*loaded.bytes)
-		doctor_find(check, DOCTOR_NOTE, NULL, "the routes ran with %s loaded",
-			    loaded.bytes);
+		doctor_find(check, DOCTOR_NOTE, NULL, "the tests ran with %s loaded", loaded.bytes);
 	else
 		doctor_find(check, DOCTOR_OK, NULL,
 			    "no known hook library or allocator is preloaded");
 	if (!caching || !doctor_ask_child(find_ucx, &ucx) || !*ucx.bytes)
 		return 0;
-	tally = try_routes(false, UCX, NULL, &failed);
+	tally = try_routes(UCX, NULL, &failed);
 	if (tally.unsafe)
 		doctor_find(check, DOCTOR_FAILURE,
-			    is_safe_with("UCX_MEM_MMAP_HOOK_MODE", "none", false, UCX)
+			    is_safe_with("UCX_MEM_MMAP_HOOK_MODE", "none", UCX)
 				    ? "Set UCX_MEM_MMAP_HOOK_MODE=none in jobs that load UCX."
 				    : NULL,
-			    "%u routes are unsafe beside UCX's hooks: %s", tally.unsafe,
-			    failed.bytes);
+			    "%u ways to release memory are unsafe beside UCX's hooks: %s",
+			    tally.unsafe, failed.bytes);
 	else
-		doctor_find(check, DOCTOR_OK, NULL,
-			    "UCX is installed, and none of %u routes is stale beside its hooks",
-			    tally.ran);
+		doctor_find(
+			check, DOCTOR_OK, NULL,
+			"UCX is installed, and %u ways to release memory left nothing stale beside its hooks",
+			tally.ran);
 	return tally.unsafe;
 }

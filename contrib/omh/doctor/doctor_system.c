@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "doctor.h"
+#include "checks.h"
 #include "opal_memhooks.h"
 
 enum {
@@ -95,8 +95,12 @@ void doctor_check_kernel(void)
 			    "Allow membarrier in the container's seccomp profile.",
 			    "denied or absent, so hits are slower");
 	if (doctor_ask_child(ask_about_uffd, &why) && !*why.bytes)
-		doctor_find("userfaultfd", DOCTOR_OK, NULL, "available for strict mode");
+		doctor_find(
+			"userfaultfd", DOCTOR_OK, NULL,
+			"available, so programs that bypass libc (Go, Java, CUDA) are cached too");
 	else
-		doctor_find("userfaultfd", DOCTOR_NOTE, NULL, "strict mode cannot cache: %s",
-			    *why.bytes ? why.bytes : "the check did not finish");
+		doctor_find(
+			"userfaultfd", DOCTOR_NOTE, NULL,
+			"programs that bypass libc (Go, Java, CUDA) will register each use of a buffer: %s",
+			*why.bytes ? why.bytes : "the check did not finish");
 }

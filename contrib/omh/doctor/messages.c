@@ -68,8 +68,9 @@ void messages_try(int peer, unsigned char outcomes[MESSAGE_ROUTES])
 	for (size_t i = 0; i < MESSAGE_ROUTES && (route = route_at(i)); i++) {
 		const bool has_room = strcmp(route->group, "Loader and threads") != 0;
 
-		/* MPI has threads of its own, which allocate. */
-		if (route->flags & (ROUTE_FAILS | ROUTE_ALONE))
+		/* MPI has threads of its own, which allocate. Generated code would lower the level
+		 * for every later route. */
+		if (route->flags & (ROUTE_FAILS | ROUTE_ALONE) || route->way == ROUTE_BY_JIT)
 			continue;
 		outcomes[i] = has_room ? try_with(route, MESSAGE_PAGES, peer) : MESSAGE_ABSENT;
 		if (outcomes[i] == MESSAGE_ABSENT)

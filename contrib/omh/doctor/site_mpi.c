@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/launcher.h"
 #include "contrib/observe/mpi/mpi_abi.h"
 #include "contrib/omh/tool.h"
 #include "doctor_mpi.h"
@@ -43,7 +44,7 @@ static bool load(const char *folder, const char *name)
 /* Beside the launcher, and then where the loader looks, as after "module load". */
 static bool load_launchers(void)
 {
-	const bool is_pmix = getenv("PMIX_RANK");
+	const bool is_pmix = omh_launcher_read().has_pmix;
 	const char *const names[] = { is_pmix ? "libmpi.so.40" : "libmpi.so.12",
 				      is_pmix ? "libmpi.so.12" : "libmpich.so.12", "libmpi.so" };
 	const size_t count = sizeof(names) / sizeof(*names);

@@ -13,8 +13,10 @@
 
 static const char usage[] =
 	"Usage: omh info [--json]\n\n"
-	"Lists the memory components, why each is on or off, every setting, and any other\n"
-	"OMH_* variable, which is ignored.\n";
+	"Says whether registrations are cached here, and what keeps them fresh. Lists the memory\n"
+	"components, why each is on or off, every setting, and any other OMH_* variable, which is\n"
+	"ignored.\n\n"
+	"  --json  print one JSON document\n";
 
 static json_t *support_names(unsigned support)
 {
@@ -93,7 +95,7 @@ static void list_settings(json_t *list, const char *trace)
 	}
 }
 
-static void print_headline(int kept)
+static void print_headline(int kept, const struct omh_totals *totals)
 {
 	fputs(PACKAGE_STRING ": ", stdout);
 	if (kept < 0)
@@ -106,30 +108,35 @@ static void print_headline(int kept)
 		      stdout);
 	else
 		fputs("releases are not seen, so caches register on every use", stdout);
+	printf("\nLevel: %s: ", totals->level_name);
+	tool_print(stdout, totals->level_cause);
 	puts("\n");
 }
 
 static int describe(bool json, const char *trace)
 {
 	json_t *components = NULL, *settings = NULL, *devices = devices_list();
+	struct omh_totals totals = { .size = sizeof(totals) };
 	int kept;
 
 	if (omh_init())
 		return tool_fail(EXIT_FAILURE, "%s", omh_last_error());
 	kept = probe_cache();
+	omh_read_totals(&totals);
 	if (json) {
 		components = json_array();
 		settings = json_array();
 	} else {
-		print_headline(kept);
+		print_headline(kept, &totals);
 	}
 	list_components(components);
 	if (!json)
 		devices_print(devices);
 	list_settings(settings, trace);
 	if (json)
-		tool_print_json(json_pack("{ss sb so so so so}", "version", PACKAGE_VERSION,
-					  "caching", kept > 0, "support",
+		tool_print_json(json_pack("{ss sb ss so so so so so}", "version", PACKAGE_VERSION,
+					  "caching", kept > 0, "level", totals.level_name,
+					  "level_cause", tool_string(totals.level_cause), "support",
 					  support_names(omh_support()), "components", components,
 					  "settings", settings, "devices", devices));
 	omh_finalize();
