@@ -24,16 +24,15 @@ static void read_text(const char *path, char *text, size_t size)
 }
 
 /* The least that this file says in the group and above it. A container may see only the top. */
-static size_t least_above(const char *root, const char *mount, const char *group, const char *file)
+static size_t least_above(const char *root, const char *folder, const char *group, const char *file,
+			  size_t least)
 {
-	size_t least = SIZE_MAX;
-
 	for (size_t length = strlen(group);; length--) {
 		char path[PATH_MAX], text[32];
 
 		if (!group[length] || group[length] == '/') {
-			snprintf(path, sizeof(path), "%s%s%.*s/%s", root, mount, (int)length, group,
-				 file);
+			snprintf(path, sizeof(path), "%s/sys/fs/cgroup/%s%.*s/%s", root, folder,
+				 (int)length, group, file);
 			read_text(path, text, sizeof(text));
 			if (*text >= '0' && *text <= '9' && strtoull(text, NULL, 10) < least)
 				least = strtoull(text, NULL, 10);
@@ -43,30 +42,39 @@ static size_t least_above(const char *root, const char *mount, const char *group
 	}
 }
 
+static bool has_memory(const char *controllers)
+{
+	for (const char *name = controllers; *name; name += *name == ',') {
+		const size_t length = strcspn(name, ",");
+
+		if (length == strlen("memory") && !strncmp(name, "memory", length))
+			return true;
+		name += length;
+	}
+	return false;
+}
+
 size_t omh_os_group_limit(const char *root)
 {
-	static const struct {
-		const char *controller, *mount, *file;
-	} limits[] = {
-		{ "::", "/sys/fs/cgroup", "memory.max" },
-		{ "::", "/sys/fs/cgroup", "memory.high" },
-		{ ":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes" },
-	};
 	char path[PATH_MAX], text[4096], *rest;
 	size_t least = SIZE_MAX;
 
 	snprintf(path, sizeof(path), "%s/proc/self/cgroup", root);
 	read_text(path, text, sizeof(text));
-	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		line += strcspn(line, ":");
-		for (size_t i = 0; i < sizeof(limits) / sizeof(limits[0]); i++) {
-			const size_t length = strlen(limits[i].controller);
-			const size_t limit = strncmp(line, limits[i].controller, length)
-						     ? SIZE_MAX
-						     : least_above(root, limits[i].mount,
-								   line + length, limits[i].file);
+	/* Each line is "number:controllers:group", and version 2's has no controllers. */
+	for (char *group = strtok_r(text, "\n", &rest); group;
+	     group = strtok_r(NULL, "\n", &rest)) {
+		strsep(&group, ":");
+		const char *controllers = strsep(&group, ":");
 
-			least = limit < least ? limit : least;
+		if (group && !*controllers) {
+			least = least_above(root, "", group, "memory.max", least);
+			least = least_above(root, "", group, "memory.high", least);
+		} else if (group && has_memory(controllers)) {
+			/* Controllers that share a mount may have no link under their own names. */
+			least = least_above(root, "memory", group, "memory.limit_in_bytes", least);
+			least = least_above(root, controllers, group, "memory.limit_in_bytes",
+					    least);
 		}
 	}
 	return least;

@@ -491,6 +491,11 @@ START_TEST(a_control_groups_limit_is_the_least_on_its_path)
 	ck_assert_uint_eq(omh_os_group_limit(root), 8000);
 	write_file(root, "sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "7000\n");
 	ck_assert_uint_eq(omh_os_group_limit(root), 7000);
+	write_file(root, "proc/self/cgroup",
+		   "6:name=memory:/other\n4:cpu,memory,pids:/slurm/job\n");
+	ck_assert_uint_eq(omh_os_group_limit(root), 7000);
+	write_file(root, "sys/fs/cgroup/cpu,memory,pids/slurm/memory.limit_in_bytes", "6000\n");
+	ck_assert_uint_eq(omh_os_group_limit(root), 6000);
 	nftw(root, remove_entry, 8, FTW_DEPTH);
 }
 
