@@ -2,14 +2,18 @@
  * The libfabric registrar on a model provider, since no software provider asks for every mr_mode
  * or takes device memory. transfer-ofi.sh has real ones.
  */
+#include <fcntl.h>
 #include <rdma/fi_errno.h>
 #include <stdbool.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "bundled.h"
 #include "opal_memhooks_ofi.h"
 
 enum {
 	PROVIDER_KEY = 7000,
+	ATTR_SIZE = 112, /* of struct fi_mr_attr in libfabric 2.6 */
 };
 
 static struct {
@@ -83,6 +87,11 @@ static int model_reg(struct fid *domain, const void *addr, size_t length, uint64
 static int model_regattr(struct fid *domain, const struct fi_mr_attr *attr, uint64_t flags,
 			 struct fid_mr **mr)
 {
+	/* ofi_mr_update_attr reads the fields of the version that the program asked for, which
+	 * may be later than the headers that we were built with. */
+	for (size_t i = offsetof(struct fi_mr_attr, device) + sizeof(attr->device); i < ATTR_SIZE;
+	     i++)
+		ck_assert_int_eq(((const char *)attr)[i], 0);
 	model.attr = *attr;
 	model.dmabuf_fd = -1;
 	if (!flags)
@@ -241,7 +250,10 @@ END_TEST
 static const struct {
 	const char *name;
 	int iface, ordinal;
-} devices[] = { { "cuda:0", FI_HMEM_CUDA, 0 }, { "rocm:12", 2, 12 }, { "ze:1", 3, 1 } };
+} devices[] = { { "cuda:0", FI_HMEM_CUDA, 0 },
+		{ "rocm:12", 2, 12 },
+		{ "ze:1", 3, 1 },
+		{ "ze:2.1", 3, 2 << 16 | 1 /* fi_hmem_ze_device(2, 1) */ } };
 
 static void expect_device(int row, int fd)
 {
@@ -253,7 +265,7 @@ static void expect_device(int row, int fd)
 	ck_assert_int_eq(model.attr.iface, devices[row].iface);
 	ck_assert_int_eq(model.attr.device.cuda, devices[row].ordinal);
 	ck_assert_uint_eq(model.access, FI_REMOTE_WRITE | FI_SEND | FI_WRITE);
-	ck_assert_int_eq(model.dmabuf_fd, fd);
+	ck_assert_int_eq(model.dmabuf_fd >= 0, fd >= 0);
 	ck_assert_ptr_eq(model.range.iov_base, DEVICE_ADDRESS);
 	ck_assert_uint_eq(model.range.iov_len, DEVICE_LENGTH);
 	ck_assert_uint_eq(omh_ofi_remote_address(key, (char *)DEVICE_ADDRESS + 9), 9);
@@ -265,9 +277,34 @@ START_TEST(device_memory_names_its_runtime_and_takes_a_dmabuf_where_libfabric_do
 	expect_device(_i, -1);
 	ck_assert(!(omh_ofi_registrar(ofi)->flags & OMH_REGISTRAR_DMABUF));
 	model.version = FI_VERSION(1, 20);
-	expect_device(_i, 42);
+	expect_device(_i, memfd_create("dma-buf", 0));
 	ck_assert(omh_ofi_registrar(ofi)->flags & OMH_REGISTRAR_DMABUF);
 	ck_assert_uint_eq(model.offset, DEVICE_OFFSET);
+}
+END_TEST
+
+/* In libfabric 2.6, opx copies the number in fi_opx_mr_reg_internal, and uses it in deferred work
+ * and in transfers. verbs has done with it at once, so descriptors need not run out there. */
+START_TEST(a_dmabuf_stays_open_for_a_provider_that_may_use_it_later)
+{
+	struct fi_fabric_attr fabric_attr = { .prov_name = _i ? "opx" : "verbs;ofi_rxm" };
+	const int fd = memfd_create("dma-buf", 0);
+	struct stat given, kept;
+	void *key;
+
+	info.fabric_attr = &fabric_attr;
+	info.caps = FI_HMEM;
+	open_model(0, 8);
+	ck_ok(reg_device(omh_ofi_registrar(ofi), "cuda:0", fd, &key));
+	model.reg_error = -FI_EINVAL;
+	const int used = model.dmabuf_fd;
+
+	ck_assert(reg_device(omh_ofi_registrar(ofi), "cuda:0", fd, &(void *){ NULL }));
+	ck_assert(model.dmabuf_fd == fd || fcntl(model.dmabuf_fd, F_GETFD) < 0);
+	ck_assert(!fstat(fd, &given) && !close(fd)); /* as the cache does */
+	ck_assert_int_eq(!fstat(used, &kept) && kept.st_ino == given.st_ino, _i);
+	dereg(key);
+	ck_assert_int_lt(fcntl(used, F_GETFD), 0);
 }
 END_TEST
 
@@ -304,6 +341,7 @@ int main(void)
 	tcase_add_loop_test(tests,
 			    device_memory_names_its_runtime_and_takes_a_dmabuf_where_libfabric_does,
 			    0, sizeof(devices) / sizeof(*devices));
+	tcase_add_loop_test(tests, a_dmabuf_stays_open_for_a_provider_that_may_use_it_later, 0, 2);
 	tcase_add_test(tests, a_device_or_a_huge_page_is_refused_with_its_remedy);
 	return run_tests("ofi", tests);
 }

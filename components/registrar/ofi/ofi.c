@@ -2,33 +2,20 @@
  * The libfabric registrar: a registration is a memory region, made in the way that the domain's
  * mr_mode asks. It is as thread-safe as its domain.
  */
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rdma/fi_errno.h>
 
+#include "abi.h"
 #include "components/registrar/copy.h"
 #include "components/registrar/refusal.h"
 #include "opal_memhooks_ofi.h"
 
-enum {
-	/* FI_MR_BASIC, which later headers deprecate: virtual addresses and provider keys. */
-	MODE_BASIC = 1,
-	KEY_ATTEMPTS = 1 << 16,
-};
-
-/*
- * FI_MR_DMABUF and its struct, which takes the place of mr_iov. They came with libfabric 1.20, and
- * stand here because the library that is loaded is often later than the headers.
- */
-#define FLAG_DMABUF ((uint64_t)1 << 40)
-struct dmabuf {
-	int fd;
-	uint64_t offset;
-	size_t length;
-	uintptr_t base; /* the address of offset 0 */
-};
+#define KEY_ATTEMPTS (1 << 16)
 
 struct omh_ofi {
 	struct omh_registrar registrar;
@@ -42,6 +29,7 @@ struct omh_ofi {
 struct region {
 	struct fid_mr *mr;
 	uintptr_t origin; /* the address that peers know as 0 */
+	int dmabuf;	  /* our copy of the descriptor, or -1 */
 };
 
 static uint64_t fabric_access(unsigned access)
@@ -57,23 +45,31 @@ static uint64_t fabric_access(unsigned access)
 	return rights;
 }
 
-/* libfabric wants the runtime and the ordinal, which a device's name gives, as in "cuda:1". */
+/* libfabric wants the runtime and the ordinal, which a device's name gives, as in "cuda:1". A GPU
+ * of any Level Zero driver but the first is "ze:DRIVER.DEVICE". */
 static int describe_device(const struct omh_ofi *ofi, const char *name, struct fi_mr_attr *attr)
 {
-	/* By fi_hmem_iface, of which older headers lack the last two. */
-	static const char *const runtimes[] = { [1] = "cuda:", [2] = "rocm:", [3] = "ze:" };
+	static const char *const runtimes[] = {
+		[OFI_HMEM_CUDA] = "cuda:", [OFI_HMEM_ROCR] = "rocm:", [OFI_HMEM_ZE] = "ze:"
+	};
 
 	if (!ofi->takes_devices)
 		return omh_set_error(-ENOTSUP,
 				     "the libfabric domain cannot reach the memory of %s (ask "
 				     "fi_getinfo for FI_HMEM)",
 				     name);
-	for (unsigned i = 1; i < sizeof(runtimes) / sizeof(*runtimes); i++) {
+	for (unsigned i = OFI_HMEM_CUDA; name && i <= OFI_HMEM_ZE; i++) {
+		char *rest;
+
 		if (strncmp(name, runtimes[i], strlen(runtimes[i])) != 0)
 			continue;
+		unsigned long number = strtoul(name + strlen(runtimes[i]), &rest, 10);
+
+		if (i == OFI_HMEM_ZE && *rest == '.')
+			number = number << OFI_ZE_DRIVER_SHIFT | strtoul(rest + 1, NULL, 10);
 		attr->iface = (enum fi_hmem_iface)i;
 		/* Every runtime's member of this union is the same int. */
-		attr->device.cuda = (int)strtol(name + strlen(runtimes[i]), NULL, 10);
+		attr->device.cuda = (int)number;
 		return 0;
 	}
 	return omh_set_error(-ENOTSUP,
@@ -83,36 +79,43 @@ static int describe_device(const struct omh_ofi *ofi, const char *name, struct f
 }
 
 static int register_once(struct fid_domain *domain, const struct omh_registration *what,
-			 struct fi_mr_attr attr, struct fid_mr **mr)
+			 union ofi_mr_attr *attr, struct region *region)
 {
 	const struct iovec range = { what->addr, what->length };
+	const struct ofi_dmabuf dmabuf = { region->dmabuf >= 0 ? region->dmabuf : what->dmabuf_fd,
+					   what->dmabuf_offset, what->length,
+					   (uintptr_t)what->addr - what->dmabuf_offset };
+	int error;
 
 	if (!what->device)
-		return fi_mr_reg(domain, what->addr, what->length, attr.access, 0,
-				 attr.requested_key, 0, mr, NULL);
-	if (what->dmabuf_fd >= 0) {
-		const struct dmabuf dmabuf = { what->dmabuf_fd, what->dmabuf_offset, what->length,
-					       (uintptr_t)what->addr - what->dmabuf_offset };
-
-		attr.mr_iov = (const void *)&dmabuf;
-		return fi_mr_regattr(domain, &attr, FLAG_DMABUF, mr);
-	}
-	attr.mr_iov = &range;
-	return fi_mr_regattr(domain, &attr, 0, mr);
+		return fi_mr_reg(domain, what->addr, what->length, attr->known.access, 0,
+				 attr->known.requested_key, 0, &region->mr, NULL);
+	attr->known.mr_iov = dmabuf.fd >= 0 ? (const void *)&dmabuf : &range;
+	error = fi_mr_regattr(domain, &attr->known, dmabuf.fd >= 0 ? OFI_MR_DMABUF : 0,
+			      &region->mr);
+	attr->known.mr_iov = NULL;
+	return error;
 }
 
 /* A key may be taken by the program's own regions, or by ours once the counter has wrapped. */
 static int register_with_free_key(struct omh_ofi *ofi, const struct omh_registration *what,
-				  struct fi_mr_attr attr, struct fid_mr **mr)
+				  union ofi_mr_attr *attr, struct region *region)
 {
 	uint64_t attempts = 0;
 	int error;
 
 	do {
-		attr.requested_key = ++ofi->next_key & ofi->key_mask;
-		error = register_once(ofi->domain, what, attr, mr);
+		attr->known.requested_key = ++ofi->next_key & ofi->key_mask;
+		error = register_once(ofi->domain, what, attr, region);
 	} while (error == -FI_ENOKEY && attempts < ofi->key_mask && ++attempts < KEY_ATTEMPTS);
 	return error;
+}
+
+static void free_region(struct region *region)
+{
+	if (region->dmabuf >= 0)
+		close(region->dmabuf);
+	free(region);
 }
 
 static int refuse_region(const struct omh_ofi *ofi, int error, const struct omh_registration *what)
@@ -132,8 +135,8 @@ static int refuse_region(const struct omh_ofi *ofi, int error, const struct omh_
 static int register_pages(void *context, const struct omh_registration *what, void **key)
 {
 	struct omh_ofi *ofi = context;
-	struct fi_mr_attr attr = { .iov_count = 1, .access = fabric_access(what->access) };
-	int error = what->device ? describe_device(ofi, what->device->name, &attr) : 0;
+	union ofi_mr_attr attr = { .room = { 0 } };
+	int error = what->device ? describe_device(ofi, what->device->name, &attr.known) : 0;
 
 	if (error)
 		return error;
@@ -141,7 +144,19 @@ static int register_pages(void *context, const struct omh_registration *what, vo
 
 	if (!region)
 		return omh_set_error(-ENOMEM, "there is no memory to record a libfabric region");
-	error = register_with_free_key(ofi, what, attr, &region->mr);
+	*region = (struct region){ .dmabuf = -1 };
+	/* The cache closes its descriptor when we return. libibverbs has done with it by then, but
+	 * another provider, such as opx, may use it for as long as the region lasts. */
+	if (what->device && what->dmabuf_fd >= 0 && !ofi->over_verbs &&
+	    (region->dmabuf = fcntl(what->dmabuf_fd, F_DUPFD_CLOEXEC, 0)) < 0) {
+		free(region);
+		return omh_set_error(
+			-EMFILE,
+			"no descriptor is free for a libfabric region's dma-buf (raise ulimit -n)");
+	}
+	attr.known.iov_count = 1;
+	attr.known.access = fabric_access(what->access);
+	error = register_with_free_key(ofi, what, &attr, region);
 	if (!error && ofi->endpoint) {
 		error = fi_mr_bind(region->mr, &ofi->endpoint->fid, 0);
 		if (!error)
@@ -150,7 +165,7 @@ static int register_pages(void *context, const struct omh_registration *what, vo
 			fi_close(&region->mr->fid);
 	}
 	if (error) {
-		free(region);
+		free_region(region);
 		return refuse_region(ofi, error, what);
 	}
 	region->origin = ofi->virtual_addresses ? 0 : (uintptr_t)what->addr;
@@ -177,7 +192,7 @@ static void ofi_dereg(void *context, void *key)
 {
 	(void)context;
 	fi_close(&omh_ofi_mr(key)->fid);
-	free(key);
+	free_region(key);
 }
 
 /* A layered provider is named as in "verbs;ofi_rxm". */
@@ -210,7 +225,7 @@ int omh_ofi_open(struct fid_domain *domain, const struct fi_info *info, struct f
 	int mode = info->domain_attr->mr_mode;
 	size_t key_size = info->domain_attr->mr_key_size;
 
-	if (mode == MODE_BASIC)
+	if (mode == OFI_MR_BASIC)
 		mode = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
 	if (mode & (FI_MR_RAW | FI_MR_MMU_NOTIFY))
 		return omh_set_error(-ENOTSUP, "the domain needs FI_MR_RAW or FI_MR_MMU_NOTIFY "
