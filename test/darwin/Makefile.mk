@@ -19,7 +19,8 @@ TESTS += test/darwin/model
 test_darwin_model_SOURCES = \
 	test/darwin/calls.c test/darwin/model.c test/darwin/model.h test/darwin/zones.c \
 	test/darwin/sdk/mach/mach.h test/darwin/sdk/malloc/malloc.h \
-	components/memory/darwin/darwin.c components/memory/darwin/zones.c
+	components/memory/darwin/darwin.c components/memory/darwin/state.c \
+	components/memory/darwin/zones.c
 test_darwin_model_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test/darwin/sdk $(CHECK_CFLAGS)
 test_darwin_model_LDADD = $(CHECK_LIBS)
 endif

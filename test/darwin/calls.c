@@ -1,4 +1,4 @@
-/* The interposed calls, over a model of the kernel. */
+/* The interposed calls, over a model of the kernel after xnu-11417.121.6. */
 #include "model.h"
 
 #define INTERPOSE(name) __typeof__(name) *const HOOKED(name) = hook_##name;
@@ -7,6 +7,7 @@
 #define START ((uintptr_t)1 << 32)
 #define LENGTH ((size_t)1 << 20)
 #define SELF mach_task_self()
+#define BEHAVIOR_FREE 6
 
 static kern_return_t place(uint64_t *start, uint64_t length, int flags)
 {
@@ -42,6 +43,41 @@ static kern_return_t place(uint64_t *start, uint64_t length, int flags)
 				 unsigned g)                                                       \
 	{                                                                                          \
 		return vm##_map(task, start, length, a, flags, b, c, d, *e, *f, g);                \
+	}                                                                                          \
+	kern_return_t vm##_remap_new(vm_map_t task, uint64_t *start, uint64_t length, uint64_t a,  \
+				     int flags, unsigned b, uint64_t c, int d, int *e, int *f,     \
+				     unsigned g)                                                   \
+	{                                                                                          \
+		return vm##_remap(task, start, length, a, flags, b, c, d, e, f, g);                \
+	}                                                                                          \
+	/* In vm_user.c these two end in vm_map_copy_overwrite, as vm_copy does. */                \
+	kern_return_t vm##_write(vm_map_t task, uint64_t start, uintptr_t from, unsigned length)   \
+	{                                                                                          \
+		return vm##_copy(task, from, length, start);                                       \
+	}                                                                                          \
+	kern_return_t vm##_read_overwrite(vm_map_t source, uint64_t from, uint64_t length,         \
+					  uint64_t start, uint64_t *read)                          \
+	{                                                                                          \
+		*read = source;                                                                    \
+		return vm##_copy(SELF, from, length, start);                                       \
+	}                                                                                          \
+	/* vm_map_protect remaps a copy for VM_PROT_COPY. */                                       \
+	kern_return_t vm##_protect(vm_map_t task, uint64_t start, uint64_t length, int is_most,    \
+				   int protection)                                                 \
+	{                                                                                          \
+		return protection & VM_PROT_COPY ? vm##_deallocate(task, start, length) : is_most; \
+	}                                                                                          \
+	kern_return_t vm##_msync(vm_map_t task, uint64_t start, uint64_t length, unsigned flags)   \
+	{                                                                                          \
+		return flags & (VM_SYNC_KILLPAGES | VM_SYNC_INVALIDATE)                            \
+			       ? vm##_deallocate(task, start, length)                              \
+			       : 0;                                                                \
+	}                                                                                          \
+	/* madvise is a wrapper of vm_map_behavior_set. */                                         \
+	kern_return_t vm##_behavior_set(vm_map_t task, uint64_t start, uint64_t length,            \
+					int behavior)                                              \
+	{                                                                                          \
+		return behavior == BEHAVIOR_FREE ? vm##_deallocate(task, start, length) : 0;       \
 	}
 KERNEL(vm)
 KERNEL(mach_vm)
@@ -91,7 +127,24 @@ START_TEST(mach_calls_are_bracketed)
 	ck_assert(!EITHER(vm_remap)(SELF, &start, LENGTH, 1, VM_FLAGS_OVERWRITE, 2, 3, 4, &five,
 				    &six, 7));
 	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 1);
+	ck_assert(!EITHER(vm_remap_new)(SELF, &start, LENGTH, 1, VM_FLAGS_OVERWRITE, 2, 3, 4, &five,
+					&six, 7));
+	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 1);
+	ck_assert(!EITHER(vm_write)(SELF, START, 1, LENGTH));
+	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 0);
+	ck_assert(!EITHER(vm_read_overwrite)(SELF + 1, 1, LENGTH, START, &(uint64_t){ 0 }));
+	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 0);
+	ck_assert(!EITHER(vm_protect)(SELF, START, LENGTH, 0, VM_PROT_COPY | PROT_READ));
+	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 0);
+	ck_assert(!EITHER(vm_msync)(SELF, START, LENGTH, VM_SYNC_KILLPAGES));
+	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 0);
+	ck_assert(!EITHER(vm_behavior_set)(SELF, START, LENGTH, BEHAVIOR_FREE));
+	expect(START, LENGTH, OMH_EVENT_PRECAUTION, 0);
 
+	ck_assert(!EITHER(vm_protect)(SELF, START, LENGTH, 0, PROT_READ));
+	ck_assert(!EITHER(vm_msync)(SELF, START, LENGTH, 1));
+	ck_assert(!EITHER(vm_behavior_set)(SELF, START, LENGTH, VM_BEHAVIOR_WILLNEED));
+	expect(0, 0, 0, 0);
 	ck_assert(!EITHER(vm_allocate)(SELF, &start, LENGTH, VM_FLAGS_ANYWHERE));
 	ck_assert_uint_eq(record.allocations.start, 2 * START);
 	expect(0, 0, 0, 1);
@@ -121,6 +174,10 @@ START_TEST(posix_calls_are_reported)
 		expect(harmless ? 0 : start, harmless ? 0 : LENGTH,
 		       harmless ? 0 : OMH_EVENT_PRECAUTION, 0);
 	}
+	HOOKED(msync)(pages, LENGTH, _i ? MS_KILLPAGES : MS_INVALIDATE);
+	expect(start, LENGTH, OMH_EVENT_PRECAUTION, 0);
+	ck_assert(!HOOKED(msync)(pages, LENGTH, MS_SYNC));
+	expect(0, 0, 0, 0);
 	ck_assert(HOOKED(shmdt)(pages) == -1 && errno == EINVAL);
 	expect(start, ((size_t)1 << 63) - start, OMH_EVENT_PRECAUTION, 0);
 	ck_assert(HOOKED(munmap)(pages, SIZE_MAX) == -1 && errno == EINVAL);
@@ -157,6 +214,7 @@ END_TEST
 
 void add_call_tests(TCase *tests)
 {
+	model_interposed_munmap = HOOKED(munmap);
 	tcase_add_loop_test(tests, mach_calls_are_bracketed, 0, 2);
 	tcase_add_loop_test(tests, posix_calls_are_reported, 0, 2);
 	tcase_add_loop_test(tests, later_zones_are_patched_before_their_maker_has_them, 0, 3);

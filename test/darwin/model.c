@@ -285,9 +285,15 @@ malloc_zone_t *model_zone(unsigned version, malloc_zone_t *helper)
 	return (malloc_zone_t *)(pages + page - length);
 }
 
+void open_with(malloc_zone_t *zone)
+{
+	malloc_zone_register(zone);
+	ck_assert_pstr_eq(omh_memory_darwin.open(), NULL);
+}
+
 /* ---- system.c ---- */
 
-DECLARE_HOOKED(munmap)
+int (*model_interposed_munmap)(void *, size_t);
 
 static void *host_realloc(void *block, size_t size)
 {
@@ -307,7 +313,7 @@ const char *omh_darwin_prepare(void)
 void *omh_darwin_host_function(const char *name)
 {
 	if (!strcmp(name, "munmap"))
-		return model.no_interposing ? munmap : HOOKED(munmap);
+		return model.no_interposing ? munmap : model_interposed_munmap;
 	if (!strcmp(name, "free"))
 		return model.foreign_allocator ? unseen_free : model_free;
 	return host_realloc;
@@ -335,7 +341,7 @@ void omh_darwin_protect(void *start, size_t length, int protection)
 	ck_assert(!mprotect((char *)start - offset, page, protection));
 }
 
-bool omh_darwin_has_stack(uintptr_t start, size_t length)
+bool omh_darwin_may_lose(uintptr_t start, size_t length)
 {
 	return model.stack - start < length;
 }

@@ -45,7 +45,7 @@ extern _Thread_local struct record {
 
 /* What dyld would bind the host to. */
 #define HOOKED(name) interposed_##name
-#define DECLARE_HOOKED(name) extern __typeof__(name) *const HOOKED(name);
+extern int (*model_interposed_munmap)(void *start, size_t length);
 
 /* Registers the default zone and opens the component. */
 void open_with(malloc_zone_t *zone);

@@ -62,6 +62,36 @@ static void *map(void *start, int flags)
 	return mmap(start, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | flags, -1, 0);
 }
 
+static void remap_over(void *block)
+{
+	vm_prot_t now = VM_PROT_DEFAULT, most = VM_PROT_DEFAULT;
+	vm_address_t start = (vm_address_t)block;
+
+	vm_remap_new(mach_task_self(), &start, SIZE, 0, VM_FLAGS_OVERWRITE, mach_task_self(),
+		     (vm_address_t)map(NULL, 0), FALSE, &now, &most, VM_INHERIT_DEFAULT);
+}
+
+static void check_what_can_lose_pages(void)
+{
+	FILE *file = tmpfile();
+	vm_address_t purgeable = 0;
+	void *mapping =
+		!file || ftruncate(fileno(file), SIZE)
+			? MAP_FAILED
+			: mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(file), 0);
+
+	if (mapping == MAP_FAILED || vm_allocate(mach_task_self(), &purgeable, SIZE,
+						 VM_FLAGS_ANYWHERE | VM_FLAGS_PURGABLE)) {
+		report("files and purgeable", SIZE, "FAIL: not mapped");
+	} else {
+		report("a mapped file", SIZE, keep(mapping, SIZE) ? "FAIL: cached" : NULL);
+		report("purgeable memory", SIZE,
+		       keep((void *)purgeable, SIZE) ? "FAIL: cached" : NULL);
+	}
+	if (file)
+		fclose(file);
+}
+
 static void check_routes(void)
 {
 	for (size_t size = 16; size <= 64 << 20; size *= 4) {
@@ -76,6 +106,8 @@ static void check_routes(void)
 	ROUTE("munmap", SIZE, map(NULL, 0), munmap(block, SIZE));
 	ROUTE("mmap(MAP_FIXED)", SIZE, map(NULL, 0), map(block, MAP_FIXED));
 	ROUTE("madvise", SIZE, map(NULL, 0), madvise(block, SIZE, MADV_FREE_REUSABLE));
+	ROUTE("msync", SIZE, map(NULL, 0), msync(block, SIZE, MS_KILLPAGES));
+	ROUTE("vm_remap_new", SIZE, map(NULL, 0), remap_over(block));
 	ROUTE("vm_deallocate", SIZE, map(NULL, 0),
 	      vm_deallocate(mach_task_self(), (vm_address_t)block, SIZE));
 }
@@ -118,6 +150,7 @@ int main(void)
 	failures +=
 		pthread_create(&thread, NULL, use_new_thread, NULL) || pthread_join(thread, NULL);
 	check_routes();
+	check_what_can_lose_pages();
 	puts(failures ? "FAILED" : "PASSED");
 	return failures != 0;
 }

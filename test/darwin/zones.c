@@ -15,12 +15,6 @@ enum {
 	NEWEST = 16
 };
 
-void open_with(malloc_zone_t *zone)
-{
-	malloc_zone_register(zone);
-	ck_assert_pstr_eq(omh_memory_darwin.open(), NULL);
-}
-
 static void expect_block(const struct events *events, const void *block, unsigned flags)
 {
 	ck_assert_uint_eq(events->count, block != NULL);
@@ -316,6 +310,22 @@ START_TEST(a_child_hooks_the_nano_zone_again_unless_a_library_had_it)
 }
 END_TEST
 
+/* libmalloc's malloc_zone_unregister leaves the zone to its maker, who need not call destroy. */
+START_TEST(a_fork_leaves_an_unregistered_zone_alone)
+{
+	malloc_zone_t *zone = model_zone(NEWEST, NULL);
+	int status;
+
+	open_with(model_zone(NEWEST, NULL));
+	open_with(zone);
+	malloc_zone_unregister(zone);
+	omh_darwin_protect(zone, 1, PROT_NONE);
+	if (!fork())
+		_exit(!omh_memory_darwin.admit(4096, 4096));
+	ck_assert(wait(&status) > 0 && status == 0);
+}
+END_TEST
+
 START_TEST(one_zone_too_many_stops_caching)
 {
 	for (int i = 0; i < 256; i++)
@@ -375,6 +385,7 @@ int main(void)
 	tcase_add_test(tests, displaced_hooks_stop_caching);
 	tcase_add_loop_test(tests, a_child_hooks_the_nano_zone_again_unless_a_library_had_it, 0,
 			    FORK_CASES);
+	tcase_add_test(tests, a_fork_leaves_an_unregistered_zone_alone);
 	tcase_add_test(tests, one_zone_too_many_stops_caching);
 	tcase_add_test(tests, zones_come_and_go_in_several_threads);
 	add_call_tests(tests);

@@ -1,7 +1,7 @@
 /*
  * Sees every block of every malloc zone, the mapping calls of the program and of libSystem, and
- * dlclose. Misses direct system calls and Mach traps, and the stack that the kernel takes from an
- * exiting thread, so stacks are not cached.
+ * dlclose. Misses direct system calls and Mach traps, which Apple does not support. Stacks, files
+ * and purgeable memory can lose pages with no call, and are not cached.
  */
 #include "darwin.h"
 
@@ -10,12 +10,12 @@
 #include "config.h"
 #include "private.h"
 
-atomic_bool omh_darwin_is_open;
-
 static const char *darwin_open(void)
 {
 	const char *why = omh_darwin_prepare();
 
+	if (!omh_darwin_self)
+		omh_darwin_self = &omh_memory_darwin;
 	if (!why)
 		why = omh_zones_watch_forks();
 	if (!why)
@@ -74,7 +74,7 @@ static const char *darwin_self_test(void)
 
 static bool darwin_admit(uintptr_t start, size_t length)
 {
-	return omh_zones_refresh() && !omh_darwin_has_stack(start, length);
+	return omh_zones_refresh() && !omh_darwin_may_lose(start, length);
 }
 
 const struct omh_memory_component omh_memory_darwin = {

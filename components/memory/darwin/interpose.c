@@ -35,8 +35,8 @@ static struct bracket begin(bool releases, uintptr_t start, size_t length, unsig
 	if (start + length < start || end < start)
 		return (struct bracket){ 0 };
 	start &= -page;
-	return (struct bracket){ true, omh_hook_release_begin(&omh_memory_darwin, start,
-							      end - start, flags) };
+	return (struct bracket){ true, omh_hook_release_begin(omh_darwin_self, start, end - start,
+							      flags) };
 }
 
 static void end(struct bracket bracket)
@@ -70,6 +70,12 @@ static bool is_harmless(int advice)
 	return (advice >= MADV_NORMAL && advice <= MADV_WILLNEED) || advice == MADV_FREE_REUSE;
 }
 
+static bool is_harmless_behavior(vm_behavior_t behavior)
+{
+	return (behavior >= VM_BEHAVIOR_DEFAULT && behavior <= VM_BEHAVIOR_WILLNEED) ||
+	       behavior == VM_BEHAVIOR_REUSE;
+}
+
 static void zones_changed(void)
 {
 	int saved_errno = errno;
@@ -92,14 +98,24 @@ HOOK(int, madvise, (void *start, size_t length, int advice), (start, length, adv
      !is_harmless(advice), (uintptr_t)start, length, POSSIBLE)
 HOOK(int, posix_madvise, (void *start, size_t length, int advice), (start, length, advice), ,
      !is_harmless(advice), (uintptr_t)start, length, POSSIBLE)
+HOOK(int, msync, (void *start, size_t length, int flags), (start, length, flags), ,
+     flags & (MS_INVALIDATE | MS_KILLPAGES), (uintptr_t)start, length, POSSIBLE)
 /* The segment's length is unknown. */
 HOOK(int, shmdt, (const void *start), (start), ,
      true, (uintptr_t)start, (SIZE_MAX >> 1) - (uintptr_t)start, POSSIBLE)
 
-/* Each Mach call has two names, with types of the same width. */
+/* Each Mach call has two names, with types of the same width. The headers also declare vm_map_64,
+ * but no 64-bit libSystem has it. */
 #define IS_OURS (task == mach_task_self())
 #define IF_MAPPED if (result == KERN_SUCCESS && IS_OURS) mapped(*start, length)
 #define IF_OVERWRITING IS_OURS && (flags & VM_FLAGS_OVERWRITE), start ? *start : 0, length, POSSIBLE
+#define REMAP_HOOK(vm, name) \
+HOOK(kern_return_t, name, \
+     (vm_map_t task, vm##_address_t *start, vm##_size_t length, vm##_address_t mask, int flags, \
+      vm_map_t source, vm##_address_t from, boolean_t copy, vm_prot_t *now, vm_prot_t *most, \
+      vm_inherit_t inherit), \
+     (task, start, length, mask, flags, source, from, copy, now, most, inherit), \
+     IF_MAPPED, IF_OVERWRITING)
 #define MACH_HOOKS(vm) \
 HOOK(kern_return_t, vm##_deallocate, (vm_map_t task, vm##_address_t start, vm##_size_t length), \
      (task, start, length), , IS_OURS, start, length, CERTAIN) \
@@ -115,12 +131,28 @@ HOOK(kern_return_t, vm##_map, \
       vm_prot_t most, vm_inherit_t inherit), \
      (task, start, length, mask, flags, object, offset, copy, now, most, inherit), \
      IF_MAPPED, IF_OVERWRITING) \
-HOOK(kern_return_t, vm##_remap, \
-     (vm_map_t task, vm##_address_t *start, vm##_size_t length, vm##_address_t mask, int flags, \
-      vm_map_t source, vm##_address_t from, boolean_t copy, vm_prot_t *now, vm_prot_t *most, \
-      vm_inherit_t inherit), \
-     (task, start, length, mask, flags, source, from, copy, now, most, inherit), \
-     IF_MAPPED, IF_OVERWRITING)
+REMAP_HOOK(vm, vm##_remap) \
+REMAP_HOOK(vm, vm##_remap_new) \
+HOOK(kern_return_t, vm##_write, \
+     (vm_map_t task, vm##_address_t start, vm_offset_t from, mach_msg_type_number_t length), \
+     (task, start, from, length), , IS_OURS, start, length, POSSIBLE) \
+HOOK(kern_return_t, vm##_read_overwrite, \
+     (vm_map_t source, vm##_address_t from, vm##_size_t length, vm##_address_t start, \
+      vm##_size_t *copied), \
+     (source, from, length, start, copied), , true, start, length, POSSIBLE) \
+HOOK(kern_return_t, vm##_protect, \
+     (vm_map_t task, vm##_address_t start, vm##_size_t length, boolean_t is_most, \
+      vm_prot_t protection), \
+     (task, start, length, is_most, protection), , \
+     IS_OURS && (protection & VM_PROT_COPY), start, length, POSSIBLE) \
+HOOK(kern_return_t, vm##_msync, \
+     (vm_map_t task, vm##_address_t start, vm##_size_t length, vm_sync_t flags), \
+     (task, start, length, flags), , \
+     IS_OURS && (flags & (VM_SYNC_INVALIDATE | VM_SYNC_KILLPAGES)), start, length, POSSIBLE) \
+HOOK(kern_return_t, vm##_behavior_set, \
+     (vm_map_t task, vm##_address_t start, vm##_size_t length, vm_behavior_t behavior), \
+     (task, start, length, behavior), , \
+     IS_OURS && !is_harmless_behavior(behavior), start, length, POSSIBLE)
 
 MACH_HOOKS(vm)
 MACH_HOOKS(mach_vm)
@@ -142,6 +174,6 @@ INTERPOSE(malloc_zone_register)
 static void hook_malloc_zone_unregister(malloc_zone_t *zone)
 {
 	malloc_zone_unregister(zone);
-	zones_changed();
+	omh_zones_await_readers();
 }
 INTERPOSE(malloc_zone_unregister)

@@ -15,7 +15,7 @@ static void image_going(const struct mach_header *header, intptr_t slide)
 		const struct segment_command_64 *segment = (const void *)next;
 
 		if (segment->cmd == LC_SEGMENT_64)
-			omh_hook_release(&omh_memory_darwin, segment->vmaddr + (uintptr_t)slide,
+			omh_hook_release(omh_darwin_self, segment->vmaddr + (uintptr_t)slide,
 					 segment->vmsize, OMH_EVENT_IN_ALLOCATOR);
 		next += segment->cmdsize;
 	}
@@ -85,15 +85,26 @@ void omh_darwin_protect(void *start, size_t length, int protection)
 		vm_protect(mach_task_self(), (vm_address_t)start, length, FALSE, protection);
 }
 
-/* In doubt, it has. */
-bool omh_darwin_has_stack(uintptr_t start, size_t length)
+static bool is_purgeable(uintptr_t address)
+{
+	int state = 0;
+
+	return vm_purgable_control(mach_task_self(), address, VM_PURGABLE_GET_STATE, &state) ==
+	       KERN_SUCCESS;
+}
+
+/* The kernel takes a stack as its thread exits, and a file's pages when any process cuts it. */
+bool omh_darwin_may_lose(uintptr_t start, size_t length)
 {
 	vm_region_submap_short_info_data_64_t info;
 
 	for (uintptr_t address = start; address - start < length;) {
-		address = read_region(address, &info);
-		if (!address || info.user_tag == VM_MEMORY_STACK)
+		const uintptr_t end = read_region(address, &info);
+
+		if (!end || info.user_tag == VM_MEMORY_STACK || info.external_pager ||
+		    is_purgeable(address))
 			return true;
+		address = end;
 	}
 	return false;
 }

@@ -86,7 +86,7 @@ static struct call enter(const void *subject)
 static struct call enter_bracket(const void *subject, uintptr_t start, size_t length,
 				 unsigned flags)
 {
-	omh_ticket ticket = omh_hook_release_begin(&omh_memory_darwin, start, length,
+	omh_ticket ticket = omh_hook_release_begin(omh_darwin_self, start, length,
 						   OMH_EVENT_PRECAUTION | flags);
 	struct call call = enter(subject);
 
@@ -115,7 +115,7 @@ static struct call enter_release(malloc_zone_t *zone, void *block, unsigned flag
 	if (!size)
 		return (struct call){ 0 };
 	if (!outer)
-		omh_hook_release(&omh_memory_darwin, start, size, OMH_EVENT_MALLOC | flags);
+		omh_hook_release(omh_darwin_self, start, size, OMH_EVENT_MALLOC | flags);
 	return enter_bracket(block, start & -page, (start % page + size + page - 1) & -page,
 			     outer ? OMH_EVENT_IN_ALLOCATOR : 0);
 }
@@ -317,12 +317,18 @@ const char *omh_zones_patch(void)
 	return why;
 }
 
+void omh_zones_await_readers(void)
+{
+	pthread_mutex_lock(&lock);
+	pthread_mutex_unlock(&lock);
+}
+
 bool omh_zones_refresh(void)
 {
 	const char *why = omh_darwin_is_open ? omh_zones_patch() : NULL;
 
 	if (why)
-		omh_hook_lost(&omh_memory_darwin, why);
+		omh_hook_lost(omh_darwin_self, why);
 	return !why;
 }
 
@@ -330,22 +336,30 @@ bool omh_zones_refresh(void)
 
 static bool was_whole;
 
+/* Only zones that are registered may be read: another may be gone, with no call of its destroy. */
 static void before_fork(void)
 {
+	malloc_zone_t *const *zones;
+
 	pthread_mutex_lock(&lock);
 	was_whole = true;
-	for (const struct patch *patch = patches; patch < patches + MAX_ZONES; patch++)
-		was_whole &= !patch->zone || !check_zone(patch->zone);
+	for (unsigned i = omh_darwin_list_zones(&zones); i--;) {
+		const malloc_zone_t *zone = zones[i];
+
+		was_whole &= !find(zone) || !check_zone(zone);
+	}
 	pthread_mutex_unlock(&lock);
 }
 
 /* libmalloc has just given the nano zone new functions, which never call the ones they replace. */
 static void after_fork_in_child(void)
 {
+	malloc_zone_t *const *zones;
+
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	for (const struct patch *patch = patches; was_whole && patch < patches + MAX_ZONES; patch++)
-		if (patch->zone && check_zone(patch->zone))
-			patch_zone(patch->zone);
+	for (unsigned i = was_whole ? omh_darwin_list_zones(&zones) : 0; i--;)
+		if (find(zones[i]) && check_zone(zones[i]))
+			patch_zone(zones[i]);
 }
 
 const char *omh_zones_watch_forks(void)
