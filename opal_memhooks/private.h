@@ -105,6 +105,9 @@ bool omh_watch_is_shared(const struct omh_watch *watch);
  * may do the same. */
 #define OMH_CACHE_WHOLE_LIMIT ((uint64_t)1 << 62)
 
+/* In a chunk's flags: what the device's prepare did has been undone, so a hit must run it again. */
+#define OMH_CHUNK_UNPREPARED ((uint64_t)1 << 63)
+
 /* ---- The platform, for built-in components alone. None of it calls malloc or fires a hook. ----
  */
 

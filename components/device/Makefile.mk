@@ -22,7 +22,7 @@ if BUILD_DEVICE
 lib_LTLIBRARIES += libopal_memhooks_device.la
 include_HEADERS += %D%/opal_memhooks_device.h
 pkgconfig_DATA += %D%/opal_memhooks_device.pc
-dist_man_MANS += %D%/omh_device_of.3
+dist_man_MANS += %D%/omh_device_of.3 %D%/opal_memhooks_device.7
 libopal_memhooks_device_la_SOURCES =
 libopal_memhooks_device_la_LIBADD = libgpu.la
 # ROCm keeps pointers to its callback, so it is never unloaded.

@@ -64,16 +64,22 @@ static inline int query(const struct omh_cache *cache, uintptr_t address, struct
 	return error ? error : has(chunk, address) ? 0 : -ENOENT;
 }
 
-/* A device that cannot answer is doubted. */
+/* A device that cannot answer is doubted. For a hit, the chunk must also be ready for a transfer.
+ */
 static OMH_INLINE bool is_unchanged(const struct omh_cache *cache, const struct omh_chunk *known,
-				    uintptr_t address)
+				    uintptr_t address, bool is_hit)
 {
+	const struct omh_device *const device = &cache->device;
 	struct omh_chunk now;
 
-	return !(known->flags & OMH_CHUNK_HAS_ID) ||
-	       (!query(cache, address, &now) && now.id[0] == known->id[0] &&
-		now.id[1] == known->id[1] && now.base == known->base &&
-		now.length == known->length && now.flags == known->flags);
+	if (!(known->flags & OMH_CHUNK_HAS_ID))
+		return true;
+	if (query(cache, address, &now) || now.id[0] != known->id[0] || now.id[1] != known->id[1] ||
+	    now.base != known->base || now.length != known->length ||
+	    (now.flags ^ known->flags) & WATCHED)
+		return false;
+	return !(is_hit && now.flags & OMH_CHUNK_UNPREPARED && device->prepare &&
+		 device->prepare(device->context, &now));
 }
 
 static bool invalidate(struct omh_region *region)
@@ -98,7 +104,7 @@ static OMH_INLINE bool serves(const struct omh_cache *cache, struct omh_region *
 		if ((uintptr_t)chunk[count / 2].base <= addr)
 			chunk += count / 2;
 	for (uintptr_t at = addr; at < addr + length; at = end_of(chunk++))
-		if (!is_unchanged(cache, chunk, at))
+		if (!is_unchanged(cache, chunk, at, true))
 			return invalidate(region);
 	return true;
 }
@@ -141,7 +147,7 @@ bool omh_device_check(const struct omh_cache *cache, struct omh_region *region)
 	const struct omh_chunks *const chunks = omh_chunks_of(region);
 
 	for (size_t i = 0; chunks && i < chunks->count; i++)
-		if (!is_unchanged(cache, &chunks->of[i], (uintptr_t)chunks->of[i].base))
+		if (!is_unchanged(cache, &chunks->of[i], (uintptr_t)chunks->of[i].base, false))
 			return invalidate(region);
 	return true;
 }
@@ -262,7 +268,7 @@ void omh_device_sweep(struct omh_cache *cache, size_t regions)
 		pthread_mutex_unlock(&cache->set.lock);
 		for (size_t i = 0; i < count; i++)
 			if (!is_unchanged(cache, &samples[i].chunk,
-					  (uintptr_t)samples[i].chunk.base))
+					  (uintptr_t)samples[i].chunk.base, false))
 				gone |= 1u << i;
 		pthread_mutex_lock(&cache->set.lock);
 		if (generation != omh_generation)

@@ -1,10 +1,12 @@
 /* The add-on's calls, its self-test and its answers to bad input, on each vendor's model. */
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "components/device/cuda/cuda_api.h"
 #include "suite.h"
+#include "test/deny.h"
 
 static int (*const opens[])(int, const struct omh_device **) = { omh_cuda_open, omh_rocm_open,
 								 omh_ze_open };
@@ -23,6 +25,7 @@ static void start(int which)
 	attr.device = device;
 	ck_ok(omh_init());
 	ck_ok(omh_cache_create(&attr, &cache));
+	vram_trim(); /* what the self-test freed */
 	vendor = omh_vendors[which];
 	buffer = (struct omh_buffer){ .gpu = device->context };
 	ck_assert(!vendor->enter(&buffer));
@@ -33,6 +36,13 @@ static char *allocate(size_t length)
 	buffer.length = length;
 	ck_assert(!vendor->allocate(&buffer));
 	return buffer.addr;
+}
+
+/* Frees the last allocation, and leaves the driver no time to use its pages again. */
+static void release(void)
+{
+	ck_assert(!vendor->free(&buffer));
+	vram_trim();
 }
 
 static char *map(void)
@@ -112,6 +122,8 @@ START_TEST(other_memory_and_holes_are_refused)
 	ck_refused(omh_cache_get(cache, other, 1, 0, &ref), -EFAULT, "another device's");
 	ck_refused(omh_cache_get(cache, &ref, 1, 0, &ref), -EFAULT, "the host's");
 	ck_refused(omh_cache_get(cache, pieces, buffer.length, 0, &ref), -EFAULT, "a hole");
+	ck_refused(omh_cache_get(cache, pieces + OMH_PIECE - 1, 2, 0, &ref), -EFAULT, "a hole");
+	ck_assert(!omh_device_of(pieces + OMH_PIECE, &device) && !device);
 	ck_refused(omh_cache_get(cache, allocate(OMH_PIECE), OMH_PIECE + 1, 0, &ref), -EFAULT,
 		   "a hole");
 	ck_assert_uint_eq(adapter.registrations, 0);
@@ -149,7 +161,8 @@ START_TEST(a_range_over_two_allocations_goes_with_either)
 	const char *first = allocate(OMH_PIECE);
 
 	ck_assert(allocate(OMH_PIECE) == first + OMH_PIECE && keeps(cache, first, 2 * OMH_PIECE));
-	ck_assert(!vendor->free(&buffer) && allocate(OMH_PIECE) == first + OMH_PIECE);
+	release();
+	ck_assert(allocate(OMH_PIECE) == first + OMH_PIECE);
 	use(cache, first, 2 * OMH_PIECE);
 	ck_assert_uint_eq(adapter.registrations, 2);
 }
@@ -171,7 +184,8 @@ START_TEST(a_full_bar_evicts_and_then_gives_a_sentence)
 START_TEST(freed_memory_is_given_back_with_no_get)
 {
 	start(_i);
-	ck_assert(keeps(cache, allocate(OMH_PIECE), OMH_PIECE) && !vendor->free(&buffer));
+	ck_assert(keeps(cache, allocate(OMH_PIECE), OMH_PIECE));
+	release();
 	ck_ok(omh_cache_progress(cache));
 	ck_assert_uint_eq(adapter.bytes, 0);
 }
@@ -195,7 +209,8 @@ START_TEST(a_region_that_is_hit_often_is_still_checked)
 
 	for (int i = 0; i < 3; i++)
 		use(cache, addr, OMH_PIECE);
-	ck_assert(!vendor->free(&buffer) && allocate(OMH_PIECE) == addr);
+	release();
+	ck_assert(allocate(OMH_PIECE) == addr);
 	use(cache, addr, OMH_PIECE);
 	ck_ok(omh_cache_progress(cache));
 	ck_assert(adapter.registrations == 2 && adapter.bytes == OMH_PIECE);
@@ -257,6 +272,33 @@ START_TEST(cuda_copies_are_made_synchronous_from_a_thread_with_no_context)
 	ck_assert(omh_cuda.cuCtxGetDevice(&(int){ 0 }));
 }
 
+enum {
+	FLAG_OF_THE_CONTEXT,
+	FLAG_OF_THE_PRIMARY_CONTEXT,
+	FLAG_OF_THE_ALLOCATION,
+	FLAGS
+};
+
+START_TEST(cuda_copies_are_synchronous_again_at_the_next_hit)
+{
+	start(CUDA);
+	char *addr = _i == FLAG_OF_THE_ALLOCATION ? allocate(OMH_PIECE) : map();
+
+	use(cache, addr, 1);
+	use(cache, addr, 1);
+	if (_i == FLAG_OF_THE_ALLOCATION)
+		ck_assert(
+			!omh_cuda.cuPointerSetAttribute(&(unsigned){ 0 }, CUDA_SYNC_MEMOPS, addr));
+	else
+		ck_assert(!omh_cuda.cuCtxSetFlags(1));
+	if (_i == FLAG_OF_THE_PRIMARY_CONTEXT)
+		ck_assert(!omh_cuda.cuCtxPopCurrent_v2(&buffer.context));
+	use(cache, addr, 1);
+	ck_assert(_i == FLAG_OF_THE_ALLOCATION ? vram_find(addr)->sync_memops
+					       : vram.context_flags == (1 | CUDA_CTX_SYNC_MEMOPS));
+	ck_assert_uint_eq(adapter.registrations, 1);
+}
+
 START_TEST(cuda_without_the_bounds_of_mappings_caches_only_allocations)
 {
 	vram.last_attribute = CUDA_MEMPOOL_HANDLE;
@@ -274,6 +316,90 @@ START_TEST(rocm_callbacks_do_not_pile_up)
 	ck_assert(adapter.registrations == 4 && vram_find(addr)->callbacks == 1);
 }
 
+/* The model aborts where the runtime would crash. */
+START_TEST(rocm_is_spared_the_questions_that_crash_it)
+{
+	start(ROCM);
+	const char *import = vram_allocate(VRAM_IMPORTED, OMH_PIECE, 0, NULL)->addr;
+	const char *pieces = map();
+
+	vram_find(pieces)->owner = "another process";
+	ck_assert(!keeps(cache, import, OMH_PIECE) && !keeps(cache, pieces, OMH_PIECE));
+	ck_assert(!omh_device_of(pieces, &device) && device);
+}
+
+START_TEST(ze_memory_that_the_driver_uses_again_stays_cached)
+{
+	struct omh_ref *ref;
+
+	start(ZE);
+	const char *addr = allocate(OMH_PIECE);
+
+	ck_assert(keeps(cache, addr, OMH_PIECE));
+	ck_assert(!vendor->free(&buffer) && allocate(OMH_PIECE) == addr);
+	ck_ok(omh_cache_get(cache, addr, OMH_PIECE, 0, &ref));
+	ck_assert(!adapter_is_stale(omh_ref_key(ref)));
+	ck_assert_uint_eq(adapter.registrations, vram.is_newer ? 1 : 2);
+}
+
+START_TEST(ze_memory_is_not_cached_if_nothing_shows_that_it_was_kept)
+{
+	vram.no_dmabuf = true;
+	start(ZE);
+	ck_assert(keeps(cache, allocate(OMH_PIECE), OMH_PIECE) == !vram.is_newer);
+}
+
+START_TEST(ze_is_asked_with_no_change_to_who_may_trace)
+{
+	load(ZE);
+	initialise(ZE);
+	const char *addr = vram_allocate(VRAM_MANAGED, OMH_PIECE, 0, NULL)->addr;
+
+	ck_assert(!keeps(cache_over(adapter_open()), addr, OMH_PIECE));
+	ck_assert(!omh_device_of(addr, &device) && device);
+	ck_assert_uint_eq(vram.ptracer_changes, 0);
+}
+
+static FILE *bystander;
+
+static void free_and_open_a_file(void)
+{
+	const int number = vram_find(buffer.addr)->dmabuf;
+
+	ck_assert(!vendor->free(&buffer) && dup2(fileno(bystander), number) == number);
+}
+
+START_TEST(ze_may_close_its_descriptor_as_soon_as_it_has_given_it)
+{
+	const size_t small = 65536;
+
+	start(ZE);
+	const char *addr = allocate(small);
+
+	allocate(small);
+	ck_assert((bystander = tmpfile()) && !ftruncate(fileno(bystander), VRAM_SIZE));
+	vram.after_export = free_and_open_a_file;
+	use(cache, addr, small);
+	ck_assert(adapter.dmabufs == 1 && lseek(fileno(bystander), 0, SEEK_CUR) == 0);
+}
+
+/* NVIDIA's libraries are never surveyed, so with userfaultfd denied no host memory is cached. */
+START_TEST(a_device_is_cached_where_the_host_is_not)
+{
+	struct omh_ref *ref;
+
+	ck_assert(deny_call((struct denial){ .number = SYS_userfaultfd, .error = EPERM }));
+	load(CUDA);
+	start(_i);
+	const char *addr = allocate(OMH_PIECE);
+
+	ck_assert(keeps(cache, addr, OMH_PIECE));
+	release();
+	ck_assert(allocate(OMH_PIECE) == addr);
+	ck_ok(omh_cache_get(cache, addr, OMH_PIECE, 0, &ref));
+	ck_assert(adapter.registrations == 2 && !adapter_is_stale(omh_ref_key(ref)));
+}
+
 START_TEST(a_child_is_refused_its_parents_gpu)
 {
 	int status;
@@ -284,7 +410,7 @@ START_TEST(a_child_is_refused_its_parents_gpu)
 	ck_assert(wait(&status) > 0 && status == 0);
 }
 
-int main(void)
+static int run(const char *name)
 {
 	const TTest *const for_each_vendor[] = {
 		no_driver_gives_a_sentence,
@@ -301,12 +427,11 @@ int main(void)
 		a_remap_that_is_not_seen_ends_the_caching,
 		what_could_not_be_proved_is_not_cached,
 		the_self_test_leaves_nothing_behind,
+		a_device_is_cached_where_the_host_is_not,
 		a_child_is_refused_its_parents_gpu,
 	};
 	TCase *tests = tcase_create("add-on");
 
-	if (!adapter_open())
-		return puts("SKIP: io_uring is denied"), 77;
 	for (size_t i = 0; i < sizeof(for_each_vendor) / sizeof(const TTest *); i++)
 		tcase_add_loop_test(tests, for_each_vendor[i], 0, OMH_VENDORS);
 	tcase_add_test(tests, a_query_that_fails_is_named);
@@ -315,5 +440,21 @@ int main(void)
 	tcase_add_test(tests, cuda_copies_are_made_synchronous_from_a_thread_with_no_context);
 	tcase_add_test(tests, cuda_without_the_bounds_of_mappings_caches_only_allocations);
 	tcase_add_test(tests, rocm_callbacks_do_not_pile_up);
-	return run_tests("the GPU add-on", tests);
+	tcase_add_test(tests, rocm_is_spared_the_questions_that_crash_it);
+	tcase_add_loop_test(tests, cuda_copies_are_synchronous_again_at_the_next_hit, 0, FLAGS);
+	tcase_add_test(tests, ze_memory_that_the_driver_uses_again_stays_cached);
+	tcase_add_test(tests, ze_memory_is_not_cached_if_nothing_shows_that_it_was_kept);
+	tcase_add_test(tests, ze_is_asked_with_no_change_to_who_may_trace);
+	tcase_add_test(tests, ze_may_close_its_descriptor_as_soon_as_it_has_given_it);
+	return run_tests(name, tests);
+}
+
+int main(void)
+{
+	if (!adapter_open())
+		return puts("SKIP: io_uring is denied"), 77;
+	const int older = run("the GPU add-on, with ROCm 6 and Intel before Xe2");
+
+	vram.is_newer = true;
+	return run("the GPU add-on, with ROCm 7 and Intel's Xe2") | older;
 }

@@ -12,10 +12,15 @@
 static const char *variant;
 static bool *sent_old_bytes;
 
-uint64_t column_transfer(const void *key)
+static uint64_t transfer(const void *key)
 {
 	*sent_old_bytes |= adapter_is_stale(key);
 	return adapter_serial(key);
+}
+
+static uint64_t use(void *addr, size_t length)
+{
+	return column_use(addr, length, transfer);
 }
 
 static bool start(const struct omh_gpu *gpu)
@@ -30,7 +35,7 @@ static void probe_pins(const void *arg, void *result)
 
 int main(int argc, char **argv)
 {
-	const struct device_subject subject = { start, column_use };
+	const struct device_subject subject = { start, use };
 	const struct omh_vendor *vendor = NULL;
 	bool can_pin = false;
 

@@ -8,8 +8,7 @@
 /* variant is the program's second argument. */
 bool column_start(const struct omh_gpu *gpu, const struct omh_registrar *registrar,
 		  const char *variant);
-/* A get and a put, which gives what column_transfer made of the key, or 0. */
-uint64_t column_use(void *addr, size_t length);
-uint64_t column_transfer(const void *key);
+/* A get and a put, which gives what transfer made of the key, or 0. */
+uint64_t column_use(void *addr, size_t length, uint64_t (*transfer)(const void *key));
 
 #endif

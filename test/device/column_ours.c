@@ -36,13 +36,13 @@ bool column_start(const struct omh_gpu *gpu, const struct omh_registrar *registr
 	return !omh_init() && !omh_cache_create(&attr, &cache);
 }
 
-uint64_t column_use(void *addr, size_t length)
+uint64_t column_use(void *addr, size_t length, uint64_t (*transfer)(const void *key))
 {
 	struct omh_ref *ref;
 
 	if (omh_cache_get(cache, addr, length, OMH_ACCESS_REMOTE_READ, &ref))
 		return 0;
-	const uint64_t serial = column_transfer(omh_ref_key(ref));
+	const uint64_t serial = transfer(omh_ref_key(ref));
 
 	omh_cache_put(cache, ref);
 	return serial;

@@ -48,14 +48,14 @@ bool column_start(const struct omh_gpu *gpu, const struct omh_registrar *registr
 	return ucs_rcache_create(&params, "column", NULL, &cache) == UCS_OK;
 }
 
-uint64_t column_use(void *addr, size_t length)
+uint64_t column_use(void *addr, size_t length, uint64_t (*transfer)(const void *key))
 {
 	ucs_rcache_region_t *region;
 
 	if (ucs_rcache_get(cache, addr, length, (size_t)getpagesize(), PROT_READ | PROT_WRITE, NULL,
 			   &region) != UCS_OK)
 		return 0;
-	const uint64_t serial = column_transfer(((struct region *)region)->key);
+	const uint64_t serial = transfer(((struct region *)region)->key);
 
 	ucs_rcache_region_put(cache, region);
 	return serial;

@@ -20,6 +20,9 @@ expect() {
 		[[ ! $route =~ ${4:-^$} ]] || wanted=uncached
 		# The add-on's own reference keeps the old memory alive.
 		[[ $route != hsa_shut_down || $2 = deaf ]] || wanted+=": the address was not reused"
+		if [[ -n ${VRAM_NEWER:-} && $route =~ ^zeMemFree(Ext)?$ ]]; then
+			wanted="${wanted/stale/fresh}: the driver gave the same pages again"
+		fi
 		[ "$outcome" = "$wanted" ] || fail "$1, $2: $route is $outcome, not $wanted"
 		rows=$((rows + 1))
 	done <"$scratch/column"

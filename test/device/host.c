@@ -52,7 +52,7 @@ START_TEST(unreadable_memory_is_served_but_not_kept)
 
 	ck_assert(!keeps(cache, pages, PAGE) && !keeps(cache, pages, 12 * PAGE));
 	ck_ok(omh_watcher_create(&watcher));
-	ck_refused(omh_watch_add(watcher, pages, PAGE, NULL, &watch), -ENOTSUP, "host memory");
+	ck_refused(omh_watch_add(watcher, pages, PAGE, NULL, &watch), -ENODEV, "host memory");
 	ck_assert(!mprotect(pages + 4 * PAGE, 4 * PAGE, PROT_READ));
 	ck_assert(!keeps(cache, pages + 3 * PAGE, 2 * PAGE));
 	ck_assert(!keeps(cache, pages + 7 * PAGE, 2 * PAGE));

@@ -1,4 +1,4 @@
-/* A model of libcuda.so.1, from NVIDIA's documentation: the calls that the add-on binds. */
+/* A model of libcuda.so.1, from the text of CUDA 13.2's cuda.h: the calls that the add-on binds. */
 #include <unistd.h>
 
 #include "components/device/cuda/cuda_api.h"
@@ -51,6 +51,8 @@ static int put(const struct vram_block *block, int attribute, void *value)
 		return *(int *)value = block->kind ? CUDA_MEMORYTYPE_DEVICE : 0, 0;
 	case CUDA_IS_MANAGED:
 		return *(int *)value = block->kind == VRAM_MANAGED, 0;
+	case CUDA_SYNC_MEMOPS:
+		return *(unsigned *)value = block->sync_memops, 0;
 	case CUDA_DEVICE_ORDINAL:
 		return *(int *)value = block->gpu, 0;
 	case CUDA_CONTEXT:
@@ -123,6 +125,7 @@ int cuInit(unsigned flags) { return vram.no_gpu ? CUDA_NO_DEVICE : (vram.inits++
 int cuDeviceGetCount(int *count) { return *count = VRAM_GPUS, 0; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
 
+int cuDevicePrimaryCtxGetState(int gpu, unsigned *flags, int *is_active) { return *flags = vram.context_flags, *is_active = primary[gpu].references > 0, 0; }
 int cuDevicePrimaryCtxRetain(void **context, int gpu) { return primary[gpu].references++, *context = &primary[gpu], 0; }
 int cuDevicePrimaryCtxReset_v2(int gpu) { return vram_free_all(&primary[gpu]), 0; }
 int cuDevicePrimaryCtxRelease_v2(int gpu) { return --primary[gpu].references ? 0 : cuDevicePrimaryCtxReset_v2(gpu); }
@@ -132,6 +135,7 @@ int cuCtxCreate_v2(void **context, unsigned flags, int gpu) { return created.gpu
 int cuCtxDestroy_v2(void *context) { return vram_free_all(context), cuCtxPopCurrent_v2(&context); }
 int cuCtxGetDevice(int *gpu) { return depth ? (*gpu = stack[depth - 1]->gpu, 0) : INVALID_CONTEXT; }
 int cuCtxGetFlags(unsigned *flags) { return depth ? (*flags = vram.context_flags, 0) : INVALID_CONTEXT; }
+/* cuda.h: it sets the flags "overwriting previously set ones". */
 int cuCtxSetFlags(unsigned flags) { return depth ? (vram.context_flags = flags, 0) : INVALID_CONTEXT; }
 int cuCtxSynchronize(void) { return 0; }
 

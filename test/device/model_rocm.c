@@ -1,4 +1,9 @@
-/* A model of libhsa-runtime64.so.1, as ROCm 6.3 behaves. With OLD it lacks what 5.2 lacks. */
+/*
+ * A model of libhsa-runtime64.so.1, after ROCR-Runtime's core/runtime/runtime.cpp in ROCm 6.2.4
+ * and in ROCm 7. With OLD it lacks what 5.2 lacks.
+ */
+#include <stdlib.h>
+
 #include "components/device/rocm/rocm_api.h"
 #include "vram.h"
 
@@ -8,7 +13,8 @@ ROCM_CALLS(DECLARE)
 enum {
 	INVALID_ALLOCATION = 0x1003,
 	OUT_OF_RESOURCES = 0x1008,
-	POINTER_TYPE_IPC = 4,
+	POINTER_TYPE_RESERVED = 5,
+	POINTER_TYPE_VIRTUAL = 6,
 };
 
 /* A GPU's one pool has the handle of its agent. */
@@ -92,10 +98,26 @@ int hsa_amd_pointer_info(const void *addr, struct rocm_pointer_info *info, void 
 	vram.queries++;
 	*info = (struct rocm_pointer_info){ .size = info->size };
 	if (block && block->kind != VRAM_MAPPED) {
-		info->type = block->kind == VRAM_PLAIN ? ROCM_POINTER_TYPE_HSA : POINTER_TYPE_IPC;
+		info->type =
+			block->kind == VRAM_PLAIN ? ROCM_POINTER_TYPE_HSA : ROCM_POINTER_TYPE_IPC;
 		info->base = block->addr;
 		info->length = block->length;
 		info->agent = &gpus[block->gpu];
+	} else if (block && vram.is_newer) {
+		/* Runtime::VMemoryPtrInfo, from interface 1.12. The base is the address that was
+		 * asked about, and for an imported handle it follows a null pointer. */
+		if (block->owner)
+			abort();
+		info->type = POINTER_TYPE_VIRTUAL;
+		info->base = (void *)addr;
+		info->length = block->length;
+		info->agent = &gpus[block->gpu];
+	} else if ((block = vram_reservation(addr)) && vram.is_newer) {
+		/* In 7.0, libhsakmt's fmm_get_mem_info gives a reservation's bounds and node. */
+		info->type = POINTER_TYPE_RESERVED;
+		info->base = block->addr;
+		info->length = block->length;
+		info->agent = &gpus[0];
 	}
 	return vram.inits ? 0 : ROCM_NOT_INITIALIZED;
 }
@@ -144,6 +166,9 @@ int hsa_amd_portable_export_dmabuf(const void *addr, size_t length, int *fd, uin
 {
 	const struct vram_block *block = vram_find(addr);
 
+	/* Runtime::DmaBufExport follows the allocation's pool, which is null for an import. */
+	if (block && block->kind == VRAM_IMPORTED)
+		abort();
 	if (!block || block->kind != VRAM_PLAIN ||
 	    (*offset = (uint64_t)((const char *)addr - block->addr)) + length > block->length)
 		return INVALID_ALLOCATION;
@@ -152,13 +177,18 @@ int hsa_amd_portable_export_dmabuf(const void *addr, size_t length, int *fd, uin
 
 int hsa_amd_vmem_get_access(const void *addr, int *permissions, void *agent)
 {
-	/* As in the real one, the address just past a mapping counts as part of it. */
+	/* In Runtime::VMemoryGetAccess the address just past a mapping counts as part of it, and
+	 * the agent is checked after the address. */
 	const struct vram_block *block = vram_find(addr);
 
+	if (!vram.inits)
+		return ROCM_NOT_INITIALIZED;
 	if (!block)
 		block = vram_find((const char *)addr - 1);
 	if (!block || block->kind != VRAM_MAPPED)
 		return INVALID_ALLOCATION;
+	if (!agent)
+		return ROCM_INVALID_AGENT;
 	*permissions = block->gpu == gpu_of(agent) ? ROCM_ACCESS_PERMISSION_RW : 0;
 	return 0;
 }

@@ -1,18 +1,31 @@
 /*
- * A model of a Level Zero driver, as Intel's behaves: its addresses are not the processor's, any
- * context answers for all, and small blocks come from a pool. The real loader takes it through the
- * tables at the end; under the loader's own name it stands in for both.
+ * A model of a Level Zero driver, after Intel's compute-runtime 25.13 and 26.31: its addresses are
+ * not the processor's, any context answers for all, and small blocks come from a pool. The real
+ * loader takes it through the tables at the end; under the loader's own name it stands in for both.
+ * With NPU it is the driver of a processor that is no GPU, after linux-npu-driver 1.32.
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "components/device/ze/ze_api.h"
 #include "vram.h"
 
 #define DECLARE(name, parameters) int name parameters;
 ZE_CALLS(DECLARE)
+int zeInitDrivers(uint32_t *count, void **drivers, const struct ze_descriptor *what);
+void *zeDriverGetDefaultContext(void *from);
+
+#ifdef NPU
+static const bool is_gpu = false;
+#else
+static const bool is_gpu = true;
+#endif
 
 enum {
+	INIT_GPUS = 1,
+	INIT_NPUS = 2,
+	TYPE_NPU = 5,
 	OUT_OF_MEMORY = 0x70000003,
 	UNINITIALIZED = 0x78000001,
 	INVALID_ARGUMENT = 0x78000004,
@@ -24,7 +37,8 @@ enum {
 /* The loader may look at the start of an object, so each is more than a word. */
 static struct object {
 	void *unused[8];
-} driver, gpus[VRAM_GPUS];
+} driver, default_context, gpus[VRAM_GPUS];
+static bool is_initialised;
 static struct vram_block *pool;
 static size_t pool_used;
 
@@ -40,23 +54,76 @@ static int allocate(enum vram_kind kind, void *context, size_t length, void *dev
 
 static int release(const void *addr)
 {
-	return vram_find(addr) == pool || vram_free(vram_find(addr)) ? 0 : INVALID_ARGUMENT;
+	struct vram_block *block = vram_find(addr);
+
+	if (!block)
+		return INVALID_ARGUMENT;
+	/* Context::freeMem closes the descriptor, also a pool's when one of its blocks goes. */
+	if (block->dmabuf)
+		close(block->dmabuf);
+	block->dmabuf = 0;
+	if (block == pool)
+		return 0;
+	/* SvmAllocationCache, on Xe2 and Xe3 from 25.27: the pages and the id are used again. */
+	if (vram.is_newer && block->kind == VRAM_PLAIN)
+		block->is_parked = true;
+	else
+		vram_free(block);
+	return 0;
 }
 
 int zeInit(uint32_t flags)
 {
 	vram.base = FIRST_ADDRESS;
-	return vram.no_gpu ? UNINITIALIZED : (vram.inits++, 0);
+	if (vram.no_gpu || (flags && !(flags & (is_gpu ? INIT_GPUS : INIT_NPUS))))
+		return UNINITIALIZED;
+	is_initialised = true;
+	vram.inits++;
+	return 0;
 }
 
+/* Before zeInit, driverHandleGet gives an empty list in the GPU's driver, and fails in the NPU's.
+ */
 int zeDriverGet(uint32_t *count, void **drivers)
 {
-	if (!vram.inits)
+	if (!is_initialised && !is_gpu)
 		return UNINITIALIZED;
-	if (*count && drivers)
+	if (is_initialised && *count && drivers)
 		*drivers = &driver;
-	*count = 1;
+	*count = is_initialised;
 	return 0;
+}
+
+int zeInitDrivers(uint32_t *count, void **drivers, const struct ze_descriptor *what)
+{
+	const int result = zeInit(what->flags);
+
+	return result ? result : zeDriverGet(count, drivers);
+}
+
+int zeDriverGetApiVersion(void *from, int *version)
+{
+	*version = vram.is_newer ? 0x10011 : 0x10006;
+	return 0;
+}
+
+/* DriverHandle::initialize makes it, and the loader can reach it from 25.44. */
+void *zeDriverGetDefaultContext(void *from)
+{
+	return vram.is_newer ? &default_context : NULL;
+}
+
+int zelLoaderTranslateHandle(int kind, void *handle, void **own)
+{
+	*own = handle;
+	return 0;
+}
+
+int zeDeviceGetProperties(void *device, struct ze_device_properties *properties)
+{
+	properties->type = is_gpu ? ZE_GPU : TYPE_NPU;
+	memset(properties->rest, 0, sizeof(properties->rest));
+	return properties->kind == ZE_DEVICE_PROPERTIES ? 0 : INVALID_ARGUMENT;
 }
 
 int zeDeviceGet(void *from, uint32_t *count, void **devices)
@@ -75,14 +142,18 @@ int zeDeviceGetSubDevices(void *device, uint32_t *count, void **tiles)
 
 int zeContextCreate(void *from, const struct ze_descriptor *what, void **context)
 {
+	/* From 26.01, Context::Context allows any process of the user to trace this one. */
+	vram.ptracer_changes += vram.is_newer;
 	return what->kind == ZE_CONTEXT_DESC && (*context = calloc(1, sizeof(struct object)))
 		       ? 0
 		       : INVALID_ARGUMENT;
 }
 
+/* The specification lets it take the context's memory along, though Intel's driver does not. */
 int zeContextDestroy(void *context)
 {
 	vram_free_all(context);
+	vram_trim();
 	free(context);
 	return 0;
 }
@@ -90,7 +161,8 @@ int zeContextDestroy(void *context)
 int zeMemGetAllocProperties(void *context, const void *addr, struct ze_properties *properties,
 			    void **device)
 {
-	const struct vram_block *block = vram_find(addr);
+	struct vram_block *block = is_gpu ? vram_find(addr) : NULL;
+	void (*const after_export)(void) = vram.after_export;
 	struct ze_descriptor *export = properties->next;
 
 	vram.queries++;
@@ -102,8 +174,20 @@ int zeMemGetAllocProperties(void *context, const void *addr, struct ze_propertie
 	properties->id = block->id;
 	if (device)
 		*device = &gpus[block->gpu];
-	if (export && (export->fd = vram_export(block->addr, block->length)) < 0)
+	if (!export)
+		return 0;
+	if (vram.no_dmabuf)
 		return INVALID_ARGUMENT;
+	/* Linux's drm_gem_prime_handle_to_dmabuf gives an object one dma-buf for life, and
+	 * DrmAllocation::peekInternalHandle gives everyone the same descriptor of it. */
+	if (!block->file)
+		block->file = vram_export(block->addr, block->length);
+	if (!block->dmabuf)
+		block->dmabuf = dup(block->file);
+	export->fd = block->dmabuf;
+	vram.after_export = NULL;
+	if (after_export)
+		after_export();
 	return 0;
 }
 
@@ -221,15 +305,13 @@ int zePhysicalMemDestroy(void *context, void *physical)
 		return 0;                                                                          \
 	}
 
-/* The loader asks a driver for these, and does without them. */
-static int unsupported(void)
+/* For the properties and extensions that the loader asks of a driver, and can do without. */
+static int say_nothing(void)
 {
-	return INVALID_ARGUMENT;
+	return 0;
 }
 
-TABLE(Global, zeInit)
-TABLE(Driver, zeDriverGet, unsupported, unsupported, unsupported, unsupported)
-TABLE(Device, zeDeviceGet, zeDeviceGetSubDevices, unsupported)
+TABLE(Device, zeDeviceGet, zeDeviceGetSubDevices, zeDeviceGetProperties)
 TABLE(Context, zeContextCreate, zeContextDestroy)
 TABLE(Mem, zeMemAllocShared, zeMemAllocDevice, NULL, zeMemFree, zeMemGetAllocProperties,
       zeMemGetAddressRange, zeMemGetIpcHandle, zeMemOpenIpcHandle, zeMemCloseIpcHandle,
@@ -237,3 +319,47 @@ TABLE(Mem, zeMemAllocShared, zeMemAllocDevice, NULL, zeMemFree, zeMemGetAllocPro
 TABLE(VirtualMem, zeVirtualMemReserve, zeVirtualMemFree, NULL, zeVirtualMemMap, zeVirtualMemUnmap,
       NULL, zeVirtualMemGetAccessAttribute)
 TABLE(PhysicalMem, zePhysicalMemCreate, zePhysicalMemDestroy)
+
+/* These tables have grown, and the loader's has room only for the version that it asks for. */
+int zeGetGlobalProcAddrTable(int version, void **table);
+int zeGetGlobalProcAddrTable(int version, void **table)
+{
+	table[0] = zeInit;
+	if (version >= 0x1000a)
+		table[1] = zeInitDrivers;
+	return 0;
+}
+
+int zeGetDriverProcAddrTable(int version, void **table);
+int zeGetDriverProcAddrTable(int version, void **table)
+{
+	table[0] = zeDriverGet;
+	table[1] = zeDriverGetApiVersion;
+	table[2] = table[3] = table[4] = say_nothing;
+	if (version >= ZE_VERSION_1_14)
+		table[8] = zeDriverGetDefaultContext;
+	return 0;
+}
+
+/* Its first call is zesInit, which starts the driver's sensors and nothing else. */
+int zesGetGlobalProcAddrTable(int version, void **table);
+int zesGetGlobalProcAddrTable(int version, void **table)
+{
+	table[0] = say_nothing;
+	return 0;
+}
+
+/* Loader 1.21 refuses a driver that lacks any of these, though they may be empty. */
+#define EMPTY(name) int name##ProcAddrTable(void) __attribute__((alias("say_nothing")));
+// clang-format off
+EMPTY(zeGetCommandQueue) EMPTY(zeGetCommandList) EMPTY(zeGetEvent) EMPTY(zeGetEventPool)
+EMPTY(zeGetFence) EMPTY(zeGetImage) EMPTY(zeGetKernel) EMPTY(zeGetModule) EMPTY(zeGetModuleBuildLog)
+EMPTY(zeGetSampler) EMPTY(zetGetDevice) EMPTY(zetGetContext) EMPTY(zetGetCommandList)
+EMPTY(zetGetKernel) EMPTY(zetGetModule) EMPTY(zetGetDebug) EMPTY(zetGetMetric)
+EMPTY(zetGetMetricGroup) EMPTY(zetGetMetricQuery) EMPTY(zetGetMetricQueryPool)
+EMPTY(zetGetMetricStreamer) EMPTY(zetGetTracerExp) EMPTY(zesGetDevice) EMPTY(zesGetDriver)
+EMPTY(zesGetDiagnostics) EMPTY(zesGetEngine) EMPTY(zesGetFabricPort) EMPTY(zesGetFan)
+EMPTY(zesGetFirmware) EMPTY(zesGetFrequency) EMPTY(zesGetLed) EMPTY(zesGetMemory)
+EMPTY(zesGetPerformanceFactor) EMPTY(zesGetPower) EMPTY(zesGetPsu) EMPTY(zesGetRas)
+EMPTY(zesGetScheduler) EMPTY(zesGetStandby) EMPTY(zesGetTemperature)
+	// clang-format on

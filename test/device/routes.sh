@@ -5,3 +5,7 @@
 for vendor in cuda rocm ze; do
 	check_vendor "$vendor"
 done
+echo "With ROCm 7 and Intel's Xe2:"
+export VRAM_NEWER=1
+check_vendor rocm
+check_vendor ze

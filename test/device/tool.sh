@@ -3,7 +3,7 @@
 # shellcheck source=test/device/common.sh
 . "${top_srcdir:?}/test/device/common.sh"
 need python3
-export LD_LIBRARY_PATH=$models
+export LD_LIBRARY_PATH=$models VRAM_NEWER=1
 "$top_builddir/omh" info | grep -x 'cuda:1: allocated memory is cached; virtual memory is cached; dma-buf'
 "$top_builddir/omh" info --json >"$scratch/info"
 "$top_builddir/omh" doctor --json >"$scratch/doctor" || true # the host's routes have their own test
@@ -18,5 +18,7 @@ checks = [check["status"] for check in doctor["checks"] if check["name"] == "dev
 assert checks == ["ok"] * 3, doctor["checks"]
 outcomes = {route["name"]: route["outcome"] for route in doctor["routes"]}
 assert outcomes["cuMemUnmap, middle chunk"] == "fresh", outcomes
+assert outcomes["zeMemFree"] == "fresh", outcomes
+assert "cuda: never cached: managed" in json.dumps(doctor["checks"])
 assert outcomes["hsa_amd_vmem_unmap"] == "uncached", outcomes
 END

@@ -18,6 +18,11 @@ static size_t used, page;
 static char *window;
 static int file;
 
+__attribute__((constructor)) static void choose_versions(void)
+{
+	vram.is_newer = getenv("VRAM_NEWER");
+}
+
 static void open_once(void)
 {
 	if (window)
@@ -78,6 +83,13 @@ struct vram_block *vram_allocate(enum vram_kind kind, size_t length, int gpu, co
 	open_once();
 	char *const base = kind == VRAM_MANAGED ? window : (char *)vram.base;
 
+	for (size_t i = 0; i < used; i++)
+		if (blocks[i].is_parked && blocks[i].kind == kind && blocks[i].length == length &&
+		    blocks[i].gpu == gpu) {
+			blocks[i].is_parked = false;
+			blocks[i].owner = owner;
+			return &blocks[i];
+		}
 	for (size_t offset = 0; !vram.is_full && offset + length <= VRAM_SIZE; offset += step)
 		if (is_free(offset, length))
 			return add((struct vram_block){ .kind = kind,
@@ -85,6 +97,9 @@ struct vram_block *vram_allocate(enum vram_kind kind, size_t length, int gpu, co
 							.length = length,
 							.gpu = gpu,
 							.owner = owner });
+	for (size_t i = 0; i < used; i++)
+		if (blocks[i].is_parked)
+			return vram_trim(), vram_allocate(kind, length, gpu, owner);
 	return NULL;
 }
 
@@ -104,8 +119,19 @@ bool vram_free(struct vram_block *block)
 	if (fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 		      (off_t)offset_of(block->addr), (off_t)block->length))
 		abort();
+	if (block->file)
+		close(block->file);
+	if (block->dmabuf)
+		close(block->dmabuf);
 	*block = (struct vram_block){ 0 };
 	return true;
+}
+
+void vram_trim(void)
+{
+	for (size_t i = 0; i < used; i++)
+		if (blocks[i].is_parked)
+			vram_free(&blocks[i]);
 }
 
 void vram_free_all(const void *owner)
@@ -138,7 +164,7 @@ int vram_export(const void *addr, size_t length)
 {
 	const int fd = vram.no_dmabuf ? -1 : memfd_create("dmabuf", MFD_CLOEXEC);
 
-	if (fd >= 0 && write(fd, vram_pages(addr), length) != (ssize_t)length)
+	if (fd >= 0 && pwrite(fd, vram_pages(addr), length, 0) != (ssize_t)length)
 		abort();
 	return fd;
 }

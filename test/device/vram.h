@@ -31,6 +31,9 @@ struct vram_block {
 	int gpu;
 	const void *owner; /* a context, a pool or a module */
 	bool sync_memops;
+	bool is_parked; /* freed, but kept whole for the next allocation of its size */
+	int file,
+		dmabuf; /* the kernel's dma-buf of it, and the driver's descriptor of that; or 0 */
 	unsigned callbacks;
 	void (*callback)(void *addr, void *arg);
 	void *arg;
@@ -38,10 +41,15 @@ struct vram_block {
 
 /* What a test sets, and reads. */
 extern struct vram_state {
+	/* Whether the models are ROCm 7, and Intel's driver 26.31 on Xe2. Otherwise they are ROCm
+	 * 6, and Intel's 25.13 on an earlier GPU. It starts true if VRAM_NEWER is set. */
+	bool is_newer;
 	unsigned inits, queries;
-	int version;		/* of the CUDA driver */
-	unsigned context_flags; /* likewise */
-	int last_attribute;	/* of a pointer, that it will give; 0: all */
+	unsigned ptracer_changes;   /* calls of prctl(PR_SET_PTRACER) that a driver would make */
+	void (*after_export)(void); /* runs once, as another thread might at that moment */
+	int version;		    /* of the CUDA driver */
+	unsigned context_flags;	    /* likewise */
+	int last_attribute;	    /* of a pointer, that it will give; 0: all */
 	bool no_gpu, no_dmabuf, no_callbacks, is_full;
 	unsigned constant_ids; /* a bit for each kind whose ids do not change */
 	uintptr_t base;	       /* if set before the first use, the GPU's first address */
@@ -52,6 +60,8 @@ struct vram_block *vram_allocate(enum vram_kind kind, size_t length, int gpu, co
 struct vram_block *vram_map(void *addr, size_t length, int gpu);
 /* False for NULL. */
 bool vram_free(struct vram_block *block);
+/* Frees the parked blocks, as a lack of room does too. */
+void vram_trim(void);
 /* Everything of this owner's, or for NULL everything. */
 void vram_free_all(const void *owner);
 

@@ -42,6 +42,7 @@ typedef int omh_buffer_fn(struct omh_buffer *buffer);
 struct omh_vendor {
 	const char *name;
 	struct omh_runtime *runtime;
+	const char *never_cached; /* which memory and why, for omh doctor */
 	/* Initialises the runtime. Gives the number of GPUs, or a negative errno and a sentence. */
 	int (*start)(void);
 	/* Fills in the device's functions, the handle, and the kinds that are never cached. */
@@ -50,6 +51,7 @@ struct omh_vendor {
 	/* What follows runs between these two, in one thread. leave may be NULL. */
 	omh_buffer_fn *enter, *leave;
 	omh_buffer_fn *allocate, *free;
+	bool may_keep_freed; /* free may keep the pages and their id for a later allocate */
 	omh_buffer_fn *reserve, *unreserve;
 	/* New physical memory behind one piece. unmap gives it back. */
 	int (*map)(struct omh_buffer *buffer, void *piece, void **handle);
@@ -66,6 +68,16 @@ int omh_gpu_open(const struct omh_vendor *vendor, int ordinal, const struct omh_
 void omh_gpu_self_test(struct omh_gpu *gpu);
 /* For a runtime's callback: the range is about to be freed. */
 void omh_gpu_report(void *addr, size_t length);
+
+/* Which memory is behind a buffer. The descriptor keeps it from passing for newer memory. */
+struct omh_backing {
+	int dmabuf; /* or -1 if that is unknown; the caller closes it */
+	uint64_t offset;
+};
+struct omh_backing omh_buffer_backing(const struct omh_buffer *buffer);
+/* Whether the buffer is certain to have that memory still, or again. */
+bool omh_buffer_is_backed_by(const struct omh_buffer *buffer, struct omh_backing backing);
+bool omh_is_same_file(int fd, int other);
 
 /* Maps the pieces that are not mapped, having reserved their addresses the first time. */
 int omh_buffer_map(struct omh_buffer *buffer);

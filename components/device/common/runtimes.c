@@ -66,10 +66,13 @@ static int note(struct dl_phdr_info *object, size_t size, void *arg)
 	survey->loads = object->dlpi_adds;
 	if (survey->loads == survey->known)
 		return 1;
-	/* The file may have another version at the end of its name, or none. */
-	for (size_t i = 0; i < RUNTIMES; i++)
+	for (size_t i = 0; i < RUNTIMES; i++) {
+		/* The file may have another version at the end of its name, or none. */
 		survey->found[i] |= !strncmp(name, runtimes[i]->library,
 					     strlen(runtimes[i]->library) - strlen(".1"));
+		if (runtimes[i]->notice)
+			runtimes[i]->notice(name);
+	}
 	return 0;
 }
 

@@ -29,6 +29,8 @@ struct omh_runtime {
 	/* The ordinal of the GPU that addr belongs to. It never initialises the runtime. Host
 	 * memory that a runtime has pinned stays the host's, since libc releases its pages. */
 	int (*owner)(const void *addr);
+	/* Optional: told the file name of each object that the process has loaded. */
+	void (*notice)(const char *name);
 
 	_Atomic bool is_bound, is_awake, is_inherited;
 };

@@ -1,5 +1,7 @@
 /* The proof, on the GPU itself and when it is opened, that a free and a remap are seen. */
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "gpu.h"
 
@@ -55,6 +57,37 @@ int omh_buffer_unmap(struct omh_buffer *buffer)
 	return error;
 }
 
+/* Each dma-buf has an inode of its own from Linux 5.3. Adapters take them from 5.12. */
+bool omh_is_same_file(int fd, int other)
+{
+	struct stat first, second;
+
+	return !fstat(fd, &first) && !fstat(other, &second) && first.st_size &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+struct omh_backing omh_buffer_backing(const struct omh_buffer *buffer)
+{
+	const struct omh_device *device = &buffer->gpu->device;
+	struct omh_backing backing;
+
+	if (!device->export_fd || device->export_fd(device->context, buffer->addr, buffer->length,
+						    &backing.dmabuf, &backing.offset))
+		return (struct omh_backing){ .dmabuf = -1 };
+	return backing;
+}
+
+bool omh_buffer_is_backed_by(const struct omh_buffer *buffer, struct omh_backing backing)
+{
+	const struct omh_backing now = omh_buffer_backing(buffer);
+	const bool is_same =
+		now.offset == backing.offset && omh_is_same_file(now.dmabuf, backing.dmabuf);
+
+	if (now.dmabuf >= 0)
+		close(now.dmabuf);
+	return is_same;
+}
+
 /* Has no flags if there is no chunk. */
 static struct omh_chunk middle_of(const struct omh_buffer *buffer)
 {
@@ -71,6 +104,27 @@ static bool has_same_id(const struct omh_buffer *buffer, const struct omh_chunk 
 	const struct omh_chunk now = middle_of(buffer);
 
 	return now.flags & OMH_CHUNK_HAS_ID && !memcmp(now.id, before->id, sizeof(now.id));
+}
+
+/* An id may outlive a free if the pages do too, and if other pages get another. The buffer is
+ * allocated, and is left freed. */
+static bool keeps_id_with_pages(struct omh_buffer *buffer, const struct omh_chunk *before)
+{
+	const struct omh_vendor *vendor = buffer->gpu->vendor;
+	const struct omh_backing backing = omh_buffer_backing(buffer);
+	struct omh_buffer other = *buffer;
+	bool is_proved = false;
+
+	if (!vendor->free(buffer) && !vendor->allocate(buffer)) {
+		if (omh_buffer_is_backed_by(buffer, backing) && !vendor->allocate(&other)) {
+			is_proved = !has_same_id(&other, before);
+			vendor->free(&other);
+		}
+		vendor->free(buffer);
+	}
+	if (backing.dmabuf >= 0)
+		close(backing.dmabuf);
+	return is_proved;
 }
 
 /* NULL, or why memory that is taken and released so cannot be cached. */
@@ -100,6 +154,10 @@ static const char *prove(struct omh_buffer *buffer, omh_buffer_fn *take, omh_buf
 	if (take(buffer))
 		return no_memory;
 	is_same |= has_same_id(buffer, &before);
+	if (is_same && take != omh_buffer_map && buffer->gpu->vendor->may_keep_freed)
+		return keeps_id_with_pages(buffer, &before)
+			       ? NULL
+			       : "its id outlived a release, and no dma-buf shows that its pages did";
 	release(buffer);
 	return is_same ? "its id outlived a release" : NULL;
 }

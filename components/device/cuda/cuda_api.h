@@ -67,6 +67,7 @@ struct cuda_ipc_handle {
 	X(cuInit, (unsigned))                                                                      \
 	X(cuDeviceGetCount, (int *))                                                               \
 	X(cuDeviceGet, (int *, int))                                                               \
+	X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))                                    \
 	X(cuDevicePrimaryCtxRetain, (void **, int))                                                \
 	X(cuDevicePrimaryCtxRelease_v2, (int))                                                     \
 	X(cuDevicePrimaryCtxReset_v2, (int))                                                       \

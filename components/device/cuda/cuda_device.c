@@ -33,20 +33,39 @@ static int cuda_start(void)
 	return count;
 }
 
+static bool is_current(const struct omh_gpu *gpu)
+{
+	int current;
+
+	return !omh_cuda.cuCtxGetDevice(&current) && current == gpu->number;
+}
+
+/* Of the context that cuda_enter() would choose. One that is not active makes no copies. */
+static bool has_synchronous_copies(const struct omh_gpu *gpu)
+{
+	unsigned flags = 0;
+	int is_active = 1;
+
+	if (is_current(gpu) ? omh_cuda.cuCtxGetFlags(&flags)
+			    : omh_cuda.cuDevicePrimaryCtxGetState(gpu->number, &flags, &is_active))
+		return false;
+	return !is_active || flags & CUDA_CTX_SYNC_MEMOPS;
+}
+
 static int cuda_query(void *context, const void *addr, struct omh_chunk *chunk)
 {
 	static const int attributes[] = {
-		CUDA_BUFFER_ID,	     CUDA_RANGE_START_ADDR, CUDA_RANGE_SIZE,
-		CUDA_DEVICE_ORDINAL, CUDA_MEMORY_TYPE,	    CUDA_IS_MANAGED,
-		CUDA_CONTEXT,	     CUDA_MEMPOOL_HANDLE,   CUDA_MAPPING_BASE_ADDR,
-		CUDA_MAPPING_SIZE,   CUDA_MEMORY_BLOCK_ID,
+		CUDA_SYNC_MEMOPS,	CUDA_BUFFER_ID,	     CUDA_RANGE_START_ADDR,
+		CUDA_RANGE_SIZE,	CUDA_DEVICE_ORDINAL, CUDA_MEMORY_TYPE,
+		CUDA_IS_MANAGED,	CUDA_CONTEXT,	     CUDA_MEMPOOL_HANDLE,
+		CUDA_MAPPING_BASE_ADDR, CUDA_MAPPING_SIZE,   CUDA_MEMORY_BLOCK_ID,
 	};
 	const struct omh_gpu *gpu = context;
 	uintptr_t start = 0, length = 0, owner = 0, pool = 0, mapping = 0, mapping_length = 0;
-	int ordinal = -1, type = 0, is_managed = 0, result;
-	void *values[] = { &chunk->id[0], &start,	   &length,	 &ordinal,
-			   &type,	  &is_managed,	   &owner,	 &pool,
-			   &mapping,	  &mapping_length, &chunk->id[1] };
+	int ordinal = -1, type = 0, is_managed = 0, is_synchronous = 0, result;
+	void *values[] = { &is_synchronous, &chunk->id[0], &start,	    &length,
+			   &ordinal,	    &type,	   &is_managed,	    &owner,
+			   &pool,	    &mapping,	   &mapping_length, &chunk->id[1] };
 	unsigned count = sizeof(values) / sizeof(values[0]);
 
 	/* This call's page does not promise the last three. If the driver refuses them, the
@@ -68,8 +87,12 @@ static int cuda_query(void *context, const void *addr, struct omh_chunk *chunk)
 		return -ENOENT;
 	chunk->base = (void *)start;
 	chunk->length = length;
-	if (!is_managed && !pool && !gpu->uncached[owner ? OMH_GPU_ALLOCATED : OMH_GPU_VIRTUAL])
-		chunk->flags = OMH_CHUNK_HAS_ID;
+	if (is_managed || pool || gpu->uncached[owner ? OMH_GPU_ALLOCATED : OMH_GPU_VIRTUAL])
+		return 0;
+	chunk->flags = OMH_CHUNK_HAS_ID;
+	/* The program can clear either flag, and clears the context's whenever it sets another. */
+	if (!is_synchronous && !has_synchronous_copies(gpu))
+		chunk->flags |= OMH_CHUNK_UNPREPARED;
 	return 0;
 }
 
@@ -77,10 +100,10 @@ static int cuda_query(void *context, const void *addr, struct omh_chunk *chunk)
 static int cuda_enter(struct omh_buffer *buffer)
 {
 	const int number = buffer->gpu->number;
-	int current, result;
+	int result;
 
 	buffer->context = NULL;
-	if (!omh_cuda.cuCtxGetDevice(&current) && current == number)
+	if (is_current(buffer->gpu))
 		return 0;
 	result = omh_cuda.cuDevicePrimaryCtxRetain(&buffer->context, number);
 	if (!result && (result = omh_cuda.cuCtxPushCurrent_v2(buffer->context)))
@@ -106,8 +129,10 @@ static int cuda_prepare(void *context, const struct omh_chunk *chunk)
 	if (!omh_cuda.cuPointerSetAttribute(&(unsigned){ 1 }, CUDA_SYNC_MEMOPS, chunk->base))
 		return 0;
 	/* Virtual memory has no such attribute, and only the context's flag covers it. */
+	if (has_synchronous_copies(buffer.gpu))
+		return 0;
 	if (!(result = cuda_enter(&buffer))) {
-		if (!(result = omh_cuda.cuCtxGetFlags(&flags)) && !(flags & CUDA_CTX_SYNC_MEMOPS))
+		if (!(result = omh_cuda.cuCtxGetFlags(&flags)))
 			result = omh_cuda.cuCtxSetFlags(flags | CUDA_CTX_SYNC_MEMOPS);
 		cuda_leave(&buffer);
 	}
@@ -182,6 +207,8 @@ static int cuda_map(struct omh_buffer *buffer, void *piece, void **handle)
 const struct omh_vendor omh_cuda_vendor = {
 	.name = "cuda",
 	.runtime = &omh_cuda_runtime,
+	.never_cached = "managed and stream-ordered memory, whose pages CUDA can replace with no "
+			"change of id",
 	.start = cuda_start,
 	.describe = cuda_describe,
 	.enter = cuda_enter,

@@ -5,12 +5,13 @@
 #include "../common/runtimes.h"
 
 enum {
+	ROCM_INVALID_AGENT = 0x1004,
 	ROCM_NOT_INITIALIZED = 0x100b,
 	ROCM_AGENT_INFO_DEVICE = 17,
 	ROCM_DEVICE_TYPE_GPU = 1,
-	ROCM_POINTER_TYPE_UNKNOWN = 0,
 	ROCM_POINTER_TYPE_HSA = 1,
-	ROCM_POINTER_TYPE_LOCKED = 2,
+	ROCM_POINTER_TYPE_GRAPHICS = 3,
+	ROCM_POINTER_TYPE_IPC = 4,
 	ROCM_POOL_INFO_SEGMENT = 0,
 	ROCM_POOL_INFO_RUNTIME_ALLOC_ALLOWED = 5,
 	ROCM_SEGMENT_GLOBAL = 0,
@@ -74,7 +75,17 @@ struct rocm_gpus {
 	void *agents[OMH_GPUS_MAX];
 };
 int omh_rocm_list(struct rocm_gpus *gpus);
-/* Whether addr is in mapped virtual memory that this agent may use. */
-bool omh_rocm_is_virtual(const void *addr, void *agent);
+
+enum rocm_memory {
+	ROCM_ASLEEP,
+	ROCM_NO_MEMORY, /* the host's, a hole, or addresses that are only reserved */
+	ROCM_ALLOCATED,
+	ROCM_IMPORTED,
+	ROCM_VIRTUAL,
+};
+/* What is at addr. Fills in info for an allocation or an import. */
+enum rocm_memory omh_rocm_memory_at(const void *addr, struct rocm_pointer_info *info);
+/* Whether this agent may use the virtual memory at addr. */
+bool omh_rocm_may_use(const void *addr, void *agent);
 
 #endif

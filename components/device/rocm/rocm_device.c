@@ -23,24 +23,22 @@ static int rocm_start(void)
 
 static int rocm_query(void *context, const void *addr, struct omh_chunk *chunk)
 {
-	struct rocm_pointer_info info = { .size = sizeof(info) };
 	const struct omh_gpu *gpu = context;
+	struct rocm_pointer_info info;
+	const enum rocm_memory memory = omh_rocm_memory_at(addr, &info);
 
-	if (omh_rocm.hsa_amd_pointer_info(addr, &info, NULL, NULL, NULL) ||
-	    info.type == ROCM_POINTER_TYPE_LOCKED)
-		return -ENOENT;
-	if (info.type == ROCM_POINTER_TYPE_UNKNOWN) {
+	if (memory == ROCM_VIRTUAL) {
 		/* No call gives the bounds of a virtual mapping, so the registrar finds small
 		 * holes. */
 		chunk->base = (void *)((uintptr_t)addr & -OMH_PIECE);
 		chunk->length = OMH_PIECE;
-		return omh_rocm_is_virtual(addr, (void *)gpu->handle) ? 0 : -ENOENT;
+		return omh_rocm_may_use(addr, (void *)gpu->handle) ? 0 : -ENOENT;
 	}
-	if (info.agent != gpu->handle)
+	if ((memory != ROCM_ALLOCATED && memory != ROCM_IMPORTED) || info.agent != gpu->handle)
 		return -ENOENT;
 	chunk->base = info.base;
 	chunk->length = info.length;
-	if (info.type == ROCM_POINTER_TYPE_HSA && !gpu->uncached[OMH_GPU_ALLOCATED])
+	if (memory == ROCM_ALLOCATED && !gpu->uncached[OMH_GPU_ALLOCATED])
 		chunk->flags = OMH_CHUNK_REPORTED;
 	return 0;
 }
@@ -70,9 +68,15 @@ static int rocm_prepare(void *context, const struct omh_chunk *chunk)
 static int rocm_export_fd(void *context, void *addr, size_t length, int *fd, uint64_t *offset)
 {
 	const struct omh_gpu *gpu = context;
-	const int result = omh_rocm.hsa_amd_portable_export_dmabuf(addr, length, fd, offset);
+	struct rocm_pointer_info info;
+	int result;
 
-	if (!result)
+	/* The runtime follows a null pointer if it is asked to export an import. */
+	if (omh_rocm_memory_at(addr, &info) != ROCM_ALLOCATED)
+		return omh_set_error(-ENOTSUP,
+				     "%s: only the process's own allocations have a dma-buf",
+				     gpu->name);
+	if (!(result = omh_rocm.hsa_amd_portable_export_dmabuf(addr, length, fd, offset)))
 		return 0;
 	return omh_set_error(-ENOTSUP, "%s: the export of a dma-buf failed with error %#x",
 			     gpu->name, (unsigned)result);
@@ -161,6 +165,7 @@ static int rocm_map(struct omh_buffer *buffer, void *piece, void **handle)
 const struct omh_vendor omh_rocm_vendor = {
 	.name = "rocm",
 	.runtime = &omh_rocm_runtime,
+	.never_cached = "memory of another process, whose release ROCm does not report",
 	.start = rocm_start,
 	.describe = rocm_describe,
 	.enter = rocm_enter,

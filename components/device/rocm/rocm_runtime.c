@@ -20,31 +20,50 @@ int omh_rocm_list(struct rocm_gpus *gpus)
 	return omh_rocm.hsa_iterate_agents(add_if_gpu, gpus);
 }
 
-bool omh_rocm_is_virtual(const void *addr, void *agent)
+static int get_access(const void *addr, int *permissions, void *agent)
+{
+	/* The runtime takes the address just past a mapping for part of it, but not the next. */
+	return omh_rocm.hsa_amd_vmem_get_access((void *)((uintptr_t)addr | 1), permissions, agent);
+}
+
+bool omh_rocm_may_use(const void *addr, void *agent)
 {
 	int permissions = 0;
 
-	/* ROCm 6.3 takes the address just past a mapping for part of it, but not the next. */
-	return omh_rocm.hsa_amd_vmem_get_access &&
-	       !omh_rocm.hsa_amd_vmem_get_access((void *)((uintptr_t)addr | 1), &permissions,
-						 agent) &&
-	       permissions;
+	return !get_access(addr, &permissions, agent) && permissions;
+}
+
+enum rocm_memory omh_rocm_memory_at(const void *addr, struct rocm_pointer_info *info)
+{
+	int result;
+
+	/* hsa_amd_pointer_info is no guide to virtual memory: ROCm 6 calls it unknown, 7.0 reserved
+	 * whether or not it is mapped, and later ones give wrong bounds or crash on an import.
+	 * This call complains of the agent only once it has found a mapping. */
+	if (omh_rocm.hsa_amd_vmem_get_access &&
+	    get_access(addr, &(int){ 0 }, NULL) == ROCM_INVALID_AGENT)
+		return ROCM_VIRTUAL;
+	*info = (struct rocm_pointer_info){ .size = sizeof(*info) };
+	if ((result = omh_rocm.hsa_amd_pointer_info(addr, info, NULL, NULL, NULL)))
+		return result == ROCM_NOT_INITIALIZED ? ROCM_ASLEEP : ROCM_NO_MEMORY;
+	if (info->type == ROCM_POINTER_TYPE_IPC || info->type == ROCM_POINTER_TYPE_GRAPHICS)
+		return ROCM_IMPORTED;
+	return info->type == ROCM_POINTER_TYPE_HSA ? ROCM_ALLOCATED : ROCM_NO_MEMORY;
 }
 
 static int owner(const void *addr)
 {
-	struct rocm_pointer_info info = { .size = sizeof(info) };
-	const int result = omh_rocm.hsa_amd_pointer_info(addr, &info, NULL, NULL, NULL);
+	struct rocm_pointer_info info;
+	const enum rocm_memory memory = omh_rocm_memory_at(addr, &info);
 	struct rocm_gpus gpus;
 
-	if (result == ROCM_NOT_INITIALIZED)
+	if (memory == ROCM_ASLEEP)
 		return OMH_OWNER_ASLEEP;
-	if (result || info.type == ROCM_POINTER_TYPE_LOCKED || omh_rocm_list(&gpus))
+	if (memory == ROCM_NO_MEMORY || omh_rocm_list(&gpus))
 		return OMH_OWNER_NONE;
 	for (int i = 0; i < gpus.count; i++)
-		if (info.type == ROCM_POINTER_TYPE_UNKNOWN
-			    ? omh_rocm_is_virtual(addr, gpus.agents[i])
-			    : info.agent == gpus.agents[i])
+		if (memory == ROCM_VIRTUAL ? omh_rocm_may_use(addr, gpus.agents[i])
+					   : info.agent == gpus.agents[i])
 			return i;
 	return OMH_OWNER_NONE;
 }

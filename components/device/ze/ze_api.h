@@ -5,7 +5,10 @@
 #include "../common/runtimes.h"
 
 enum {
-	ZE_GPU_ONLY = 1,
+	ZE_VERSION_1_14 = 0x1000e,
+	ZE_DRIVER_HANDLE = 0,
+	ZE_GPU = 1,
+	ZE_DEVICE_PROPERTIES = 0x3,
 	ZE_CONTEXT_DESC = 0xd,
 	ZE_DEVICE_MEM_ALLOC_DESC = 0x15,
 	ZE_HOST_MEM_ALLOC_DESC = 0x16,
@@ -34,6 +37,12 @@ struct ze_properties {
 	int type;
 	uint64_t id, page_size;
 };
+struct ze_device_properties {
+	int kind;
+	void *next;
+	int type;
+	char rest[348];
+};
 struct ze_ipc_handle {
 	char bytes[64];
 };
@@ -41,6 +50,8 @@ struct ze_ipc_handle {
 #define ZE_CALLS(X)                                                                                \
 	X(zeInit, (uint32_t))                                                                      \
 	X(zeDriverGet, (uint32_t *, void **))                                                      \
+	X(zeDriverGetApiVersion, (void *, int *))                                                  \
+	X(zeDeviceGetProperties, (void *, struct ze_device_properties *))                          \
 	X(zeDeviceGet, (void *, uint32_t *, void **))                                              \
 	X(zeDeviceGetSubDevices, (void *, uint32_t *, void **))                                    \
 	X(zeContextCreate, (void *, const struct ze_descriptor *, void **))                        \
@@ -62,23 +73,30 @@ struct ze_ipc_handle {
 	X(zeVirtualMemGetAccessAttribute, (void *, const void *, size_t, int *, size_t *))         \
 	X(zePhysicalMemCreate, (void *, void *, struct ze_descriptor *, void **))                  \
 	X(zePhysicalMemDestroy, (void *, void *))                                                  \
-	X(zeMemFreeExt, (void *, const struct ze_descriptor *, void *))
+	X(zeMemFreeExt, (void *, const struct ze_descriptor *, void *))                            \
+	X(zelLoaderTranslateHandle, (int, void *, void **))
 
 extern struct ze_calls {
 	ZE_CALLS(OMH_CALL_POINTER)
+	void *(*zeDriverGetDefaultContext)(void *driver);
+	void *zelGetLoaderVersion; /* never called */
 } omh_ze;
 
 #define ZE_TILES_MAX 8
 
-/* Every driver's devices, by ordinal. The context is ours, and one for each driver. */
+/* The GPUs of every driver, by ordinal. Those of one driver share a context. */
 struct ze_gpus {
 	int count;
 	struct ze_gpu {
 		void *driver, *context, *device, *tiles[ZE_TILES_MAX];
+		uint32_t driver_index, device_index; /* in the loader's lists */
+		bool owns_context;
+		bool context_allows_tracing; /* as soon as one is made */
 	} list[OMH_GPUS_MAX];
 };
-/* NULL before zeInit. The list lasts. */
-const struct ze_gpus *omh_ze_list(void);
+/* NULL until the program has initialised a GPU's driver, or where asking would change the process
+ * and the caller is not opening a GPU. The list lasts. */
+const struct ze_gpus *omh_ze_list(bool is_opening);
 /* Whether addr is device or shared memory of this GPU or of a tile of it. */
 bool omh_ze_owns(const struct ze_gpu *gpu, const void *addr, struct ze_properties *properties);
 

@@ -4,6 +4,8 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "../common/gpu.h"
@@ -12,11 +14,20 @@
 /* No pool of the driver's is larger. */
 #define POOL_MAX ((uintptr_t)1 << 36)
 
+/* Each needs another thread's free to fall within a few instructions. */
+#define EXPORT_ATTEMPTS 3
+
 static int ze_start(void)
 {
-	const int result = omh_ze.zeInit(ZE_GPU_ONLY);
-	const struct ze_gpus *gpus = result ? NULL : omh_ze_list();
+	const struct ze_gpus *gpus;
+	int result = 0;
 
+	omh_runtimes_look();
+	/* The loader obeys only the first zeInit, so ours must ask for every kind of driver. */
+	if (!(gpus = omh_ze_list(false))) {
+		result = omh_ze.zeInit(0);
+		gpus = omh_ze_list(true);
+	}
 	if (gpus)
 		return gpus->count;
 	return omh_set_error(
@@ -65,39 +76,68 @@ static uintptr_t start_of_pool(const struct ze_gpu *gpu, uintptr_t start, uint64
 	return start;
 }
 
+/* The driver's own descriptor, or -1. */
+static int borrow_dmabuf(const struct ze_gpu *ze, const void *addr)
+{
+	struct ze_descriptor export = { .kind = ZE_EXTERNAL_MEMORY_EXPORT_FD,
+					.flags = ZE_DMA_BUF,
+					.fd = -1 };
+
+	return omh_ze_owns(ze, addr, &(struct ze_properties){ .next = &export }) ? export.fd : -1;
+}
+
+/* The driver closes a pool's descriptor when another thread frees a block of it, and the number
+ * may then be any file's. So a copy counts only if the driver names the same file again. */
+static int copy_dmabuf(const struct ze_gpu *ze, const void *addr)
+{
+	for (int attempt = 0, fd; attempt < EXPORT_ATTEMPTS && (fd = borrow_dmabuf(ze, addr)) >= 0;
+	     attempt++) {
+		const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+		if (copy < 0)
+			continue;
+		if (omh_is_same_file(copy, borrow_dmabuf(ze, addr)))
+			return copy;
+		close(copy);
+	}
+	return -1;
+}
+
 static int ze_export_fd(void *context, void *addr, size_t length, int *fd, uint64_t *offset)
 {
 	const struct omh_gpu *gpu = context;
 	const struct ze_gpu *ze = gpu->handle;
-	struct ze_descriptor export = { .kind = ZE_EXTERNAL_MEMORY_EXPORT_FD,
-					.flags = ZE_DMA_BUF,
-					.fd = -1 };
-	struct ze_properties properties = { .next = &export }, last = { 0 };
+	struct ze_properties first = { 0 }, last = { 0 };
 	struct omh_chunk chunk = { 0 };
+	struct stat file;
 
-	if (!omh_ze_owns(ze, addr, &properties) || export.fd < 0)
-		return omh_set_error(-ENOTSUP, "%s: the driver has no dma-buf for %p", gpu->name,
+	if (!omh_ze_owns(ze, addr, &first) || (*fd = copy_dmabuf(ze, addr)) < 0)
+		return omh_set_error(-ENOTSUP, "%s: the driver gave no dma-buf for %p", gpu->name,
 				     addr);
-	const uintptr_t start = start_of_pool(ze, (uintptr_t)addr, properties.id);
-	const off_t size = lseek(export.fd, 0, SEEK_END);
 	const bool runs_on =
-		omh_ze_owns(ze, (char *)addr + length - 1, &last) && last.id != properties.id;
+		omh_ze_owns(ze, (char *)addr + length - 1, &last) && last.id != first.id;
 
+	*offset = (uintptr_t)addr - start_of_pool(ze, (uintptr_t)addr, first.id);
 	/* Where a mapping shows only part of its physical memory, no call says which part. */
-	*offset = (uintptr_t)addr - start;
-	if (runs_on || size < 0 || *offset + length > (uint64_t)size ||
+	if (runs_on || fstat(*fd, &file) || *offset + length > (uint64_t)file.st_size ||
 	    (!ze_query(context, addr, &chunk) && is_virtual(ze, &chunk) &&
-	     chunk.length != (size_t)size))
+	     chunk.length != (size_t)file.st_size)) {
+		close(*fd);
 		return omh_set_error(-ENOTSUP, "%s: no one dma-buf holds just the %zu bytes at %p",
 				     gpu->name, length, addr);
-	/* The driver keeps its descriptor until the memory is freed. */
-	*fd = fcntl(export.fd, F_DUPFD_CLOEXEC, 0);
-	return *fd < 0 ? omh_set_error(-errno, "%s: no descriptor is free", gpu->name) : 0;
+	}
+	return 0;
 }
 
 static void ze_describe(struct omh_gpu *gpu)
 {
-	gpu->handle = &omh_ze_list()->list[gpu->ordinal];
+	const struct ze_gpu *ze = &omh_ze_list(false)->list[gpu->ordinal];
+
+	gpu->handle = ze;
+	/* libfabric wants to know the driver, and learns it from the name. */
+	if (ze->driver_index)
+		snprintf(gpu->name, sizeof(gpu->name), "ze:%u.%u", ze->driver_index,
+			 ze->device_index);
 	gpu->device.query = ze_query;
 	gpu->device.export_fd = ze_export_fd;
 }
@@ -107,9 +147,13 @@ static const struct ze_gpu *gpu_of(const struct omh_buffer *buffer)
 	return buffer->gpu->handle;
 }
 
-/* A second context, so that the self-test also proves that ours sees the program's memory. */
+/* A second context where that is harmless, so that the self-test also proves that the first sees
+ * the program's memory. */
 static int ze_enter(struct omh_buffer *buffer)
 {
+	buffer->context = gpu_of(buffer)->context;
+	if (gpu_of(buffer)->context_allows_tracing)
+		return 0;
 	return omh_ze.zeContextCreate(gpu_of(buffer)->driver,
 				      &(struct ze_descriptor){ .kind = ZE_CONTEXT_DESC },
 				      &buffer->context);
@@ -117,7 +161,9 @@ static int ze_enter(struct omh_buffer *buffer)
 
 static int ze_leave(struct omh_buffer *buffer)
 {
-	return omh_ze.zeContextDestroy(buffer->context);
+	return buffer->context == gpu_of(buffer)->context
+		       ? 0
+		       : omh_ze.zeContextDestroy(buffer->context);
 }
 
 static int ze_allocate(struct omh_buffer *buffer)
@@ -165,12 +211,14 @@ static int ze_map(struct omh_buffer *buffer, void *piece, void **handle)
 const struct omh_vendor omh_ze_vendor = {
 	.name = "ze",
 	.runtime = &omh_ze_runtime,
+	.never_cached = "shared memory, which the driver moves with no change of id",
 	.start = ze_start,
 	.describe = ze_describe,
 	.enter = ze_enter,
 	.leave = ze_leave,
 	.allocate = ze_allocate,
 	.free = ze_free,
+	.may_keep_freed = true,
 	.reserve = ze_reserve,
 	.unreserve = ze_unreserve,
 	.map = ze_map,

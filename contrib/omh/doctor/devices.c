@@ -22,14 +22,12 @@ struct survey {
 static bool exports_dmabuf(const struct omh_gpu *gpu)
 {
 	struct omh_buffer buffer = { .gpu = gpu, .length = OMH_PIECES * OMH_PIECE };
-	uint64_t offset;
 	int fd = -1;
 
 	if (!gpu->device.export_fd || gpu->vendor->enter(&buffer))
 		return false;
 	if (!gpu->vendor->allocate(&buffer)) {
-		if (!gpu->device.export_fd(gpu->device.context, buffer.addr, buffer.length, &fd,
-					   &offset))
+		if ((fd = omh_buffer_backing(&buffer).dmabuf) >= 0)
 			close(fd);
 		gpu->vendor->free(&buffer);
 	}
@@ -165,8 +163,11 @@ unsigned doctor_check_devices(json_t *routes)
 				    gpu->uncached[OMH_GPU_ALLOCATED] ? DOCTOR_WARNING : DOCTOR_OK,
 				    NULL, "%s", summary_of(gpu, survey.list[i].dmabuf).bytes);
 		}
-		if (survey.count)
+		if (survey.count) {
+			doctor_find("devices", DOCTOR_NOTE, NULL, "%s: never cached: %s",
+				    omh_vendors[v]->name, omh_vendors[v]->never_cached);
 			unsafe += check_routes(omh_vendors[v], routes);
+		}
 		if (survey.error != -ENOENT && (!survey.count || !survey.error))
 			doctor_find("devices", DOCTOR_NOTE, NULL, "%s", survey.why);
 	}

@@ -161,11 +161,19 @@ static struct device_verdict judge(const struct trial *trial, int sharer)
 	if (!(first = subject->use(old, buffer.length)) ||
 	    !(second = subject->use(old, buffer.length)))
 		return conclude(DEVICE_BROKEN, omh_last_error(), 0);
+	/* The descriptor goes with the child. */
+	const struct omh_backing backing = trial->vendor->may_keep_freed
+						   ? omh_buffer_backing(&buffer)
+						   : (struct omh_backing){ .dmabuf = -1 };
+
 	if ((code = release(&buffer)) || (code = take(trial, sharer, &buffer)))
 		return conclude(DEVICE_ABSENT, "replacing the memory", code);
 	if (!(third = subject->use(buffer.addr, buffer.length)))
 		return conclude(DEVICE_BROKEN, omh_last_error(), 0);
 	const enum device_outcome kept = first == second ? DEVICE_FRESH : DEVICE_UNCACHED;
+
+	if (backing.dmabuf >= 0 && omh_buffer_is_backed_by(&buffer, backing))
+		return conclude(kept, "the driver gave the same pages again", 0);
 	struct device_verdict verdict =
 		conclude(third == second ? DEVICE_STALE : kept,
 			 buffer.addr == old ? "" : "the address was not reused", 0);

@@ -1,13 +1,13 @@
-/* How Level Zero releases device memory. Each runs in a trial's child, in a context of its own. */
+/* How Level Zero releases device memory. Each runs in a trial's child. */
 #include <errno.h>
 #include <string.h>
 
 #include "components/device/ze/ze_api.h"
 #include "device_routes.h"
 
-static void *device_of(const struct omh_buffer *buffer)
+static const struct ze_gpu *gpu_of(const struct omh_buffer *buffer)
 {
-	return ((const struct ze_gpu *)buffer->gpu->handle)->device;
+	return buffer->gpu->handle;
 }
 
 static int free_ext(struct omh_buffer *buffer)
@@ -24,7 +24,7 @@ static int take_shared(struct omh_buffer *buffer)
 	return omh_ze.zeMemAllocShared(buffer->context,
 				       &(struct ze_descriptor){ .kind = ZE_DEVICE_MEM_ALLOC_DESC },
 				       &(struct ze_descriptor){ .kind = ZE_HOST_MEM_ALLOC_DESC },
-				       buffer->length, 0, device_of(buffer), &buffer->addr);
+				       buffer->length, 0, gpu_of(buffer)->device, &buffer->addr);
 }
 
 static int share(struct omh_buffer *buffer)
@@ -37,7 +37,7 @@ static int import(struct omh_buffer *buffer)
 	struct ze_ipc_handle handle;
 
 	memcpy(&handle, buffer->shared, sizeof(handle));
-	return omh_ze.zeMemOpenIpcHandle(buffer->context, device_of(buffer), handle, 0,
+	return omh_ze.zeMemOpenIpcHandle(buffer->context, gpu_of(buffer)->device, handle, 0,
 					 &buffer->addr);
 }
 
@@ -46,11 +46,18 @@ static int close_import(struct omh_buffer *buffer)
 	return omh_ze.zeMemCloseIpcHandle(buffer->context, buffer->addr);
 }
 
-static int replace_context(struct omh_buffer *buffer)
+static int take_in_new_context(struct omh_buffer *buffer)
 {
-	const int result = omh_ze_vendor.leave(buffer);
+	const int result = omh_ze.zeContextCreate(
+		gpu_of(buffer)->driver, &(struct ze_descriptor){ .kind = ZE_CONTEXT_DESC },
+		&buffer->context);
 
-	return result ? result : omh_ze_vendor.enter(buffer);
+	return result ? result : omh_ze_vendor.allocate(buffer);
+}
+
+static int destroy_context(struct omh_buffer *buffer)
+{
+	return omh_ze.zeContextDestroy(buffer->context);
 }
 
 const struct device_route ze_routes[] = {
@@ -62,6 +69,6 @@ const struct device_route ze_routes[] = {
 	  .take = omh_buffer_map,
 	  .release = omh_buffer_unmap_middle },
 	{ .name = "zeMemCloseIpcHandle", .take = import, .release = close_import, .share = share },
-	{ .name = "zeContextDestroy", .release = replace_context },
+	{ .name = "zeContextDestroy", .take = take_in_new_context, .release = destroy_context },
 	{ 0 },
 };
