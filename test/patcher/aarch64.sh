@@ -13,6 +13,10 @@ compile_tests $cross
 link_tests $cross
 steps=(qemu-aarch64 "$scratch/steps")
 story 0 init calls free trim threads listen calls load-apart=libc.so.6 unmap-by=munmap
+survey_stories $cross
+echo "With branch protection the loader maps an object's code twice."
+cc=("$cross")
+patched "$(model EASY -nostartfiles -mbranch-protection=standard)"
 rogue_stories "$scratch/rogue.so"
 
 $cross -shared "$here/arch/aarch64/registers.S" -o "$scratch/registers.so"

@@ -9,13 +9,22 @@ missing=
 while read -r name purge; do
 	path=$($CC -print-file-name="$name")
 	if [ -f "$path" ]; then
-		LD_PRELOAD=$path story 0 init calls "purge=$purge" threads listen "purge=$purge"
+		LD_PRELOAD=$path story 0 init calls "purge=$purge" threads listen "purge=$purge" clear
 	else
 		missing+=" $name"
 	fi
 done <<END
 libjemalloc.so.2
 libtcmalloc_minimal.so.4 MallocExtension_ReleaseFreeMemory
+libtcmalloc.so.4 MallocExtension_ReleaseFreeMemory
 libmimalloc.so.2 mi_collect
 END
+
+echo "tcmalloc's profilers, and its leak checker."
+path=$($CC -print-file-name=libtcmalloc_and_profiler.so.4)
+for setting in HEAPPROFILE="$scratch/heap" CPUPROFILE="$scratch/cpu" HEAPCHECK=local; do
+	[ -f "$path" ] || continue
+	steps=(env LD_PRELOAD="$path" "$setting" "${steps[-1]}")
+	story 0 init calls purge=MallocExtension_ReleaseFreeMemory threads listen calls clear
+done
 [ -z "$missing" ] || skip "not installed:$missing"

@@ -4,8 +4,8 @@
 . "${top_srcdir:?}/test/patcher/common.sh"
 need gcc clang valgrind setarch
 
-export ASAN_OPTIONS=quarantine_size_mb=0:detect_leaks=0 LD_LIBRARY_PATH=$top_builddir/.libs
-tale=(init calls free purge threads listen calls free threads)
+export LSAN_OPTIONS=detect_leaks=0 ASAN_OPTIONS=quarantine_size_mb=0:detect_leaks=0 LD_LIBRARY_PATH=$top_builddir/.libs
+tale=(init calls free purge threads listen calls free threads realloc clear)
 # Older runtimes cannot start under the address randomisation of newer kernels.
 steps=(setarch -R "$scratch/steps")
 link=(-std=c11 -w -D_GNU_SOURCE -I"$top_srcdir" -I"$top_srcdir/opal_memhooks" "$here/steps.c"
@@ -13,7 +13,7 @@ link=(-std=c11 -w -D_GNU_SOURCE -I"$top_srcdir" -I"$top_srcdir/opal_memhooks" "$
 
 # gcc's runtime is a library, and clang's is part of the program.
 for compiler in gcc clang; do
-	for sanitizer in address thread; do
+	for sanitizer in address leak thread; do
 		echo "$compiler, $sanitizer"
 		"$compiler" -fsanitize="$sanitizer" "${link[@]}"
 		story 0 "${tale[@]}"

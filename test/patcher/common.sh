@@ -4,8 +4,11 @@
 . "${top_srcdir:?run this through make check}/test/common.sh"
 
 here=$top_srcdir/test/patcher
+# shellcheck disable=SC2034
+modules=$top_builddir/test/patcher/.libs
 steps=("$top_builddir/test/patcher/steps")
-export OMH_MEMORY=patcher
+# So a blind process caches nothing and warns, whether or not this machine allows userfaultfd.
+export OMH_MEMORY=^uffd
 ulimit -c 0
 
 # story WARNINGS STEP...: see steps.c. The library must print that many warnings.
@@ -23,6 +26,7 @@ story() {
 # rogue_stories MODULE: hook libraries of every temper.
 rogue_stories() {
 	local load=load=$1
+	local -x OMH_TRUST=generated-code
 	story 0 "$load" call=take_over init calls hold call=give_back dropped calls
 	story 0 init hold "$load" call=take_over dropped calls call=give_back calls
 	story 0 init finalize "$load" call=take_over init calls
@@ -31,7 +35,38 @@ rogue_stories() {
 	story 1 init listen hold "$load" call=take_to_generated_code dropped 'lost=munmap no longer'
 	story 1 "$load" call=take_to_generated_code init 'declines=munmap no longer'
 	story 1 "$load" call=take_and_forward init 'declines=munmap bypasses'
-	story 1 init listen hold "$load" call=take_unannounced lost=unannounced dropped
+	# Its own mprotect would be patched, and announce the write.
+	OMH_NO_SURVEY=rogue OMH_TRUST=rogue story 1 init listen hold "$load" call=take_unannounced lost=unannounced dropped
+}
+
+# model MACRO [FLAG...]: builds that model of foreign.c with the array cc, and prints its path.
+model() {
+	local macro=$1 path=$scratch/$1.so
+	shift
+	[ $# = 0 ] || path=$(mktemp "$scratch/XXXXXX.so")
+	"${cc[@]}" -O1 -fPIC -shared -D"$macro" "$here/foreign.c" "$@" -o "$path"
+	echo "$path"
+}
+
+# patched OBJECT, blind OBJECT WHY: whether it is loaded before omh_init or after.
+patched() {
+	story 0 load="$1" init clear unmap-by=unmap
+	story 0 init hold load="$1" kept clear unmap-by=unmap listen unmap-by=unmap
+}
+
+blind() {
+	story 1 load="$1" init blind="${1##*/}" blind="$2"
+	story 1 init hold load="$1" dropped blind="${1##*/}" blind="$2"
+}
+
+# survey_stories COMPILER...: for every processor and every glibc.
+survey_stories() {
+	local cc=("$@")
+	patched "$(model EASY)"
+	story 0 init hold load="$(model EAGER)" dropped clear
+	story 0 init load="$(model HARMLESS)" clear
+	blind "$(model STRAY)" "leaves out"
+	blind "$(model EXITING)" "threads without libc"
 }
 
 compile_flags=(-std=c11 -O1 -fPIC -pthread -D_GNU_SOURCE -I"$scratch" -I"$top_srcdir"
@@ -44,6 +79,7 @@ compile() {
 	local cc=("$@" "${compile_flags[@]}")
 	sed 's/^\(#define OMH_MEMORY_COMPONENTS([^)]*)\).*/\1 BUILT_IN(patcher)/' \
 		"$top_builddir/config.h" >"$scratch/config.h"
+	OMH_MEMORY=patcher
 	mkdir -p "$scratch/library"
 	gpr_only=" $(variable libgpr_only_la_SOURCES) "
 	for source in $(variable libopal_memhooks_la_SOURCES) $gpr_only; do
@@ -51,7 +87,7 @@ compile() {
 		[ -f "$top_srcdir/${source/x86_64/$cpu}" ] || continue
 		local flags=()
 		[[ $gpr_only != *" $source "* ]] || flags=(-mgeneral-regs-only)
-		"${cc[@]}" "${flags[@]}" "$top_srcdir/${source/x86_64/$cpu}" -o "$scratch/library/${source##*/}.o"
+		"${cc[@]}" "${flags[@]}" "$top_srcdir/${source/x86_64/$cpu}" -o "$scratch/library/${source//\//-}.o"
 	done
 	"${cc[@]}" "$top_srcdir/components/device/common/no_runtimes.c" -o "$scratch/library/no_runtimes.o"
 	"${cc[@]}" -w "$here/steps.c" -o "$scratch/steps.o"
@@ -76,9 +112,9 @@ link_tests() {
 	"${cc[@]}" -shared -Wl,-z,now,-Bsymbolic "$scratch"/library/*.o -ldl -o "$library"
 	"${cc[@]}" -shared "$scratch/rogue.o" -ldl -o "$scratch/rogue.so"
 	"${cc[@]}" -shared "$scratch/plugin.o" -o "$scratch/plugin.so"
-	"${cc[@]}" "$scratch/steps.o" "$library" -ldl -o "$scratch/steps"
+	"${cc[@]}" -rdynamic "$scratch/steps.o" "$library" -ldl -o "$scratch/steps"
 	"${cc[@]}" "$scratch/starts.o" "$library" -o "$scratch/starts"
-	"${cc[@]}" "$scratch"/table/*.o "$scratch/library/syscall.S.o" "$library" -ldl -o "$scratch/routes"
+	"${cc[@]}" "$scratch"/table/*.o "$scratch"/library/*syscall.S.o "$library" -ldl -o "$scratch/routes"
 }
 
 variable() {

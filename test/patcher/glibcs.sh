@@ -27,6 +27,7 @@ for version in "${versions[@]}"; do
 	steps=("$scratch/steps")
 	story 0 init calls free trim threads load-apart="$root/lib64/libc.so.6" unmap-by=munmap
 	story 1 deny=membarrier init calls
+	survey_stories gcc -nostdlib
 	rogue_stories "$scratch/rogue.so"
 	"$scratch/starts" 10
 	ROUTES_PLUGIN=$scratch/plugin.so timeout 600 "$scratch/routes" | grep -v '^ok'

@@ -3,10 +3,10 @@
 # shellcheck source=test/patcher/common.sh
 . "${top_srcdir:?}/test/patcher/common.sh"
 
-modules=$top_builddir/test/patcher/.libs
 meddler=load=$modules/meddler.so allocator=load=$modules/allocator.so
 
 echo "Code that is discarded, mapped again, or moved."
+export OMH_TRUST=generated-code
 story 0 init "$meddler" hold call=discard kept calls free trim listen call=discard calls
 story 0 init "$meddler" hold call=map_again dropped calls free trim
 story 0 init "$meddler" call=move_to_copy calls free trim
@@ -15,21 +15,12 @@ story 0 init "$allocator" "$meddler" call=discard call=map_again "$allocator" un
 for loss in blank unmap_text; do
 	story 1 init listen hold "$allocator" "$meddler" call=$loss dropped 'lost=unmapped or replaced'
 done
+unset OMH_TRUST
 
 echo "Thousands of loads and unloads."
-story 0 init "$meddler" call=load_and_unload calls "$allocator" unmap-by=unmap
+story 0 init "$meddler" call=load_and_unload clear calls "$allocator" unmap-by=unmap
 unset MEDDLE_WITH
-story 0 init "$allocator" finalize unload init "$meddler" call=map_again calls
+OMH_TRUST=generated-code story 0 init "$allocator" finalize unload init "$meddler" call=map_again calls
 
 echo "The library in a namespace of its own."
 "$top_builddir/test/patcher/apart" "$top_builddir/.libs/libopal_memhooks.so"
-
-echo "A runtime that bypasses libc."
-for go in "$modules"/go_{note,symbol}.so; do
-	story 1 load="$go" init calls
-	story 1 init load="$go" calls
-	grep -q OMH_STRICT=1 "$scratch/output" || fail "the warning gives no remedy"
-done
-if OMH_STRICT=1 "${steps[@]}" init hold 2>/dev/null; then
-	OMH_STRICT=1 story 0 load="$modules/go_note.so" init load="$modules/go_symbol.so"
-fi

@@ -37,6 +37,9 @@ static const struct row {
 	{ "a site that is redirected", CODE("\xe9\0\0\0\x70" SYSCALL), 0, 0, 0, 0 },
 	{ "an unknown instruction", CODE(MUNMAP SYSCALL "\x06"), -1, 0, 0, 0 },
 	{ "an instruction cut short", CODE(MUNMAP SYSCALL "\xb8\0"), -1, 0, 0, 0 },
+	{ "a seven-byte move", CODE("\x48\xc7\xc0\x0b\0\0\0" SYSCALL), 1, 0, 11, 0 },
+	{ "the same, across two lines", CODE("\x48\xc7\xc0\x0b\0\0\0" SYSCALL), 1, NOWHERE, 11,
+	  58 },
 	{ "one byte in its line", CODE(MUNMAP SYSCALL), 1, 0, 11, 63 },
 	{ "the same, and not next to the call", CODE(MUNMAP "\x31\xff" SYSCALL), 1, NOWHERE, 11,
 	  63 },
@@ -58,6 +61,85 @@ static const struct padded {
 	{ "a site that is not first", CODE("\x90" MUNMAP SYSCALL "\xc3"), NOPS, false },
 	{ "a call that is not hooked", CODE("\xb8\x27\0\0\0" SYSCALL "\xc3"), NOPS, false },
 };
+
+#define FUTEX_TO_R8 "\x41\xb8\xca\0\0\0"
+#define R8_TO_EAX "\x44\x89\xc0"
+#define DATA "\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6\6"
+
+static bool is_munmap(long number)
+{
+	return number == 11;
+}
+
+static bool is_harmless(struct omh_span code, const uint8_t *call)
+{
+	return omh_code_is_harmless(code, call, is_munmap);
+}
+
+static bool is_stray(struct omh_span code, const uint8_t *call)
+{
+	return omh_code_is_stray_call(code, call, is_munmap);
+}
+
+/* Each is about the last pair of bytes 0f 05. */
+static const struct question {
+	const char *name;
+	bool (*ask)(struct omh_span code, const uint8_t *call);
+	const char *code;
+	size_t length;
+	bool answer;
+} questions[] = {
+	{ "a number kept through a loop", is_harmless,
+	  CODE(FUTEX_TO_R8 R8_TO_EAX SYSCALL "\x75\xf9"), true },
+	{ "one that the loop changes", is_harmless,
+	  CODE(FUTEX_TO_R8 R8_TO_EAX SYSCALL "\x41\xff\xc0\x75\xf6"), false },
+	{ "one that a branch skips", is_harmless, CODE("\x74\x06" FUTEX_TO_R8 R8_TO_EAX SYSCALL),
+	  false },
+	{ "either of two", is_harmless, CODE(MUNMAP "\x74\x05\xb8\xca\0\0\0" SYSCALL), false },
+	{ "an argument", is_harmless, CODE("\x89\xf8" SYSCALL), false },
+	{ "the last call's result", is_harmless, CODE("\xb8\xca\0\0\0" SYSCALL SYSCALL), false },
+	{ "a function's result", is_harmless, CODE("\xb8\xca\0\0\0\xff\xd1" SYSCALL), false },
+	{ "a write to ah", is_harmless, CODE("\xb8\x0b\1\0\0\xb4\0" SYSCALL), false },
+	{ "an instruction that is not followed", is_harmless,
+	  CODE("\xb8\xca\0\0\0\x0f\x31" SYSCALL), false },
+	{ "padding before a block", is_harmless,
+	  CODE(FUTEX_TO_R8 "\xeb\x02\x66\x90" R8_TO_EAX SYSCALL), true },
+	{ "a block that nothing leads to", is_harmless,
+	  CODE(FUTEX_TO_R8 "\xeb\x02\x31\xff" R8_TO_EAX SYSCALL), false },
+	{ "a block that a switch may lead to", is_harmless,
+	  CODE(FUTEX_TO_R8 "\x74\x05\x41\x89\xf8\xff\xe1" R8_TO_EAX SYSCALL), false },
+	{ "part of an address", omh_code_may_be_call, CODE(NOPS NOPS "\xe8\x06" SYSCALL "\0\x90"),
+	  false },
+	{ "a call after data", omh_code_may_be_call, CODE(DATA MUNMAP SYSCALL), true },
+	{ "a bare call after data", omh_code_may_be_call, CODE(DATA SYSCALL "\xc3"), true },
+	{ "a table", is_stray, CODE(DATA SYSCALL DATA), false },
+	{ "a table of zeros", is_stray, CODE("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0" SYSCALL), false },
+	{ "munmap", is_stray, CODE(DATA MUNMAP SYSCALL), true },
+	{ "the same, pushed", is_stray, CODE(DATA "\x6a\x0b\x58" SYSCALL), true },
+	{ "the same, by al", is_stray, CODE(DATA "\x31\xc0\xb0\x0b" SYSCALL), true },
+	{ "the caller's number", is_stray, CODE(DATA SYSCALL "\xc3"), true },
+	{ "a number from far before", is_stray, CODE(DATA NOPS SYSCALL), true },
+	{ "getpid", is_stray, CODE(DATA NOPS "\xb8\x27\0\0\0" NOPS SYSCALL "\xc3"), false },
+};
+
+static int check_questions(void)
+{
+	int failures = 0;
+
+	for (const struct question *row = questions; row < questions + COUNT(questions); row++) {
+		const struct omh_span code = { (uint8_t *)row->code,
+					       (uint8_t *)row->code + row->length };
+		const uint8_t *call = code.end - 2;
+
+		while (memcmp(call, SYSCALL, 2) != 0)
+			call--;
+		if (row->ask(code, call) == row->answer)
+			continue;
+		printf("FAIL: %s\n", row->name);
+		failures++;
+	}
+	return failures;
+}
 
 static int check_landings(void)
 {
@@ -84,7 +166,7 @@ static int check_landings(void)
 int main(void)
 {
 	static _Alignas(64) uint8_t line[256];
-	int failures = check_landings();
+	int failures = check_landings() + check_questions();
 
 	for (const struct row *row = rows; row < rows + COUNT(rows); row++) {
 		struct omh_span code = { line + row->offset, line + row->offset + row->length };

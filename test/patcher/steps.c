@@ -15,7 +15,7 @@ static struct omh_cache *cache;
 static void *library = RTLD_DEFAULT;
 static const struct contender *neighbour;
 static size_t neighbour_registrations;
-static uintptr_t held;
+uintptr_t held; /* also for modules */
 static _Atomic int losses;
 
 static void count_losses(void *addr, size_t length, unsigned flags, void *arg)
@@ -112,6 +112,19 @@ static void sees_free(const char *unused)
 	after_release("free", address);
 }
 
+/* A sanitizer's free hook is not called for this one, and is called for free(NULL). */
+static void sees_realloc(const char *unused)
+{
+	char *block = malloc(BIG), *volatile none = NULL;
+	uintptr_t address = before_release(block + BIG / 2);
+
+	(void)unused;
+	free(none);
+	REQUIRE((block = realloc(block, 2 * BIG)));
+	after_release("realloc", address);
+	free(block);
+}
+
 /* glibc's malloc moves the break down. */
 static void sees_trim(const char *unused)
 {
@@ -176,6 +189,16 @@ static void sees_unmap_by(const char *function)
 	after_release(function, address);
 }
 
+/* Shows that its code was left as it was. */
+static void misses_unmap_by(const char *function)
+{
+	char *page = map(PAGE);
+	uintptr_t address = before_release(page);
+
+	REQUIRE(!((int (*)(void *, size_t))find(function))(page, PAGE) &&
+		is_cached(cache, address));
+}
+
 static void *use_stack(void *unused)
 {
 	REQUIRE(!munmap(map(PAGE), PAGE));
@@ -229,6 +252,29 @@ static void declines(const char *reason)
 		REQUIRE(!omh_component_read(i++, &info));
 	while (strcmp(info.name, "patcher") != 0);
 	REQUIRE(!info.active && strstr(info.reason, reason));
+}
+
+static struct omh_totals read_level(void)
+{
+	struct omh_totals totals = { .size = sizeof(totals) };
+
+	remember(cache, (uintptr_t)map(PAGE));
+	REQUIRE(!omh_read_totals(&totals));
+	printf("%s: %s\n", totals.level_name, totals.level_cause);
+	return totals;
+}
+
+static void is_clear(const char *unused)
+{
+	(void)unused;
+	REQUIRE(read_level().level == OMH_LEVEL_CLEAR && remember(cache, (uintptr_t)map(PAGE)));
+}
+
+static void is_blind(const char *cause)
+{
+	const struct omh_totals totals = read_level();
+
+	REQUIRE(totals.level != OMH_LEVEL_CLEAR && strstr(totals.level_cause, cause));
 }
 
 static void lost(const char *reason)
@@ -317,9 +363,13 @@ static const struct {
 	{ "listen", listen_for_loss },
 	{ "calls", sees_calls },
 	{ "free", sees_free },
+	{ "realloc", sees_realloc },
 	{ "trim", sees_trim },
 	{ "purge", sees_purge },
 	{ "unmap-by", sees_unmap_by },
+	{ "unseen-by", misses_unmap_by },
+	{ "clear", is_clear },
+	{ "blind", is_blind },
 	{ "threads", run_threads },
 	{ "hold", hold },
 	{ "kept", kept },

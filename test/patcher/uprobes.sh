@@ -3,11 +3,12 @@
 # shellcheck source=test/patcher/common.sh
 . "${top_srcdir:?}/test/patcher/common.sh"
 
-meddler=load=$top_builddir/test/patcher/.libs/meddler.so
+meddler=load=$modules/meddler.so
 
 if [ "$(uname -m)" = x86_64 ]; then
 	echo "A model of a uprobe."
-	story 0 init "$meddler" call=add_breakpoint hold call=remove_breakpoint calls free
+	OMH_NO_SURVEY=meddler OMH_TRUST=meddler \
+		story 0 init "$meddler" call=add_breakpoint hold call=remove_breakpoint calls free
 fi
 
 # Of a copy, so that no other process has the file that is probed.

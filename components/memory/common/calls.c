@@ -35,6 +35,7 @@
 
 const struct omh_call_guard *_Atomic omh_call_guard;
 void (*_Atomic omh_call_spy)(const struct omh_call *call);
+OMH_TLS unsigned omh_call_origin;
 
 _Atomic bool omh_call_pins_are_copied;
 

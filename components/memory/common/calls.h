@@ -33,6 +33,9 @@ struct omh_range {
 
 /* Set by omh check, whose subscriber names the route. omh_call_releases shows it each call. */
 extern void (*_Atomic omh_call_spy)(const struct omh_call *call);
+/* OMH_HOOK_BYPASS or OMH_HOOK_BY_MALLOC, of the call that the patcher is showing it in this thread.
+ */
+extern OMH_TLS unsigned omh_call_origin;
 
 /* Whether a write to a pinned page that was write-protected goes to a copy, as in Linux 5.9 to
  * 5.18. A component has it set when it opens. */

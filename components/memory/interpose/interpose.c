@@ -13,7 +13,6 @@
 
 #include "components/memory/common/calls.h"
 #include "components/memory/common/owned.h"
-#include "components/memory/common/runtimes.h"
 
 #define BYPASSED "a library opened with RTLD_DEEPBIND or dlmopen calls libc directly"
 
@@ -68,7 +67,6 @@ static void interpose_prepare(void)
 static const char *interpose_open(void)
 {
 	omh_call_study_kernel();
-	omh_call_warn_of_runtimes();
 	/* Set first, so that either this thread or omh_interpose_bypassed sees the other. */
 	omh_interpose_is_open = true;
 	if (!is_bypassed)

@@ -2,7 +2,7 @@
 #ifndef OMH_CODE_H
 #define OMH_CODE_H
 
-#include "components/memory/common/object.h"
+#include "object.h"
 
 #define OMH_STUB_SIZE 64
 #define OMH_ANY_NUMBER (-1)
@@ -11,10 +11,12 @@ struct omh_site {
 	uint8_t *call;	/* the system-call instruction */
 	uint8_t *at;	/* the instruction that a jump can replace, or NULL */
 	long number;	/* OMH_ANY_NUMBER if it is not a constant */
+	size_t length;	/* of the instruction at at */
 	int protection; /* omh_code_protection() of its object */
 	/* NULL, or padding nearby: then at becomes a short jump to it, and it a jump to the stub.
 	 */
 	uint8_t *landing;
+	bool follows_breakpoint; /* in its function, which may so have been misread */
 };
 
 /* How far a jump from a site reaches. */
@@ -32,6 +34,16 @@ bool omh_code_may_be_hooked(struct omh_span text, const uint8_t *call);
 /* Fills in the site around its call. Gives 1 for a live system call, 0 for part of another
  * instruction or one that is redirected already, and -1 if the function cannot be read. */
 int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_site *site);
+
+/* Whether a system call with this number must be seen. */
+typedef bool omh_matters_fn(long number);
+/* A quick look, which needs no function: false if the bytes are part of another instruction. */
+bool omh_code_may_be_call(struct omh_span code, const uint8_t *call);
+/* Whether every path through the function gives the call a number that does not matter. */
+bool omh_code_is_harmless(struct omh_span function, const uint8_t *call, omh_matters_fn *matters);
+/* For bytes in no known function, which may be a table: whether they read as a call that matters.
+ */
+bool omh_code_is_stray_call(struct omh_span code, const uint8_t *call, omh_matters_fn *matters);
 
 /* Where the code leads if it begins with a jump of a kind that hook libraries write, or NULL. */
 uint8_t *omh_code_jump_target(struct omh_span code);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "hook.h"
+#include "state.h"
 
 const char *const omh_entry_names[OMH_ENTRIES] = {
 	"sbrk",
@@ -31,7 +31,7 @@ const uint8_t *omh_entry_target(size_t index)
 {
 	uint8_t *start = omh_entries[index].start;
 
-	return start ? omh_code_jump_target((struct omh_span){ start, omh_patcher_libc.end })
+	return start ? omh_code_jump_target((struct omh_span){ start, omh_patcher.libc.end })
 		     : NULL;
 }
 

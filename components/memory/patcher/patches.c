@@ -132,6 +132,20 @@ bool omh_patches_hold(struct omh_span code, long number)
 	return false;
 }
 
+bool omh_patches_cover(struct omh_span code)
+{
+	bool has_any = false;
+
+	for (struct patch *patch = patches; patch < patches + patch_count; patch++) {
+		if (!omh_span_has(code, patch->site.at))
+			continue;
+		if (!holds(patch))
+			return false;
+		has_any = true;
+	}
+	return has_any;
+}
+
 bool omh_patches_is_stub(const uint8_t *address)
 {
 	for (struct patch *patch = patches; patch < patches + patch_count; patch++)

@@ -6,9 +6,9 @@
 
 #include "code.h"
 
-/* The stubs of one object's sites share a mapping. */
-#define OMH_BATCH 64
-#define OMH_STUBS_SIZE ((size_t)OMH_BATCH * OMH_STUB_SIZE)
+/* The stubs of one object's sites share a page, which ends with OMH_OWN_CODE. */
+#define OMH_BATCH 63
+#define OMH_STUBS_SIZE ((size_t)(OMH_BATCH + 1) * OMH_STUB_SIZE)
 #define OMH_TEXTS 64
 
 #pragma GCC visibility push(hidden)
@@ -34,6 +34,8 @@ void omh_patches_forget(struct omh_span object);
 
 /* Whether this code holds a site, for this number or any, that still leads to its stub. */
 bool omh_patches_hold(struct omh_span code, long number);
+/* Whether it has been patched, and every patch in it holds. */
+bool omh_patches_cover(struct omh_span code);
 bool omh_patches_is_stub(const uint8_t *address);
 
 /* After a survey that found all well: a patch that is gone now was displaced, and is not missed. */

@@ -5,9 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "hook.h"
+#include "components/memory/common/own.h"
 #include "patches.h"
 #include "private.h"
+#include "state.h"
 
 static bool protect(const uint8_t *first, const uint8_t *last, int more)
 {
@@ -71,6 +72,7 @@ static const char *make_stubs(const struct omh_site *sites, size_t count, uint8_
 			made->start = made->end = map_stubs(sites->at, sites[count - 1].at);
 		if (!made->start)
 			return "has no free page near its code";
+		((uint64_t *)made->start)[OMH_OWN_CODE_INDEX] = OMH_OWN_CODE;
 		stubs[i] = made->end;
 		made->end += OMH_STUB_SIZE;
 		omh_code_write_stub(stubs[i], &sites[i]);
@@ -125,8 +127,6 @@ static int examine(const struct omh_object *object, struct omh_span text, struct
 
 	if (!omh_span_has(text, function.start) || function.end > text.end)
 		return -1;
-	if (function.start == (uint8_t *)omh_syscall) /* where this library is part of the object */
-		return 0;
 	/* Behind another hook library's jump lie the ends of the instructions that it overwrote. */
 	target = omh_code_jump_target(function);
 	if (target && !omh_span_has(text, target) && !omh_patches_is_stub(target))
@@ -137,17 +137,16 @@ static int examine(const struct omh_object *object, struct omh_span text, struct
 static const char *rewrite_text(const struct omh_object *object, struct omh_span text,
 				const struct omh_span *suspects, size_t suspect_count)
 {
-	const struct omh_span code = omh_object_code(object);
+	const struct omh_span code = omh_object_code(object, text);
 	struct omh_site sites[OMH_BATCH], site = { .protection = omh_code_protection(object) };
 	size_t count = 0;
 
-	for (struct omh_span rest = text; (site.call = omh_code_find_call(rest));
+	for (struct omh_span rest = code; (site.call = omh_code_find_call(rest));
 	     rest.start = site.call + 1) {
 		bool is_suspect = false;
 
 		for (size_t i = 0; i < suspect_count; i++)
 			is_suspect |= omh_span_has(suspects[i], site.call);
-		is_suspect &= !code.end || omh_span_has(code, site.call);
 		if (!is_suspect && !omh_code_may_be_hooked(text, site.call))
 			continue;
 
@@ -169,8 +168,8 @@ static const char *rewrite_text(const struct omh_object *object, struct omh_span
 	return omh_rewrite_sites(sites, count);
 }
 
-const char *omh_rewrite(const struct omh_object *object, const struct omh_span *suspects,
-			size_t suspect_count)
+const char *omh_rewrite_glibc(const struct omh_object *object, const struct omh_span *suspects,
+			      size_t suspect_count)
 {
 	const char *why = NULL;
 	struct omh_span text;

@@ -4,10 +4,10 @@
 
 #include "code.h"
 
-/* Both give NULL, or what is wrong with the object. A call whose number is not a constant is taken
- * for a memory call only inside the suspects. */
-const char *omh_rewrite(const struct omh_object *object, const struct omh_span *suspects,
-			size_t suspect_count);
+/* Both give NULL, or what is wrong with the object. The first is for libc and the loader, where a
+ * call whose number is not a constant is a memory call only inside the suspects. */
+const char *omh_rewrite_glibc(const struct omh_object *object, const struct omh_span *suspects,
+			      size_t suspect_count);
 /* For sites that lie in one stretch of text, in order. */
 const char *omh_rewrite_sites(const struct omh_site *sites, size_t count);
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "hook.h"
+#include "state.h"
 
 #define WEAK __attribute__((weak))
 
@@ -13,6 +13,7 @@ WEAK int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volat
 						   void (*on_free)(const volatile void *));
 WEAK int __sanitizer_get_ownership(const volatile void *block);
 WEAK size_t __sanitizer_get_allocated_size(const volatile void *block);
+WEAK void __lsan_init(void);
 WEAK void __tsan_init(void);
 
 static bool is_listening;
@@ -23,26 +24,33 @@ static void ignore_malloc(const volatile void *block, size_t size)
 	(void)size;
 }
 
-/* A sanitizer gives pages back unseen, but only once every block in them has been freed. */
+/* Subscribers do not hear when a sanitizer gives pages back, but by then every block in them has
+ * been freed. */
 static void report_free(const volatile void *block)
 {
-	if (atomic_load_explicit(&omh_patcher_is_open, memory_order_relaxed) &&
+	if (atomic_load_explicit(&omh_patcher_is_open, memory_order_relaxed) && block &&
 	    __sanitizer_get_ownership(block))
-		omh_hook_release(&omh_memory_patcher, (uintptr_t)block,
+		omh_hook_release(omh_patcher.component, (uintptr_t)block,
 				 __sanitizer_get_allocated_size(block),
 				 OMH_EVENT_IN_ALLOCATOR | OMH_EVENT_PRECAUTION);
 }
 
 const char *omh_sanitizer_open(void)
 {
-	if (is_listening || !__sanitizer_get_allocated_size)
+	/* LeakSanitizer by itself instruments nothing, and is an allocator like any other. */
+	if (is_listening || !__sanitizer_get_allocated_size || __lsan_init)
 		return NULL;
 	if (!__sanitizer_get_ownership || !__sanitizer_install_malloc_and_free_hooks ||
 	    !__sanitizer_install_malloc_and_free_hooks(ignore_malloc, report_free))
 		return "the sanitizer takes no further free hook";
-	omh_patcher_has_tsan = __tsan_init;
+	omh_patcher.has_tsan = __tsan_init;
 	is_listening = true;
 	return NULL;
+}
+
+bool omh_sanitizer_is_in(struct omh_span text)
+{
+	return is_listening && omh_span_has(text, (const void *)__sanitizer_get_allocated_size);
 }
 
 const char *omh_sanitizer_self_test(void)
@@ -57,7 +65,7 @@ const char *omh_sanitizer_self_test(void)
 	return omh_probe_seen() ? NULL : "the sanitizer's allocator does not report its frees";
 }
 
-/* See begin_any() in hook.c. glibc keeps a thread's descriptor at the top of its stack. */
+/* See begin_any() in dispatch.c. glibc keeps a thread's descriptor at the top of its stack. */
 bool omh_sanitizer_admit(uintptr_t start, size_t length)
 {
 	if (!OMH_IS_INSTRUMENTED)

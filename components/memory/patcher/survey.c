@@ -1,36 +1,37 @@
 /*
- * Decides which objects need patching, and checks that libc's functions still lead to a patch.
- * Runs at omh_init, and in hooks that have saved the vectors. It takes the loader's lock.
+ * Has each object patched or calls it blind, and checks that libc's functions still lead to a
+ * patch. Runs at omh_init, and in hooks that have saved the vectors. It takes the loader's lock.
  */
 #include "survey.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 
-#include "components/memory/common/runtimes.h"
+#include "deadline.h"
 #include "entries.h"
 #include "hook.h"
+#include "names.h"
 #include "patches.h"
 #include "private.h"
 #include "rewrite.h"
+#include "sanitizer.h"
+#include "scan.h"
+#include "unseen.h"
 
-static const struct omh_span everywhere = { NULL, (uint8_t *)UINTPTR_MAX };
+#define MOST_TEXTS 4096
+
 static struct omh_object libc, loader;
+static bool is_blind;
 
 /* Under the loader's lock, as is everything else that is written here. */
 static const char *blame(const char *name, const char *fault)
 {
 	static char reason[256];
-	const char *slash = strrchr(name, '/');
 
 	if (!fault)
 		return NULL;
-	snprintf(reason, sizeof(reason), "%.100s %s",
-		 slash	 ? slash + 1
-		 : *name ? name
-			 : "the program",
-		 fault);
+	snprintf(reason, sizeof(reason), "%.100s %s", name, fault);
 	return reason;
 }
 
@@ -48,29 +49,84 @@ static void find_functions(const struct omh_object *object, struct omh_span span
 /* An allocator or an interposer. UCX moves the break by itself however it is hooked in. */
 static bool replaces_libc(const struct omh_object *object)
 {
-	/* A sanitizer makes its calls where no hook may run; sanitizer.c hears of its frees. */
-	if (defines(object, "__sanitizer_get_allocated_size"))
-		return false;
 	for (size_t i = 0; i < OMH_ENTRIES; i++)
 		if (defines(object, omh_entry_names[i]))
 			return true;
 	return defines(object, "free") || defines(object, "ucm_brk_syscall");
 }
 
-static const char *cover(const struct omh_object *object)
+/* An object is patched whole or not at all, so one whose patches hold needs no second look. */
+static bool is_settled(const struct omh_object *object)
+{
+	struct omh_span text;
+
+	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++) {
+		if (omh_sanitizer_is_in(text) && OMH_IS_SANITIZED)
+			return true;
+		if (omh_sanitizer_is_in(text) && !omh_patcher.sanitizer.start)
+			omh_patcher.sanitizer = text;
+		if (omh_patches_cover(text))
+			return true;
+	}
+	return false;
+}
+
+/* Before glibc 2.34 these are apart from libc, and have its kinds of system call. */
+static bool is_part_of_glibc(const struct omh_object *object)
+{
+	const char *const soname = omh_object_soname(object);
+
+	return !strcmp(soname, "libpthread.so.0") || !strcmp(soname, "librt.so.1") ||
+	       !strcmp(soname, "libanl.so.1");
+}
+
+static const char *patch_other(const struct omh_object *object)
+{
+	static struct omh_scan scan;
+	const char *fault;
+
+	if (is_settled(object))
+		return NULL;
+	if (is_part_of_glibc(object))
+		return omh_rewrite_glibc(object, NULL, 0);
+	fault = omh_scan(object, &scan);
+	return fault ? fault : omh_rewrite_sites(scan.sites, scan.count);
+}
+
+static void blind_if(const struct omh_object *object, const char *fault)
+{
+	if (fault && omh_hook_blind(omh_name_of(object), fault))
+		is_blind = true;
+}
+
+/*
+ * Gives a reason only for glibc, without whose patches nothing is cached. Once the process is
+ * blind, patches only serve to report the common releases in good time, so few objects get them.
+ */
+static const char *cover(const struct omh_object *object, bool is_needed)
 {
 	struct omh_span spans[OMH_ENTRIES];
-	const char *fault = NULL;
+	const char *fault;
 
-	if (defines(object, "gnu_get_libc_version")) {
-		find_functions(object, spans);
-		fault = omh_rewrite(object, spans, OMH_ENTRIES);
-	} else if (defines(object, "_rtld_global")) {
-		fault = omh_rewrite(object, NULL, 0);
-	} else if (replaces_libc(object)) {
-		fault = omh_rewrite(object, &everywhere, 1);
+	if (!omh_scan_can_read(object)) {
+		blind_if(object, "has segments that cannot be read");
+		return NULL;
 	}
-	return blame(object->name, fault);
+	fault = omh_name_forbids_survey(object);
+
+	const bool is_libc = defines(object, "gnu_get_libc_version");
+
+	if (is_libc || defines(object, "_rtld_global")) {
+		if (is_libc)
+			find_functions(object, spans);
+		if (!fault)
+			fault = omh_rewrite_glibc(object, spans, is_libc ? OMH_ENTRIES : 0);
+		return blame(omh_name_of(object), fault);
+	}
+	if (!fault && (!is_blind || is_needed || replaces_libc(object)))
+		fault = patch_other(object);
+	blind_if(object, fault);
+	return NULL;
 }
 
 struct visit {
@@ -104,33 +160,31 @@ static bool find_glibc(const struct omh_object *object, struct visit *visit)
 {
 	if (strstr(object->name, "/vgpreload_"))
 		visit->why = "Valgrind runs its own copy of the code, and its own allocator";
+	if ((libc.segments && loader.segments) || !omh_scan_can_read(object))
+		return false;
 	if (!libc.segments && defines(object, "gnu_get_libc_version")) {
 		libc = *object;
-		omh_patcher_libc = omh_object_text(object, 0);
+		omh_patcher.libc = omh_object_text(object, 0);
+		omh_patcher.syscall = omh_object_symbol(object, "syscall");
 		find_functions(object, omh_entries);
 	}
 	if (!loader.segments && defines(object, "_rtld_global")) {
 		loader = *object;
-		omh_patcher_loader = omh_object_text(object, 0);
+		omh_patcher.loader = omh_object_text(object, 0);
 	}
 	return false;
-}
-
-static bool cover_each(const struct omh_object *object, struct visit *visit)
-{
-	return object->segments != loader.segments && (visit->why = cover(object));
 }
 
 static bool cover_argument(const struct omh_object *first, struct visit *visit)
 {
 	(void)first;
-	visit->why = cover(visit->argument);
+	visit->why = cover(visit->argument, false);
 	return true;
 }
 
 /* The program's objects if dlmopen loaded this library, and from glibc 2.35 on all other
- * namespaces. */
-static bool cover_namespaces(const struct omh_object *first, struct visit *visit)
+ * namespaces. The argument is the visit to make of each. */
+static bool visit_namespaces(const struct omh_object *first, struct visit *visit)
 {
 	const struct namespace
 	{
@@ -138,17 +192,64 @@ static bool cover_namespaces(const struct omh_object *first, struct visit *visit
 		const struct namespace *next;
 	}
 	*space = (const void *)omh_object_symbol(&loader, "_r_debug").start;
+	struct visit each = *(const struct visit *)visit->argument;
 	struct omh_object object;
 
 	/* The program has no name, and its namespace is the first. */
 	for (bool is_ours = !*first->name; space;
 	     is_ours = false, space = space->debug.r_version >= 2 ? space->next : NULL)
-		for (const struct link_map *map = space->debug.r_map;
-		     map && !is_ours && !visit->why; map = map->l_next)
-			if (omh_os_is_mapped(map->l_addr, sizeof(Elf64_Ehdr)) &&
-			    omh_object_read(&object, map->l_name, (const void *)map->l_addr))
-				visit->why = cover(&object);
+		for (const struct link_map *map = space->debug.r_map; map && !is_ours && !each.why;
+		     map = map->l_next)
+			if (omh_call_can_read((const void *)omh_page_down(map->l_addr)) &&
+			    omh_object_read(&object, map->l_name,
+					    (const void *)omh_page_down(map->l_addr)))
+				each.visitor(&object, &each);
+	visit->why = each.why;
 	return true;
+}
+
+/* An object that this misses has code outside the known texts, which passes for generated. */
+static const char *visit_every_object(bool (*visitor)(const struct omh_object *, struct visit *))
+{
+	const char *why = visit_objects(visitor, NULL, NULL);
+
+	return why ? why
+		   : visit_objects(visit_namespaces, &(struct visit){ visitor, NULL, NULL }, NULL);
+}
+
+static bool is_vdso(const struct omh_object *object)
+{
+	return omh_page_down((uintptr_t)object->segments) == getauxval(AT_SYSINFO_EHDR);
+}
+
+static bool cover_rest(const struct omh_object *object, struct visit *visit)
+{
+	return object->base != loader.base && object->base != libc.base && !is_vdso(object) &&
+	       (visit->why = cover(object, false));
+}
+
+static bool cover_patched(const struct omh_object *object, struct visit *visit)
+{
+	struct omh_span text;
+
+	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++)
+		if (omh_patcher_overlaps_patches((uintptr_t)text.start, omh_span_length(text)))
+			return (visit->why = cover(object, true));
+	return false;
+}
+
+static struct omh_span texts[MOST_TEXTS];
+static size_t text_count;
+
+static bool list_texts(const struct omh_object *object, struct visit *visit)
+{
+	struct omh_span text;
+
+	(void)visit;
+	for (size_t i = 0; text_count < MOST_TEXTS && (text = omh_object_text(object, i)).start;
+	     i++)
+		texts[text_count++] = text;
+	return false;
 }
 
 /* A library that has taken over a function goes on through libc, or through calls of its own. */
@@ -159,9 +260,7 @@ static bool cover_neighbour(const struct omh_object *object, struct visit *visit
 	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++) {
 		if (!omh_span_has(text, visit->argument))
 			continue;
-		visit->why = object->segments == libc.segments
-				     ? NULL
-				     : blame(object->name, omh_rewrite(object, &everywhere, 1));
+		visit->why = object->base != libc.base && is_blind ? cover(object, true) : NULL;
 		return true;
 	}
 	return false;
@@ -176,6 +275,7 @@ static const char *check_function(size_t i)
 	if (target && !omh_patches_is_stub(target)) {
 		const char *why = visit_objects(cover_neighbour, target, displaced);
 
+		atomic_store(&omh_patcher_has_neighbour, true);
 		return why == displaced ? blame(omh_entry_names[i], why) : why;
 	}
 	if (i == 0 || !omh_entries[i].start || omh_patches_hold(omh_entries[i], OMH_ANY_NUMBER))
@@ -186,26 +286,14 @@ static const char *check_function(size_t i)
 static bool check_libc(const struct omh_object *first, struct visit *visit)
 {
 	(void)first;
-	if (!omh_patches_hold(omh_patcher_loader, SYS_munmap))
+	if (!omh_patches_hold(omh_patcher.loader, SYS_munmap))
 		visit->why =
-			blame(loader.name,
+			blame(omh_name_of(&loader),
 			      "has no munmap to patch: is another copy of this library at work?");
 	for (size_t i = 0; i < OMH_ENTRIES && !visit->why; i++)
 		visit->why = check_function(i);
 	omh_entries_memorise();
 	return true;
-}
-
-/* The loader first, so that no patched object can be unloaded unseen, even after a failure. */
-static const char *cover_all(void)
-{
-	const char *why = visit_objects(cover_argument, &loader, NULL);
-
-	if (!why)
-		why = visit_objects(cover_each, NULL, NULL);
-	if (!why)
-		why = visit_objects(cover_namespaces, NULL, NULL);
-	return why ? why : visit_objects(check_libc, NULL, NULL);
 }
 
 static bool review(const struct omh_object *first, struct visit *visit)
@@ -215,15 +303,38 @@ static bool review(const struct omh_object *first, struct visit *visit)
 	return true;
 }
 
-const char *omh_survey_all(void)
+/* All under one hold of the lock, so that no object is listed or unloaded meanwhile. */
+static bool open_and_survey(const struct omh_object *first, struct visit *visit)
+{
+	is_blind = false;
+	omh_deadline_reset();
+	/* The loader first, so that no patched object can be unloaded unseen, even after a failure.
+	 */
+	if ((visit->why = cover(&loader, true)) || (visit->why = cover(&libc, true)))
+		return true;
+	/* From here on the hooks see what other threads load or generate. Pairs with the acquire in
+	 * omh_patcher_begin(). */
+	atomic_store_explicit(&omh_patcher_is_open, true, memory_order_release);
+	if (!(visit->why = visit_every_object(cover_rest)))
+		check_libc(first, visit);
+	if (visit->why) {
+		atomic_store(&omh_patcher_is_open, false);
+		return true;
+	}
+	omh_patches_review();
+	text_count = 0;
+	visit_every_object(list_texts);
+	omh_unseen_look_for(texts, text_count);
+	return true;
+}
+
+const char *omh_survey_open(void)
 {
 	const char *why = visit_objects(find_glibc, NULL, NULL);
 
 	if (!why && (!libc.segments || !loader.segments))
 		return "it needs glibc, linked dynamically";
-	if (!why)
-		why = cover_all();
-	return why ? why : visit_objects(review, NULL, NULL);
+	return why ? why : visit_objects(open_and_survey, NULL, NULL);
 }
 
 const char *omh_survey_libc(void)
@@ -236,15 +347,9 @@ const char *omh_survey_libc(void)
 	return why ? why : visit_objects(review, NULL, NULL);
 }
 
-const char *omh_survey_loaded(const void *address)
+const char *omh_survey_loaded(const struct omh_object *object)
 {
-	struct omh_object object;
-	Dl_info info;
-
-	if (!dladdr(address, &info) || !omh_object_read(&object, info.dli_fname, info.dli_fbase))
-		return NULL;
-	omh_call_warn_of_runtime(&object);
-	return replaces_libc(&object) ? visit_objects(cover_argument, &object, NULL) : NULL;
+	return visit_objects(cover_argument, object, NULL);
 }
 
 struct mending {
@@ -258,14 +363,14 @@ static bool call_and_mend(const struct omh_object *first, struct visit *visit)
 	const struct mending *mending = visit->argument;
 	const struct omh_call *call = mending->call;
 
-	(void)first;
 	*mending->result = omh_patcher_make(call);
 	if (!omh_patches_are_readable())
 		visit->why = gone;
 	/* After any other call the pages need not be code, and must not be made so. */
 	else if (call->number == SYS_madvise || call->number == SYS_process_madvise ||
 		 (call->number == SYS_mmap && (int)call->args[2] == (PROT_READ | PROT_EXEC)))
-		visit->why = cover_all();
+		if (!(visit->why = visit_every_object(cover_patched)))
+			check_libc(first, visit);
 	if (!visit->why && !omh_patches_are_whole())
 		visit->why = gone;
 	return true;

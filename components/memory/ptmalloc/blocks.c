@@ -22,6 +22,9 @@ struct release {
 	omh_ticket ticket;
 };
 
+const struct omh_memory_component *_Atomic omh_ptmalloc_when_open;
+OMH_TLS void *omh_ptmalloc_last_freed;
+
 static size_t usable_size(const void *block)
 {
 	const size_t header = omh_block_header(block);
@@ -37,7 +40,7 @@ static size_t usable_size(const void *block)
 /* What glibc and earlier hooks do within a call is no event of its own. */
 static bool is_heard(enum omh_context outer, unsigned audience)
 {
-	return outer != OMH_IN_MALLOC && omh_ptmalloc_is_open &&
+	return outer != OMH_IN_MALLOC && omh_ptmalloc_when_open &&
 	       atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) & audience;
 }
 
@@ -86,7 +89,7 @@ static void bracket_pages(struct release *release, const void *block, unsigned f
 	release->is_bracketed = start < end;
 	if (release->is_bracketed)
 		release->ticket =
-			omh_hook_release_begin(&omh_memory_ptmalloc, start, end - start, flags);
+			omh_hook_release_begin(omh_ptmalloc_when_open, start, end - start, flags);
 }
 
 static struct release begin_release(void *block, unsigned flags)
@@ -97,7 +100,7 @@ static struct release begin_release(void *block, unsigned flags)
 	bool is_large;
 
 	if (heard)
-		omh_hook_release(&omh_memory_ptmalloc, (uintptr_t)block, usable,
+		omh_hook_release(omh_ptmalloc_when_open, (uintptr_t)block, usable,
 				 flags | OMH_EVENT_MALLOC);
 	release.outer = omh_block_enter();
 	is_large = usable >= (size_t)getpagesize();
@@ -106,8 +109,8 @@ static struct release begin_release(void *block, unsigned flags)
 	/* A nested call has nothing to add, unless it is an earlier hook's, for its own block. */
 	if (is_large && !omh_owned_remove((uintptr_t)block, usable))
 		is_large = release.outer != OMH_IN_MALLOC;
-	if ((is_large || heard) && omh_ptmalloc_is_open &&
-	    !(omh_hook_others_see(&omh_memory_ptmalloc) & OMH_SEES_ALLOCATOR))
+	if ((is_large || heard) && omh_ptmalloc_when_open &&
+	    !(omh_hook_others_see(omh_ptmalloc_when_open) & OMH_SEES_ALLOCATOR))
 		bracket_pages(&release, block, flags);
 	return release;
 }

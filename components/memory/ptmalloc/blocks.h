@@ -4,8 +4,8 @@
 
 #include "components/memory/interpose/interpose.h"
 
-extern const struct omh_memory_component omh_memory_ptmalloc OMH_EXPORT;
-extern _Atomic bool omh_ptmalloc_is_open;
+/* The component's table while it is open, and otherwise NULL. */
+extern const struct omh_memory_component *_Atomic omh_ptmalloc_when_open;
 /* For the self-test: the last block of a page or more that this thread was seen to free. */
 extern OMH_TLS void *omh_ptmalloc_last_freed;
 

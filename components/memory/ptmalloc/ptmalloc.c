@@ -9,8 +9,8 @@
 #include "blocks.h"
 #include "components/memory/common/owned.h"
 
-_Atomic bool omh_ptmalloc_is_open;
-OMH_TLS void *omh_ptmalloc_last_freed;
+extern const struct omh_memory_component omh_memory_ptmalloc OMH_EXPORT;
+
 /* Hooks alone miss some calls: glibc 2.17 swaps them during a fork, and others unset them. */
 static bool has_symbols;
 static _Atomic bool fronts_glibc;
@@ -28,13 +28,13 @@ static const char *ptmalloc_open(void)
 {
 	if (!fronts_glibc)
 		return "the next malloc is not glibc's";
-	omh_ptmalloc_is_open = true;
+	omh_ptmalloc_when_open = &omh_memory_ptmalloc;
 	return NULL;
 }
 
 static void ptmalloc_close(void)
 {
-	omh_ptmalloc_is_open = false;
+	omh_ptmalloc_when_open = NULL;
 	omh_symbols_watch_small(false);
 }
 

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "components/memory/common/own.h"
+
 #define TRAMPOLINE_SIZE 128
 #define MAX_PROLOGUE 24 /* instructions */
 #define EXIT_SIZE 24
@@ -108,6 +110,7 @@ bool omh_trampolines_make(size_t count, void *const entries[], void *const varia
 		trampolines[i] = page + i * TRAMPOLINE_SIZE;
 		made = write_trampoline(trampolines[i], entries[i], variables[i]);
 	}
+	((uint64_t *)page)[OMH_OWN_CODE_INDEX] = OMH_OWN_CODE;
 	if (made && !mprotect(page, PAGE, PROT_READ | PROT_EXEC))
 		return true;
 	munmap(page, PAGE);

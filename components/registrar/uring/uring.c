@@ -2,9 +2,11 @@
  * The io_uring registrar: a registration is a slot in the sparse fixed-buffer table of one ring
  * that all threads share. Any thread; not from a hook.
  */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "components/memory/common/own.h"
 #include "components/registrar/refusal.h"
 #include "ring.h"
 
@@ -50,10 +52,13 @@ static size_t ask_max_length(struct process *process)
 static int open_ring(struct process *process)
 {
 	static _Atomic uintptr_t rings;
-	int error = io_uring_queue_init(8, &process->ring, 0);
+	struct io_uring_params params = { .sq_thread_idle = OMH_OWN_RING_IDLE };
+	int error = io_uring_queue_init_params(8, &process->ring, &params);
 
 	if (error)
 		return refuse_ring(error);
+	/* Any other ring could discard memory unseen, and makes the process blind. */
+	fcntl(process->ring.ring_fd, F_SETSIG, OMH_OWN_RING_SIGNAL);
 	/* Empty entries, since the flag for a sparse table needs Linux 5.19. */
 	struct iovec *empty = calloc(SLOTS, sizeof(*empty));
 

@@ -4,12 +4,14 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "components/memory/patcher/hook.h"
+#include "components/memory/patcher/state.h"
 
 #define SIZE 4
 #define SVC 0xd4000001u
+#define SVC_COMMENT 0x1fffe0u /* which Linux ignores */
 #define BRANCH 0x14000000u
 #define NUMBER_REGISTER 8
+#define LOOK_BACK 256
 
 /* The ABI's values, which older headers lack. */
 #define AUX_HWCAP2 26
@@ -61,7 +63,7 @@ uint8_t *omh_code_find_call(struct omh_span text)
 {
 	for (uint8_t *at = text.start + -(uintptr_t)text.start % SIZE; text.end - at >= SIZE;
 	     at += SIZE)
-		if (word_at(at) == SVC)
+		if ((word_at(at) & ~SVC_COMMENT) == SVC)
 			return at;
 	return NULL;
 }
@@ -71,7 +73,7 @@ static const uint8_t *find_writer(const uint8_t *start, const uint8_t *call)
 {
 	const uint8_t *at = call;
 
-	while (at - start >= SIZE) {
+	while (at - start >= SIZE && call - at < LOOK_BACK) {
 		uint32_t word = word_at(at -= SIZE);
 		bool is_pair = (word & 0x3a000000) == 0x28000000;
 
@@ -119,12 +121,34 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 
 	(void)text;
 	site->at = site->call;
+	site->length = SIZE;
 	site->landing = NULL;
 	site->number = number_in(word_at(writer));
 	for (const uint8_t *at = function.start; function.end - at >= SIZE; at += SIZE)
 		if (branch_target(at) > writer && branch_target(at) <= site->call)
 			site->number = OMH_ANY_NUMBER;
 	return 1;
+}
+
+bool omh_code_may_be_call(struct omh_span code, const uint8_t *call)
+{
+	(void)code, (void)call;
+	return true;
+}
+
+/* Any svc can be patched, so there is no need to prove one harmless. */
+bool omh_code_is_harmless(struct omh_span function, const uint8_t *call, omh_matters_fn *matters)
+{
+	(void)function, (void)call, (void)matters;
+	return false;
+}
+
+/* One random word in 65,536 is an svc of some kind, but hardly any is svc 0. */
+bool omh_code_is_stray_call(struct omh_span code, const uint8_t *call, omh_matters_fn *matters)
+{
+	const long number = number_in(word_at(find_writer(code.start, call)));
+
+	return number == OMH_ANY_NUMBER ? word_at(call) == SVC : matters(number);
 }
 
 uint8_t *omh_code_jump_target(struct omh_span code)
@@ -176,7 +200,7 @@ void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *sit
 			SVC,
 			branch(stub + 8 * SIZE, resume),
 		},
-		omh_patcher_entry,
+		omh_patcher.entry,
 		resume,
 	};
 

@@ -88,6 +88,7 @@ omh_patcher_entry:
 	str x1, [sp, #CALL]
 	add x0, sp, #RESULT
 	mov x1, x16
+	add x2, sp, #FRAME + 8 /* the x30 that the stub pushed */
 	bl omh_patcher_begin
 	tbz w0, #0, 3f
 	general ldr, ldp

@@ -1,6 +1,7 @@
 /*
- * A site is the last five-byte instruction before a syscall. Only that one becomes a jump, so no
- * thread can be inside the bytes that change. Its stub repeats it and whatever lies in between.
+ * A site is the last five-byte instruction before a syscall, or else the last of up to eight bytes.
+ * Only that one becomes a jump, of the same length, so no thread can be inside the bytes that
+ * change. Its stub repeats it and whatever lies in between.
  *
  * The first instruction of a function is left alone if possible. A uprobe there runs the file's
  * instruction in place of ours, and on leaving puts back the file's first byte alone. So in such a
@@ -13,11 +14,13 @@
 #include <emmintrin.h>
 #include <string.h>
 
-#include "components/memory/patcher/hook.h"
+#include "components/memory/patcher/state.h"
 #include "decode.h"
 
 #define JUMP 0xe9
 #define JUMP_SIZE 5
+#define LONGEST_SITE 8
+#define IDLE_PREFIX 0x2e
 #define SHORT_JUMP 0xeb
 #define MOVE_TO_EAX 0xb8
 #define BREAKPOINT 0xcc
@@ -136,9 +139,10 @@ static uint8_t *branch_target(const uint8_t *end, int64_t distance)
 }
 
 /* Finds where the straight run of code begins that is the only way to the call. As examine. */
-static int find_run(struct omh_span text, struct omh_span function, const uint8_t *call,
+static int find_run(struct omh_span text, struct omh_span function, struct omh_site *site,
 		    uint8_t **run)
 {
+	const uint8_t *const call = site->call;
 	struct omh_instruction instruction;
 	uint8_t *joined = function.start, *resumed = function.start;
 	bool is_call = false, is_dead = false;
@@ -152,6 +156,8 @@ static int find_run(struct omh_span text, struct omh_span function, const uint8_
 
 		if (instruction.opcode == 0x0f05 && end == call + CALL_SIZE)
 			is_call = true;
+		if (instruction.opcode == BREAKPOINT && at < call)
+			site->follows_breakpoint = true;
 		if (instruction.is_branch && target > joined && target <= call)
 			joined = target;
 		if (instruction.is_transfer && end <= call) {
@@ -217,8 +223,9 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 {
 	struct omh_instruction instruction = { .opcode = OMH_OPCODE_OTHER };
 	long values[16];
-	uint8_t *at;
-	int found = find_run(text, function, site->call, &at);
+	uint8_t *at, *longer = NULL;
+	size_t longer_length = 0;
+	int found = find_run(text, function, site, &at);
 
 	if (found <= 0)
 		return found;
@@ -230,10 +237,14 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 			return -1;
 		track(&instruction, values);
 		if (instruction.is_rip_relative)
-			site->at = NULL;
+			site->at = longer = NULL;
 		else if (instruction.length == JUMP_SIZE)
 			site->at = at;
+		else if (instruction.length > JUMP_SIZE && instruction.length <= LONGEST_SITE &&
+			 (uintptr_t)at % LINE + instruction.length <= LINE)
+			longer = at, longer_length = instruction.length;
 	}
+	site->length = JUMP_SIZE;
 	site->number = values[0];
 	/* A call that is not hooked is sent back to its syscall, so only a hooked one can go. */
 	if (site->at == function.start && omh_patcher_hooks(site->number))
@@ -242,6 +253,8 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 		site->at = site->call;
 	else if (site->at && !can_redirect(site))
 		site->at = NULL;
+	if (!site->at && longer && site->call - longer <= MOST_MOVED)
+		site->at = longer, site->length = longer_length;
 	return 1;
 }
 
@@ -282,7 +295,7 @@ void omh_code_write_stub(uint8_t stub[OMH_STUB_SIZE], const struct omh_site *sit
 	} tail = { { 0x48, 0xb9 },
 		   site->call + CALL_SIZE,
 		   { 0x49, 0xbb },
-		   omh_patcher_entry,
+		   omh_patcher.entry,
 		   { 0x41, 0xff, 0xe3 } };
 	size_t moved = (size_t)(site->call - site->at);
 
@@ -308,16 +321,18 @@ void omh_code_redirect(const struct omh_site *site, const uint8_t *stub,
 		       void (*sync)(const struct omh_site *site))
 {
 	const uint8_t *from = site->landing ? site->landing : site->at;
-	int32_t distance = (int32_t)((uintptr_t)stub - (uintptr_t)(from + JUMP_SIZE));
+	int32_t distance = (int32_t)((uintptr_t)stub - (uintptr_t)(from + site->length));
 	size_t head = LINE - (uintptr_t)site->at % LINE;
-	uint8_t jump[JUMP_SIZE] = { JUMP };
+	uint8_t jump[LONGEST_SITE];
 
-	memcpy(jump + 1, &distance, sizeof(distance));
+	memset(jump, IDLE_PREFIX, sizeof(jump));
+	jump[site->length - JUMP_SIZE] = JUMP;
+	memcpy(jump + site->length - sizeof(distance), &distance, sizeof(distance));
 	if (site->landing) {
 		const uint8_t hop[] = { SHORT_JUMP,
 					(uint8_t)(site->landing - (site->call + CALL_SIZE)) };
 
-		store(site->landing, jump, sizeof(jump));
+		store(site->landing, jump, JUMP_SIZE);
 		sync(site);
 		store(site->call, hop, sizeof(hop));
 		return;
@@ -332,5 +347,5 @@ void omh_code_redirect(const struct omh_site *site, const uint8_t *stub,
 		store(site->at + head, jump + head, JUMP_SIZE - head);
 		sync(site);
 	}
-	store(site->at, jump, head < JUMP_SIZE ? head : JUMP_SIZE);
+	store(site->at, jump, head < JUMP_SIZE ? head : site->length);
 }

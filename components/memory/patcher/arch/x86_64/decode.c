@@ -89,16 +89,21 @@ static bool is_transfer(unsigned opcode, unsigned extension)
 
 bool omh_decode(const uint8_t *code, size_t available, struct omh_instruction *instruction)
 {
-	/* Padded, so that only the end needs a check of the length. */
-	uint8_t bytes[3 * LONGEST] = { 0 };
-	const uint8_t *at = bytes;
+	/* As much as may be read before the length is checked, at the end. */
+	uint8_t padded[2 * LONGEST + 4];
+	const uint8_t *bytes = code, *at;
 	size_t full = 4, address = 8, size = 0;
 	unsigned rex = 0, opcode;
 
+	if (available < sizeof(padded)) {
+		memset(padded, 0, sizeof(padded));
+		bytes = memcpy(padded, code, available);
+	}
 	if (available > LONGEST)
 		available = LONGEST;
-	memcpy(bytes, code, available);
-	for (; one_byte[*at] == 'p' || one_byte[*at] == 'r'; at++) {
+	for (at = bytes; one_byte[*at] == 'p' || one_byte[*at] == 'r'; at++) {
+		if (at == bytes + LONGEST - 1)
+			return false;
 		rex = one_byte[*at] == 'r' ? *at : 0;
 		full = *at == 0x66 ? 2 : full;
 		address = *at == 0x67 ? 4 : address;

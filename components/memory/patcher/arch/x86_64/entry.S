@@ -6,6 +6,7 @@
 
 #define RED_ZONE 128
 #define FRAME_HEAD 48 /* of struct omh_patcher_frame, before its call */
+#define SITES_STACK (10 * 8 + RED_ZONE) /* from the call in that frame */
 /* x87, SSE, AVX, AVX-512 and APX, which end here in the standard layout. */
 #define XSAVE_PARTS 0x800e7
 #define XSAVE_SIZE 2688
@@ -73,6 +74,7 @@ omh_patcher_entry:
 	sub $FRAME_HEAD, %rsp
 	mov %rsp, %rdi
 	mov %rcx, %rsi
+	lea SITES_STACK(%rbp), %rdx
 	and $-16, %rsp
 	call omh_patcher_begin
 	test %al, %al

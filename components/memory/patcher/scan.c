@@ -1,0 +1,215 @@
+/*
+ * Searches an object's code for system calls, and sorts them: of no concern, easy to patch, or in
+ * doubt. One in doubt settles the matter, and then nothing of the object is patched.
+ */
+#include "scan.h"
+
+#include <string.h>
+
+#include "deadline.h"
+#include "private.h"
+#include "state.h"
+
+#define CHUNK ((size_t)1 << 20)
+#define LONGEST_CALL 4
+#define POPULATE_READ 22
+#define WORK_TO_GLANCE 4096
+#define SYS_CLONE3 435
+
+#define MALFORMED "has code that cannot be read"
+#define TOO_LARGE "has more code than there was time to survey"
+
+struct search {
+	const struct omh_object *object;
+	struct omh_span code;
+	omh_matters_fn *matters;
+	bool manages_threads;
+	struct omh_scan *scan;
+};
+
+static bool is_hooked(long number)
+{
+	return omh_patcher_hooks(number);
+}
+
+/* liburing maps, advises and unmaps only its rings, in ways that are often too tight to patch. */
+static bool sets_up_ring(long number)
+{
+	return number == SYS_io_uring_setup;
+}
+
+static bool can_read_page(uintptr_t address)
+{
+	return omh_call_can_read((const void *)omh_page_down(address));
+}
+
+bool omh_scan_can_read(const struct omh_object *object)
+{
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const Elf64_Phdr *load = &object->segments[i];
+
+		/* The host may protect its own data, and the loader fails if that is cut short. */
+		if (load->p_type == PT_LOAD && (load->p_flags & (PF_R | PF_W)) == PF_R &&
+		    load->p_filesz &&
+		    !can_read_page(object->base + load->p_vaddr + load->p_filesz - 1))
+			return false;
+	}
+	return true;
+}
+
+bool omh_scan_fetch(struct omh_span bytes)
+{
+	const uintptr_t start = omh_page_down((uintptr_t)bytes.start), end = (uintptr_t)bytes.end;
+
+	if (!omh_syscall(SYS_madvise, start, end - start, POPULATE_READ, 0, 0, 0))
+		return true;
+	/* Before Linux 5.14. */
+	for (uintptr_t page = start; page < end; page += omh_page_size)
+		if (!can_read_page(page))
+			return false;
+	return true;
+}
+
+static bool is_ours(struct omh_span function)
+{
+	return function.start == (uint8_t *)omh_syscall ||
+	       function.start == (uint8_t *)omh_patcher.entry;
+}
+
+static const char *judge_stray(const struct search *search, const uint8_t *call)
+{
+	if (!omh_object_has_unwind_table(search->object))
+		return "may make system calls of its own, and has no unwind table to find them by";
+	if (!omh_deadline_allows(16 * WORK_TO_GLANCE))
+		return TOO_LARGE;
+	return omh_code_is_stray_call(search->code, call, search->matters)
+		       ? "may make memory system calls in code that its unwind table leaves out"
+		       : NULL;
+}
+
+static const char *judge(struct search *search, uint8_t *call)
+{
+	struct omh_site site = { .call = call, .protection = omh_code_protection(search->object) };
+	const struct omh_span function = omh_object_function(search->object, call);
+	struct omh_scan *const scan = search->scan;
+
+	if (!omh_span_has(search->code, function.start) || function.end > search->code.end)
+		return judge_stray(search, call);
+	if (is_ours(function))
+		return NULL;
+	if (!omh_deadline_allows(omh_span_length(function) * OMH_WORK_TO_DECODE))
+		return TOO_LARGE;
+	if (omh_span_length(function) > CHUNK)
+		return "may make system calls in a function that is too long to read";
+
+	const int found = omh_code_examine(search->code, function, &site);
+
+	if (site.follows_breakpoint)
+		return "has a breakpoint where it may make a system call";
+	if (found <= 0)
+		return found ? "may make system calls in a function that cannot be decoded" : NULL;
+	search->manages_threads |=
+		site.number == SYS_exit || site.number == SYS_clone || site.number == SYS_CLONE3;
+	if (site.number == OMH_ANY_NUMBER ? omh_code_is_harmless(function, call, search->matters)
+					  : !search->matters(site.number))
+		return NULL;
+	if (!site.at)
+		return "makes system calls of its own that cannot be patched";
+	if (scan->count == OMH_BATCH)
+		return "has more system calls than can be patched";
+	scan->sites[scan->count++] = site;
+	return NULL;
+}
+
+/* The calls that begin in the chunk. The one after it has been fetched too. */
+static const char *search_chunk(struct search *search, struct omh_span chunk)
+{
+	struct omh_span rest = { chunk.start, search->code.end - chunk.end > LONGEST_CALL
+						      ? chunk.end + LONGEST_CALL
+						      : search->code.end };
+
+	for (uint8_t *call; (call = omh_code_find_call(rest)) && call < chunk.end;
+	     rest.start = call + 1) {
+		const char *fault = omh_deadline_allows(WORK_TO_GLANCE) ? NULL : TOO_LARGE;
+
+		if (!fault && omh_code_may_be_call(search->code, call))
+			fault = judge(search, call);
+		if (fault) {
+			search->scan->doubt = call;
+			return fault;
+		}
+	}
+	return NULL;
+}
+
+static struct omh_span chunk_at(struct omh_span code, uint8_t *start)
+{
+	return (struct omh_span){ start,
+				  (size_t)(code.end - start) > CHUNK ? start + CHUNK : code.end };
+}
+
+static const char *search_code(struct search *search)
+{
+	struct omh_span chunk = chunk_at(search->code, search->code.start), next;
+	const char *fault = NULL;
+
+	for (bool is_first = true; !fault && chunk.start < chunk.end; is_first = false) {
+		next = chunk_at(search->code, chunk.end);
+		if (!omh_deadline_allows(omh_span_length(chunk)))
+			return TOO_LARGE;
+		if (next.start < next.end || is_first)
+			if (!omh_scan_fetch((struct omh_span){ is_first ? chunk.start : next.start,
+							       next.end }))
+				return MALFORMED;
+		fault = search_chunk(search, chunk);
+		chunk = next;
+	}
+	return fault;
+}
+
+/* A stub needs a stack of some size, and libc's thread-local storage. */
+static const char *why_not_patchable(const struct search *search)
+{
+	const struct omh_scan *scan = search->scan;
+
+	/* The thread in which a sanitizer or tcmalloc looks for leaks has both. */
+	if (search->manages_threads && !omh_object_symbol(search->object, "tc_malloc").start &&
+	    !omh_object_symbol(search->object, "__sanitizer_set_report_path").start)
+		return "makes memory system calls of its own, and runs threads without libc";
+	if (omh_object_relocates_text(search->object))
+		return "makes memory system calls of its own, in code that the loader rewrites";
+	if (!omh_span_has(search->code, scan->sites[0].at) ||
+	    !omh_span_has(search->code, scan->sites[scan->count - 1].at))
+		return "makes memory system calls of its own in more than one segment";
+	return NULL;
+}
+
+const char *omh_scan(const struct omh_object *object, struct omh_scan *scan)
+{
+	const bool is_liburing = !strncmp(omh_object_soname(object), "liburing", 8);
+	struct search search = { .object = object,
+				 .matters = is_liburing ? sets_up_ring : is_hooked,
+				 .scan = scan };
+	const char *fault = NULL;
+	struct omh_span text;
+	size_t work = 0;
+
+	scan->count = 0;
+	scan->doubt = NULL;
+	if (!omh_object_has_plain_text(object))
+		return "has code that is writable, or cannot be read";
+	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++)
+		work += omh_span_length(omh_object_code(object, text));
+	if (!omh_deadline_begin(work))
+		return TOO_LARGE;
+	for (size_t i = 0; !fault && (text = omh_object_text(object, i)).start; i++) {
+		const size_t before = scan->count;
+
+		search.code = omh_object_code(object, text);
+		fault = search_code(&search);
+		if (!fault && scan->count > before)
+			fault = why_not_patchable(&search);
+	}
+	omh_deadline_end();
+	return fault;
+}
