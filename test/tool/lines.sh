@@ -41,13 +41,7 @@ holds "open('text').read().startswith('100% or more of the traced time goes to r
 holds "r['places'][0]['sent']['text'] + ' has ' in r['answer']"
 holds "r['job']['registrations'] == 20 and not r['notices']"
 
-echo "Where that is under 1%, it advises nothing."
-BASE_US=0 report
-holds "r['answer'].endswith('nothing to gain.') and not r['remedies'] and not r['places'][0]['cure']"
-! grep -q 'halo.c' text || fail "$(cat text)"
-
 echo "Each cure in the code works."
-report
 holds "r['places'][0]['cure'].startswith('Allocate the buffer once')"
 record once
 holds "r['job']['registrations'] == 2 and not r['places'][0]['cure']"
@@ -69,6 +63,11 @@ echo "That is not offered for pages that the program unmaps by itself."
 record mmap
 is_at freed with_mmap unmapped
 holds "r['job']['registrations'] == 20 and not r['remedies']"
+
+echo "Where the share is under 1%, it advises nothing."
+BASE_US=0 report
+holds "r['answer'].endswith('nothing to gain.') and not r['remedies'] and not r['places'][0]['cure']"
+! grep -q 'halo.c' text || fail "$(cat text)"
 
 if pkg-config --exists libdw && command -v mpicxx >/dev/null; then
 	echo "A vector is freed by the function that owns it, not by a header that was inlined there."

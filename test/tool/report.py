@@ -347,7 +347,7 @@ class Advice(unittest.TestCase):
                               (USAGE.replace(b"room_bytes:9", b"room_bytes:1"), False)):
             document = report(quiet.replace(HEAD, HEAD + data))
             self.assertEqual([r["line"] for r in document["remedies"]], ["omh protect --keep-memory --"] * advised)
-            self.assertEqual(document["answer"].startswith("About 30% of the processor time"), advised)
+            self.assertEqual(document["answer"].startswith("About 30% of the processor time"), b":300000," in data)
 
     def test_a_cache_that_the_job_cut_down_counts(self) -> None:
         reused = trace([("buffer", 0, 99)] * 500).replace(b"end => # ns:1", b"end => # ns:100000000")

@@ -1,6 +1,8 @@
 /* From each process's replays to its figures, and from their sums to the report's answer. */
 #include "analysis.h"
 
+#include <sys/param.h>
+
 #include "contrib/omh/tool.h"
 #include "notices.h"
 #include "places.h"
@@ -149,6 +151,9 @@ json_t *analysis_finish(struct analysis *analysis)
 			   tool_integer(options->min_size), "base_us", options->prices.base_us,
 			   "byte_ns", options->prices.byte_ns, "job", job, "processes",
 			   analysis->processes, "notices", notices);
+	json_object_set_new(
+		report, "churn",
+		json_real(analysis->remedies.churn_us / MAX(analysis->remedies.cpu_us, 1)));
 	answer_add(report, &analysis->sight, active);
 	return report;
 }

@@ -131,14 +131,16 @@ void answer_add(json_t *report, const struct sight *sight, unsigned processes)
 					   processes > 1 ? "each process" : "this process",
 					   tool_number(job, "seconds"),
 					   sight->is_blind ? 0 : tool_number(job, "lost_seconds") };
-	const double churn =
-		tool_number(json_array_get(json_object_get(report, "remedies"), 0), "share");
+	const double churn = tool_number(report, "churn") >= ANSWER_NEGLIGIBLE
+				     ? tool_number(report, "churn")
+				     : 0;
 	const double with_cut = sight->is_blind ? 0 : tool_number(cut, "seconds");
 	const double most = MAX(question.lost, with_cut);
 	const double registering = most > question.traced ? 1
 				   : most > 0		  ? most / question.traced
 							  : 0;
-	const bool can_gain = churn > 0 || matters(&question, most);
+	const bool can_gain = churn > 0 || matters(&question, most) ||
+			      json_array_size(json_object_get(report, "remedies"));
 	const bool is_unknown = obstacle(&question) || sight->has_unseen;
 
 	add_sizing(&question);

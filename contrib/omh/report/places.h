@@ -8,7 +8,7 @@
  * library that is missing or has changed, so that its lines are unknown. */
 const char *places_add(json_t *places, const struct recording *recording, const struct story *story,
 		       struct prices prices);
-/* The list of docs/tool.md, dearest first. Times are means over this many processes.
+/* The list of omh-report(1), dearest first. Times are means over this many processes.
  * Only a place that costs worth_seconds, and is registered more than once, keeps its cure. */
 json_t *places_json(json_t *places, unsigned processes, double worth_seconds);
 

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "components/bridge/job/advice.h"
 #include "contrib/omh/tool.h"
@@ -46,6 +47,8 @@ void remedies_add(struct remedies *remedies, const struct recording *recording,
 		return;
 	advice_add(&find_host(remedies, recording->reader.process.host)->usage, &recording->usage);
 	remedies->processes++;
+	remedies->cpu_us += (double)recording->usage.cpu_us;
+	remedies->churn_us += (double)MIN(recording->usage.churn_us, recording->usage.cpu_us);
 }
 
 json_t *remedies_finish(struct remedies *remedies)
@@ -53,11 +56,9 @@ json_t *remedies_finish(struct remedies *remedies)
 	json_t *list = json_array();
 	struct advice best = { 0 }, advice;
 	unsigned declined = 0; /* the largest share of a host that is advised against it */
-	double churn_us = 0;
 
 	for (const struct host *host = remedies->first_host; host; host = host->next) {
 		advice_reach(&advice, &host->usage);
-		churn_us += (double)host->usage.churn_us;
 		if (advice.keep_memory && advice.percent > best.percent)
 			best = advice;
 		else if (!advice.keep_memory && advice.percent > declined)
@@ -67,12 +68,12 @@ json_t *remedies_finish(struct remedies *remedies)
 	/* The option is the whole job's, and a host that churns as much may have no room for it. */
 	if (best.keep_memory && 2 * declined < best.percent)
 		json_array_append_new(
-			list, json_pack("{ss so ss so so sf sf}", "for", "malloc", "summary",
-					json_sprintf("%s.", best.text), "line",
-					"omh protect --keep-memory --", "registrations_before",
-					tool_integer(remedies->registrations_before),
-					"registrations", tool_integer(remedies->registrations),
-					"saved_seconds", churn_us / 1e6 / remedies->processes,
-					"share", best.percent / 100.0));
+			list,
+			json_pack("{ss so ss so so sf}", "for", "malloc", "summary",
+				  json_sprintf("%s.", best.text), "line",
+				  "omh protect --keep-memory --", "registrations_before",
+				  tool_integer(remedies->registrations_before), "registrations",
+				  tool_integer(remedies->registrations), "saved_seconds",
+				  remedies->churn_us / 1e6 / remedies->processes));
 	return list;
 }

@@ -10,6 +10,7 @@ struct remedies {
 	struct host *first_host;
 	uint64_t registrations_before, registrations;
 	unsigned processes;
+	double cpu_us, churn_us;
 };
 
 void remedies_add(struct remedies *remedies, const struct recording *recording,
