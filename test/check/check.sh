@@ -17,7 +17,6 @@ need_lines
 
 # judge: the report of the scenes "right missed in-use".
 judge() {
-	local count=15
 	found missed-release risk 'syscall(SYS_madvise)' "$(at syscall)" \
 		"(.count == 3 * (.ranks | length)) and (.remedy | endswith(\"omh protect --\")) and
 		.release.stack[0].function == \"by_syscall\" and .release.stack[1].function == \"reuse\" and
@@ -27,12 +26,7 @@ judge() {
 	found missed-release risk posix_madvise "$(at posix)"
 	found missed-release risk ftruncate "$(at truncate)"
 	found missed-release risk fallocate "$(at hole)"
-	if grep -q 'no userfaultfd' report; then
-		echo "SKIP: releases outside libc, since there is no userfaultfd"
-		count=14
-	else
-		found missed-release risk 'outside libc' null
-	fi
+	found missed-release risk 'inline madvise' "$(at "inline-$(uname -m)")" '.count == 3 * (.ranks | length)'
 	found released-in-use proof madvise "$(at request)" ".use.stack[0].line == $(at start)"
 	found released-in-use proof free "$(at free)" '.bytes == 10'
 	found released-in-use proof realloc "$(at realloc)"
@@ -42,13 +36,21 @@ judge() {
 	found released-in-use proof MPI_Win_free "$(at deallocate)" '.use.call == "MPI_Issend"'
 	found released-in-use proof free "$(at callback)"
 	expect 'any(.unseen[]; contains("freed while active")) and any(.unseen[]; contains("gaps"))'
-	expect ".verdict == \"findings\" and .incomplete == [] and (.findings | length) == $count"
+	expect ".verdict == \"findings\" and .incomplete == [] and (.findings | length) == 15"
 }
 
 echo "Ranks are merged when the launcher is inside."
 report 1 "$omh" check --json -- "${launch[@]}" -np 2 ./scenes right missed in-use
 judge
 expect 'all(.findings[]; .ranks == [0, 1]) and .program_status == 0'
+
+echo "The kernel reports what code that is not patched releases."
+OMH_NO_SURVEY=scenes report 1 "$omh" check --json -- "${launch[@]}" -np 1 ./scenes missed
+if grep -q 'no userfaultfd' report; then
+	expect '.incomplete != []'
+else
+	found missed-release risk 'outside libc' null
+fi
 
 echo "A runtime's own hooks end in syscall(), which is not the program's."
 report 0 mpi -np 2 --mca pml ucx,ob1 --mca pml_ucx_tls any --mca pml_ucx_devices any \

@@ -65,7 +65,7 @@ static void by_instruction(char *buffer)
 #if defined(__x86_64__)
 	long result = SYS_madvise;
 
-	__asm__ volatile("syscall"
+	__asm__ volatile("syscall" /* at inline-x86_64 */
 			 : "+a"(result)
 			 : "D"(buffer), "S"((long)SIZE), "d"((long)MADV_DONTNEED)
 			 : "rcx", "r11", "memory");
@@ -73,7 +73,10 @@ static void by_instruction(char *buffer)
 	register long x8 __asm__("x8") = SYS_madvise, x0 __asm__("x0") = (long)buffer;
 	register long x1 __asm__("x1") = SIZE, x2 __asm__("x2") = MADV_DONTNEED;
 
-	__asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+	__asm__ volatile("svc 0" /* at inline-aarch64 */
+			 : "+r"(x0)
+			 : "r"(x8), "r"(x1), "r"(x2)
+			 : "memory");
 #else
 	by_syscall(buffer);
 #endif

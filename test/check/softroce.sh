@@ -35,7 +35,7 @@ corrupt '0 3 3 3'
 for finding in 'stale-key proof' 'missed-release risk'; do
 	read -r kind certainty <<<"$finding"
 	found "$kind" "$certainty" 'syscall(' "$(line scenes.c syscall)" '.count >= 3'
-	found "$kind" "$certainty" 'outside libc' null
+	found "$kind" "$certainty" 'inline madvise' "$(line scenes.c "inline-$(uname -m)")" '.count >= 3'
 	found "$kind" "$certainty" ftruncate "$(line scenes.c truncate)" '.count >= 3'
 done
 expect '(.findings | length) == 6'

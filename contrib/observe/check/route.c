@@ -29,12 +29,14 @@ static struct function {
   by_mremap = { .name = "mremap" }, by_shmat = { .name = "shmat" };
 
 static OMH_TLS struct omh_call current;
+static OMH_TLS bool current_bypasses;
 
 /* It may run where only the general registers are saved, so the copy must not be vectorised. */
 static void remember(const struct omh_call *call)
 {
 	volatile struct omh_call *copy = &current;
 
+	current_bypasses = omh_call_origin & OMH_HOOK_BYPASS;
 	copy->number = call->number;
 	for (size_t i = 0; i < sizeof(call->args) / sizeof(*call->args); i++)
 		copy->args[i] = call->args[i];
@@ -145,11 +147,11 @@ static const char *unhooked_call(const struct release *release)
 
 #define CALL(name, reach)                                                                          \
 	{                                                                                          \
-		SYS_##name, #name, "syscall(SYS_" #name ")", reach                                 \
+		SYS_##name, #name, "syscall(SYS_" #name ")", "an inline " #name, reach             \
 	}
 static const struct {
 	long number;
-	const char *name, *through_syscall;
+	const char *name, *through_syscall, *made_inline;
 	enum check_reach reach;
 } calls[] = {
 	CALL(munmap, CHECK_HOOKED),
@@ -189,8 +191,12 @@ void route_describe(struct release *release, unsigned flags)
 			continue;
 		release->route = calls[i].name;
 		release->reach = calls[i].reach;
-		unhooked = is_programs_syscall(&release->stack) ? calls[i].through_syscall
-								: unhooked_call(release);
+		if (is_programs_syscall(&release->stack))
+			unhooked = calls[i].through_syscall;
+		else if (current_bypasses && frame_of(&release->stack, &by_syscall) < 0)
+			unhooked = calls[i].made_inline;
+		else
+			unhooked = unhooked_call(release);
 		if (unhooked) {
 			release->route = unhooked;
 			release->reach = CHECK_LIBC;
