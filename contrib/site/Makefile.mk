@@ -19,3 +19,13 @@ contrib/site/@PACKAGE_VERSION@: contrib/site/modulefile.in Makefile
 	$(AM_V_GEN)$(fill_in_site) $(srcdir)/contrib/site/modulefile.in >$@
 contrib/site/slurm-task-prolog: contrib/site/slurm-task-prolog.in Makefile
 	$(AM_V_GEN)$(fill_in_site) $(srcdir)/contrib/site/slurm-task-prolog.in >$@
+
+# Automake removes only files. The folders that have our name go too, unless they hold a site's own.
+.PHONY: uninstall-folders
+uninstall-hook: uninstall-folders
+uninstall-folders:
+	for folder in "$(pkglibdir)" "$(pkgdatadir)" "$(pkgincludedir)" "$(docdir)" "$(cmakedir)" \
+		"$(datadir)/modulefiles/opal_memhooks" "$(compatdir)"; do \
+		test ! -d "$(DESTDIR)$$folder" || \
+			find "$(DESTDIR)$$folder" -depth -type d -empty -exec rmdir {} \; ; \
+	done

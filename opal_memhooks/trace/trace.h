@@ -1,4 +1,4 @@
-/* The OMH_TRACE file, whose format is in docs/trace.md. */
+/* The OMH_TRACE file, whose format is in omh-trace(5). */
 #ifndef OMH_TRACE_H
 #define OMH_TRACE_H
 

@@ -16,8 +16,7 @@ uint32_t on_registration(const void *addr)
 
 			/* Leaves room for a release between the pinning and the cache's insertion.
 			 */
-			if (registrations % 16 == 0)
-				sched_yield();
+			sched_yield();
 			return stamp;
 		}
 	}

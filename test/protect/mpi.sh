@@ -25,12 +25,15 @@ open_mpi() {
 
 # Only for 4.1: mpirun 5.0 can hang when a rank exits while the others start.
 open_mpi_stops() {
-	ends 125 mpi "${shared[@]}" env OMH_MEMORY=none omh protect --require ./example
-	printed ''
-	[ "$(grep -c '^omh.*NOT protected, so --require stops the job' err)" = 1 ] || fail "no reason"
-	ends 125 env OMPI_MCA_hook=^omh OMPI_MCA_rcache=^omh OPAL_MEMHOOKS_REQUIRE=on \
-		timeout 300 "$demo" omh ./example
-	says 'stops the job: Open MPI keeps its own cache: it did not load our components'
+	# As in a container whose glibc is too old for the bridge library.
+	local old=(env "LD_PRELOAD=$scratch/old/libopal_memhooks_protect.so")
+	mkdir old
+	cp "$libs/libopal_memhooks_protect.so" old
+	ends 0 "${old[@]}" timeout 300 "$demo" omh ./example
+	grep -qx "$right" out || fail "the puts went wrong"
+	says_only ', 2 ranks]: NOT protected: Open MPI .*libopal_memhooks_bridge'
+	ends 125 "${old[@]}" OPAL_MEMHOOKS_REQUIRE=on timeout 300 "$demo" omh ./example
+	says 'stops the job: Open MPI'
 	ends 127 mpi -np 2 omh protect ./missing
 	says 'cannot run ./missing'
 }

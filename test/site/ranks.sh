@@ -37,7 +37,7 @@ says_only 'our cache served the program beneath verbs, with 0 hits and 0 misses$
 echo "One rank spoils the verdict, also one that ran without us or was killed."
 ends 0 step "$p -q ./rank mpi guard" "$p -q ./rank mpi unguarded"
 says_only ', 2 ranks]: NOT protected in 1 rank: UCX is new: wait\?for us \(do\)$'
-ends 0 step "$p ./rank mpi guard" "./rank mpi"
+ends 0 step "$preload ./rank mpi guard" "./rank mpi"
 says_only ', 2 ranks]: NOT protected in 1 rank: a rank started MPI without our library'
 ends 0 omh protect sh -c 'exec 2>/dev/null; ./rank mpi unguarded kill; :'
 says_only 'NOT protected: UCX is new'
@@ -75,7 +75,7 @@ ends 125 loaded env OPAL_MEMHOOKS_REQUIRE=please ./rank unguarded run 'touch ran
 ends 125 bash -c 'ulimit -f 0; exec omh protect --require ./rank unguarded run "touch ran"'
 [ ! -e ran ] || fail "the rank went on"
 for ending in _Exit quick_exit return; do
-	ends 125 step "$p --require ./rank mpi guard $ending" "./rank mpi"
+	ends 125 step "$preload OPAL_MEMHOOKS_REQUIRE=on ./rank mpi guard $ending" "./rank mpi"
 	says_only 'NOT protected in 1 rank'
 done
 if can_mount "a full /dev/shm"; then

@@ -49,6 +49,8 @@ ends 125 omh protect --require ./rank mpi unguarded
 left '.verdict == "unprotected"'
 ends 137 omh protect env ./rank mpi guard kill
 left '.verdict == "unfinished" and .program == "rank"'
+ends 137 omh protect ./rank mpi unguarded kill
+left '.verdict == "unprotected"'
 ends 0 omh protect sh -c 'PALS_APID=$$ PALS_LOCAL_SIZE=1 ./rank mpi guard; :'
 left '.verdict == "protected" and .launcher == "pals"'
 

@@ -9,7 +9,9 @@ if [ "${1-}" != inside ]; then
 		user=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups env LOGNAME=nobody CC=cc)
 	fi
 	"${private[@]}" ip link set lo up || { echo "SKIP: there are no private networks here" && exit 77; }
-	exec "${private[@]}" sh -c 'ip link set lo up && hostname localhost && exec "$@"' - \
+	# getaddrinfo finds no IPv4 address for Slurm on a host whose only one is 127.0.0.1.
+	exec "${private[@]}" sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo &&
+		hostname localhost && exec "$@"' - \
 		"${user[@]}" env PATH=/usr/bin:/bin:/usr/sbin bash "$0" inside
 fi
 # shellcheck source=test/site/common.sh
@@ -96,9 +98,9 @@ same 'gdb -batch -ex "break main" -ex run -ex continue ./empty | sed "s/process 
 same "script -qec 'srun -n 4 --pty bash -c \"ls / >/dev/null; echo hello; exit 3\"' /dev/null </dev/null"
 [ -z "$(ls -A records)" ] || fail "one of those left a record"
 
-# job NAME STATUS SRUN-ARGUMENT...
+# job NAME STATUS RANKS COMMAND...
 job() {
-	ends "$2" srun -J "$1" "${@:3}"
+	MEET_RANKS=$3 MEET_FILE=$1.meet ends "$2" srun -J "$1" -n "${@:3}"
 	scontrol -o show job | sed -n "s/^JobId=\([0-9]*\) JobName=$1 .*/\1/p" >"$1.id"
 }
 # recorded NAME FILTER: that job has one record, of which that is true.
@@ -106,22 +108,23 @@ recorded() {
 	jq -s --arg job "$(<"$1.id")" 'map(select(.job == $job))' records/* >found
 	holds "length == 1 and (.[0] | .uid == $(id -u) and .launcher != \"\" and $2)" found
 }
+export SLURM_MPI_TYPE=pmi2
 demo=$top_srcdir/contrib/omh/protect/demo
-job guarded 0 -n 2 omh protect ./rank mpi guard prevent
+job guarded 0 2 omh protect ./rank mpi guard prevent
 says_only ', 2 ranks]: protected'
-job by-prolog 0 -n 3 ./rank mpi guard
-job idle 0 -n 4 omh protect true
+job by-prolog 0 3 ./rank mpi guard
+job idle 0 4 omh protect true
 says_only ", 4 ranks]$idle"
-job verbs 0 -n 1 ./rank verbs
-job unguarded 0 -n 2 ./rank mpi unguarded
-job required 125 -n 2 omh protect --require ./rank mpi unguarded
+job verbs 0 1 ./rank verbs
+job unguarded 0 2 ./rank mpi unguarded
+job required 125 2 omh protect --require ./rank mpi unguarded
 says 'stops the job'
-job static 0 -n 2 omh protect ./static
-job opted-out 0 -n 2 env OMH_PROTECT=off ./rank mpi unguarded
+job static 0 2 omh protect ./static
+job opted-out 0 2 env OMH_PROTECT=off ./rank mpi unguarded
 silent
 sbatch --wait --parsable -n 2 -o real.out --wrap "$demo omh ./puts" >real.id || fail "$(<real.out)"
 cat real.out
-sbatch --parsable -n 2 -o killed.out --wrap 'srun ./rank mpi guard run "touch up.$SLURM_PROCID" run "sleep 600"' >killed.id
+MEET_RANKS=2 MEET_FILE=killed.meet sbatch --parsable -n 2 -o killed.out --wrap 'srun ./rank mpi guard run "touch up.$SLURM_PROCID" run "sleep 600"' >killed.id
 eventually sh -c 'ls up.* && [ "$(grep -l unfinished records/* | wc -l)" = 1 ]'
 scancel --signal=KILL "$(<killed.id)"
 eventually sh -c '[ -z "$(squeue -h)" ]'

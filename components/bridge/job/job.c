@@ -222,8 +222,10 @@ bool job_is_first_to_say(const char *text)
 	snprintf((to)->field, sizeof((to)->field), "%.*s", (int)sizeof((to)->field) - 1,           \
 		 (from)->field)
 
-static void add_report(struct omh_report *sum, const struct omh_report *more)
+static void add_report(struct job_account *to, const struct omh_report *more)
 {
+	struct omh_report *sum = &to->sum;
+
 	for (size_t i = 0; i < OMH_RUNTIMES; i++) {
 		sum->runtimes[i].seen |= more->runtimes[i].seen;
 		sum->runtimes[i].hits += more->runtimes[i].hits;
@@ -242,7 +244,20 @@ static void add_report(struct omh_report *sum, const struct omh_report *more)
 		COPY_TEXT(sum, more, level_name);
 		COPY_TEXT(sum, more, level_cause);
 	}
-	account.unprotected_ranks += more->has_cause;
+	to->unprotected_ranks += more->has_cause;
+}
+
+void job_record_cause(void)
+{
+	static atomic_flag has_run = ATOMIC_FLAG_INIT;
+	static struct job_account so_far; /* too large for a hook's stack */
+
+	if (atomic_flag_test_and_set(&has_run) || !*account.folder ||
+	    !job_is_first_to_say(__func__))
+		return;
+	so_far = account;
+	add_report(&so_far, &seat->report);
+	record_begin(&so_far);
 }
 
 static bool others_run(const struct seats *seats)
@@ -258,14 +273,15 @@ static bool others_run(const struct seats *seats)
 	return false;
 }
 
-/* Once MPI has started, every rank has. So only a job that ends at once can have late ones. */
+/* Only a job that ends at once can have late ranks. One that omh protect did not start has been
+ * through MPI_Init, which waits for all. */
 static bool may_have_late_ranks(bool is_cut_short)
 {
 	const uint32_t joined =
 		account.started > account.mpi_ranks ? account.started : account.mpi_ranks;
 
 	return joined < account.expected_ranks &&
-	       (is_cut_short ? seat->roles & MAIN_ROLES : seat->is_counted && !account.mpi_ranks);
+	       (is_cut_short ? seat->roles & MAIN_ROLES : seat->is_counted);
 }
 
 /* Those that were killed, and helpers that still run. */
@@ -275,7 +291,7 @@ static void add_the_rest(const struct seats *seats)
 
 	for (unsigned i = 0; i < seats->count; i++)
 		if (seats_read(seats, i, &other)) {
-			add_report(&account.sum, &other.report);
+			add_report(&account, &other.report);
 			account.killed_mpi_ranks += !!(other.roles & JOB_MPI);
 		}
 }
@@ -294,7 +310,7 @@ const struct job_account *job_leave(const struct advice_usage *usage, bool is_cu
 	}
 	if (!seat || !seat->process.pid)
 		return NULL;
-	add_report(&account.sum, &seat->report);
+	add_report(&account, &seat->report);
 	advice_add(&account.usage, usage);
 	account.is_stopped |= is_cut_short;
 	account.ended += seat->is_counted;

@@ -32,6 +32,9 @@ int job_bequeath(void);
 /* True for one process of the job for each text. */
 bool job_is_first_to_say(const char *text);
 
+/* Puts in the record that this rank is not protected, for a job that its time limit may end. */
+void job_record_cause(void);
+
 /*
  * Adds this process to the account. The last rank to leave gets the account, and others NULL. With
  * is_cut_short, the launcher will kill the others, so every caller gets the account so far.

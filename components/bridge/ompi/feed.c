@@ -12,31 +12,34 @@ static void release(void *addr, size_t length)
 			      true);
 }
 
-/* A second thread can corrupt the cache of libfabric 2.6, so what ours delivers stays out. */
+/* libfabric 2.6's cache can be corrupted by a second thread, so the events of ours stay out. */
 static struct omh_feed feed = { .release = release, .skip_background = true };
-static unsigned feeders;
+static const char *running; /* the name of the component that started it */
 
-int omh_ompi_feed_start(enum omh_ompi_feeder feeder)
+int omh_ompi_feed_start(const char *bridge)
 {
-	const int error = feeders ? 0 : omh_feed_start(&feed);
+	int error;
 
-	if (!error)
-		feeders |= feeder;
+	if (running)
+		return 0;
+	error = omh_feed_start(&feed);
+	running = error ? NULL : bridge;
 	return error;
 }
 
 /* Also at exit, since Open MPI leaves its memory component open once libfabric has used it. */
 __attribute__((destructor)) static void report(void)
 {
-	if (feeders)
-		omh_feed_print(&feed, feeders & OMH_OMPI_MEMORY ? "ompi-memory" : "ompi-hook");
+	if (running)
+		omh_feed_print(&feed, running);
 }
 
-void omh_ompi_feed_stop(enum omh_ompi_feeder feeder)
+void omh_ompi_feed_stop(void)
 {
-	if (feeders == feeder && omh_feed_stop(&feed) == 0)
+	if (running && omh_feed_stop(&feed) == 0) {
 		report();
-	feeders &= ~(unsigned)feeder;
+		running = NULL;
+	}
 }
 
 bool omh_ompi_has_listeners(void)

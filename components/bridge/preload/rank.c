@@ -147,8 +147,13 @@ RANK_EXPORT void omh_rank_unprotected(const char *cause)
 	const long thread = syscall(SYS_gettid);
 	long first = 0;
 
-	if (!switch_is_on(SWITCH_PROTECT) || !switch_is_on(SWITCH_REQUIRE))
+	if (!switch_is_on(SWITCH_PROTECT))
 		return;
+	if (!switch_is_on(SWITCH_REQUIRE)) {
+		if (rank == getpid())
+			job_record_cause();
+		return;
+	}
 	/* A second thread gives the first the time to say why. */
 	if (!atomic_compare_exchange_strong(&stopper, &first, thread) && first != thread)
 		sleep(5);
