@@ -129,7 +129,7 @@ struct omh_registration {
 	void *addr;
 	size_t length;
 	unsigned access;
-	int dmabuf_fd; /* or -1 */
+	int dmabuf_fd; /* or -1; closed when reg_with returns, so dup it to keep it */
 	uint64_t dmabuf_offset;
 	const struct omh_device *device;       /* NULL for host memory */
 	void *argument;			       /* of the get that is being served */

@@ -22,7 +22,7 @@ enum route_way {
 };
 
 enum {
-	ROUTE_SHARED = 1u << 0,	  /* not cached while the kernel guards the process */
+	ROUTE_SHARED = 1u << 0,	  /* file or shared pages */
 	ROUTE_SILENT = 1u << 1,	  /* userfaultfd sends no event for it */
 	ROUTE_MAY_KEEP = 1u << 2, /* a library decides whether the pages go */
 	ROUTE_FAILS = 1u << 3,	  /* the call is meant to fail */

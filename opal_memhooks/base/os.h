@@ -39,14 +39,17 @@ void omh_os_inspect_close(void);
 /* A second mapping of these shared pages, filled and then never touched, or 0. Hook context. */
 uintptr_t omh_os_witness_open(uintptr_t start, size_t length);
 void omh_os_witness_close(uintptr_t witness, size_t length);
-/* Whether this part of a witness still has all its pages. */
-bool omh_os_witness_is_whole(uintptr_t start, size_t length);
+/* Whether this part of a witness still has all its pages. Unless original is 0, also whether that
+ * address still maps the same bytes of the same file. */
+bool omh_os_witness_is_whole(uintptr_t start, size_t length, uintptr_t original);
 /* Drops what that keeps open, like omh_os_inspect_close. */
 void omh_os_witnesses_end(void);
 
 /* How many threads are left once the main one has exited. Until then, or if unknown, 0. */
 size_t omh_os_threads_left(void);
 
+/* NULL, or how this system can replace pinned pages with no call that anything could see. */
+const char *omh_os_loses_pins(void);
 /* Whether the parent of a fork keeps the pages that it had pinned. */
 bool omh_os_fork_keeps_pins(void);
 /* Whether the environment comes from a less trusted user, as in a set-user-ID program. */

@@ -85,14 +85,19 @@ void omh_os_witness_close(uintptr_t witness, size_t length)
 	(void)witness, (void)length;
 }
 
-bool omh_os_witness_is_whole(uintptr_t start, size_t length)
+bool omh_os_witness_is_whole(uintptr_t start, size_t length, uintptr_t original)
 {
-	(void)start, (void)length;
+	(void)start, (void)length, (void)original;
 	return false;
 }
 
 void omh_os_witnesses_end(void)
 {
+}
+
+const char *omh_os_loses_pins(void)
+{
+	return NULL;
 }
 
 size_t omh_os_threads_left(void)

@@ -135,6 +135,19 @@ bool omh_os_fork_keeps_pins(void)
 	return omh_os_is_at_least(5, 12);
 }
 
+/* Only a real pin and real swap could show it. Distributions call every update 5.10.0-N. */
+const char *omh_os_loses_pins(void)
+{
+	struct utsname system;
+	const char *const rest = system.release + strlen("5.10.");
+
+	if (uname(&system) || (strncmp(system.release, "5.9.", 4) != 0 &&
+			       (strncmp(system.release, "5.10.", 5) != 0 ||
+				strspn(rest, "0123456789") > 1 || strncmp(rest, "0-", 2) == 0)))
+		return NULL;
+	return "Linux 5.9 to 5.10.9 can replace a pinned page when it swaps (update the kernel)";
+}
+
 /* Neither call opens a descriptor, which would take a number that the host may count on. */
 size_t omh_os_threads_left(void)
 {

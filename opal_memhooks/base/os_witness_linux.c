@@ -12,6 +12,7 @@
 #define BATCH 256
 
 static struct omh_descriptor pagemap = { .number = -1 };
+static _Atomic bool is_opening;
 
 static long call(long number, uintptr_t start, size_t length, uintptr_t how)
 {
@@ -30,7 +31,6 @@ static bool populate(uintptr_t start, size_t length)
 
 static bool open_pagemap(void)
 {
-	static _Atomic bool is_opening;
 	bool is_open;
 
 	if (omh_descriptor_check(&pagemap) >= 0)
@@ -57,7 +57,8 @@ uintptr_t omh_os_witness_open(uintptr_t start, size_t length)
 	/* With no rights, not even mlockall fills it again. */
 	if (!call(SYS_madvise, witness, length, MADV_DONTFORK) && populate(witness, length) &&
 	    !call(SYS_madvise, witness, length, MADV_DONTDUMP) &&
-	    !call(SYS_mprotect, witness, length, PROT_NONE) && omh_os_witness_is_whole(witness, 1))
+	    !call(SYS_mprotect, witness, length, PROT_NONE) &&
+	    omh_os_witness_is_whole(witness, 1, 0))
 		return witness;
 	omh_os_witness_close(witness, length);
 	return 0;
@@ -68,7 +69,44 @@ void omh_os_witness_close(uintptr_t witness, size_t length)
 	call(SYS_munmap, witness, length, 0);
 }
 
-bool omh_os_witness_is_whole(uintptr_t start, size_t length)
+/* Which bytes of which file a range maps. */
+struct place {
+	uintptr_t start, end;
+	uint64_t device, inode, offset;
+	bool is_known;
+};
+
+static bool take_place(const struct omh_mapping *mapping, void *arg)
+{
+	struct place *const place = arg;
+
+	place->is_known =
+		mapping->shared && mapping->start <= place->start && mapping->end >= place->end;
+	place->device = mapping->device;
+	place->inode = mapping->inode;
+	place->offset = mapping->offset + (place->start - mapping->start);
+	return false;
+}
+
+static bool find_place(uintptr_t start, size_t length, struct place *place)
+{
+	place->start = start;
+	place->end = start + length;
+	place->is_known = false;
+	return omh_maps_walk(start, take_place, place) && place->is_known;
+}
+
+/* The witness holds the file, so its number cannot pass to another. */
+static bool is_same_place(uintptr_t witness, uintptr_t original, size_t length)
+{
+	struct place ours, theirs;
+
+	return find_place(witness, length, &ours) && find_place(original, length, &theirs) &&
+	       ours.device == theirs.device && ours.inode == theirs.inode &&
+	       ours.offset == theirs.offset;
+}
+
+bool omh_os_witness_is_whole(uintptr_t start, size_t length, uintptr_t original)
 {
 	const uintptr_t end = omh_page_up(start + length) / omh_page_size;
 	const int fd = omh_descriptor_check(&pagemap);
@@ -86,10 +124,11 @@ bool omh_os_witness_is_whole(uintptr_t start, size_t length)
 			if (!(entries[i] & PRESENT))
 				return false;
 	}
-	return true;
+	return !original || !length || is_same_place(start, original, length);
 }
 
 void omh_os_witnesses_end(void)
 {
 	omh_descriptor_close(&pagemap);
+	atomic_store(&is_opening, false);
 }

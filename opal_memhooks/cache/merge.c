@@ -42,8 +42,9 @@ static void plan_among(const struct omh_cache *cache, const struct omh_request *
 			if (!plan->overlapped ||
 			    omh_region_length(old) > omh_region_length(plan->overlapped))
 				plan->overlapped = old;
-			/* The pages of a held region would be pinned twice until its put. */
-			if (!may_merge || !omh_is_idle(old))
+			/* The pages of a held region would be pinned twice until its put. One with
+			 * a witness may have gone unnoticed. */
+			if (!may_merge || !omh_is_idle(old) || omh_has_witness(old))
 				continue;
 			low = omh_region_start(old) < low ? omh_region_start(old) : low;
 			high = omh_region_end(old) > high ? omh_region_end(old) : high;

@@ -41,6 +41,7 @@ enum {
 };
 static _Atomic unsigned need;
 static _Atomic bool is_open;
+static _Atomic(const char *) system_fault;
 static _Atomic unsigned support_now;
 static _Atomic(const char *) reasons[OMH_BACKENDS_MAX];
 
@@ -137,7 +138,7 @@ static unsigned support_of(uint32_t set, unsigned why)
 	const unsigned needed = why ? SEES_LIBC | OMH_SEES_KERNEL : SEES_LIBC;
 	unsigned support = seen_by(set, OMH_SUPPORT_ALLOC) ? OMH_SUPPORT_ALLOC : 0;
 
-	if (needed & ~seen_by(set, 0))
+	if (needed & ~seen_by(set, 0) || system_fault)
 		return support;
 	if (!(SEES_LIBC & ~seen_by(set, OMH_SUPPORT_BEFORE)) && !(why & NEED_BLIND))
 		support |= OMH_SUPPORT_BEFORE;
@@ -288,6 +289,8 @@ unsigned omh_level_read(char *cause, size_t size)
 	omh_append_blind_names(trusted, sizeof(trusted), true);
 	if (!is_open) {
 		omh_append(cause, size, "omh_init has not been called", "");
+	} else if (system_fault) {
+		omh_append(cause, size, system_fault, "");
 	} else if (!caches && SEES_LIBC & ~seen_by(available(), 0)) {
 		append_failures(cause, size);
 	} else if (!caches) {
@@ -392,6 +395,7 @@ static void require_survey(void)
 void omh_components_open(void)
 {
 	omh_blind_forget();
+	system_fault = omh_os_loses_pins();
 	atomic_store(&need, omh_strict_mode() ? NEED_STRICT : 0);
 	atomic_store(&failed, 0);
 	atomic_store(&guards, 0);
@@ -482,12 +486,13 @@ static OMH_OUTLINE bool has_guard_if_needed(void)
 	return !due() && (!atomic_load(&need) || atomic_load(&active) & guards);
 }
 
-bool omh_components_admit(uintptr_t start, size_t length)
+bool omh_components_admit(uintptr_t start, size_t length, bool has_witness)
 {
 	if (unlikely(atomic_load(&need) || atomic_load(&standing_by) & named) &&
 	    !has_guard_if_needed())
 		return false;
-	for (uint32_t set = atomic_load(&active); set; set &= set - 1)
+	for (uint32_t set = atomic_load(&active) & (has_witness ? ~guards : ~0u); set;
+	     set &= set - 1)
 		if (lowest(set)->admit && !lowest(set)->admit(start, length))
 			return false;
 	/* If support is lost after this is read, announce_loss() invalidates the pending region. */

@@ -15,8 +15,9 @@ void omh_components_forked(void);
 /* After the subscribers or the trace have changed. */
 void omh_update_audience(void);
 
-/* Whether releases of these pages will be seen. The region must be pending already. */
-bool omh_components_admit(uintptr_t start, size_t length);
+/* Whether releases of these pages will be seen. The region must be pending already. One that
+ * will have a witness needs nothing of a guard. */
+bool omh_components_admit(uintptr_t start, size_t length, bool has_witness);
 
 /* Not zero while some component must be asked before each hit. Set before it admits anything. */
 extern _Atomic uint32_t omh_settling;

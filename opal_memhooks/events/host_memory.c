@@ -58,8 +58,10 @@ void omh_ask_witness(struct omh_region *region, uintptr_t start, size_t length)
 {
 	static const struct omh_release loss = { .flags = OMH_EVENT_LATE | OMH_HOOK_BYPASS,
 						 .tell = omh_trace_invalidation };
+	const bool may_be_remapped = omh_hook_is_blind() || atomic_load(&omh_settling);
 
-	if (omh_witness_is_whole(region, start, length) || !omh_is_live(omh_ref_of(region)))
+	if (omh_witness_is_whole(region, start, length, may_be_remapped) ||
+	    !omh_is_live(omh_ref_of(region)))
 		return;
 	omh_mark(region, &loss);
 	omh_hook_tell(NULL, omh_region_start(region), omh_region_length(region),

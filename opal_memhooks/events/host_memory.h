@@ -32,7 +32,8 @@ static inline bool omh_host_memory_is_known_private(uintptr_t start, uintptr_t e
 /* Of a pending region, with no lock held: whether its hits can be proved fresh. */
 static inline bool omh_host_memory_admit(const struct omh_region *region, enum omh_memory memory)
 {
-	return omh_components_admit(omh_region_base(region), omh_region_length(region)) &&
+	return omh_components_admit(omh_region_base(region), omh_region_length(region),
+				    memory != OMH_MEMORY_PRIVATE) &&
 	       (memory == OMH_MEMORY_PRIVATE || omh_witness_open(region));
 }
 

@@ -29,7 +29,9 @@ static OMH_OUTLINE void tell_of(struct omh_region *region, const struct omh_rele
 		release->tell(region, release->flags & ~OMH_HOOK_FLAGS);
 	if ((release->flags & (OMH_HOOK_BYPASS | OMH_EVENT_PRECAUTION)) == OMH_HOOK_BYPASS)
 		omh_bypassed_add(omh_region_start(region), omh_region_length(region));
-	omh_witness_drop(region);
+	/* A late one may come from the thread that an munmap of watched memory would wait for. */
+	if (!(release->flags & OMH_EVENT_LATE))
+		omh_witness_drop(region);
 }
 
 /* Until this push the region is ours: its set cannot free it, nor be destroyed. */

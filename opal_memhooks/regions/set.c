@@ -266,7 +266,10 @@ struct omh_region *omh_set_take_stale(struct omh_region_set *set)
 	/* Pairs with the push in mark.c. */
 	struct omh_region *const stale = atomic_exchange(&set->stale, NULL);
 
-	for (struct omh_region *region = stale; region; region = region->next_stale)
+	for (struct omh_region *region = stale; region; region = region->next_stale) {
 		unindex(set, region);
+		if (unlikely(region->cause & OMH_EVENT_LATE))
+			omh_witness_drop(region);
+	}
 	return stale;
 }

@@ -33,10 +33,11 @@ void omh_witness_close(const struct omh_region *region)
 }
 
 /* A witness that is dropped meanwhile may give either answer, but its region is invalid by then. */
-bool omh_witness_is_whole(const struct omh_region *region, uintptr_t start, size_t length)
+bool omh_witness_is_whole(const struct omh_region *region, uintptr_t start, size_t length,
+			  bool may_be_remapped)
 {
 	const uintptr_t witness = atomic_load(witness_of(region));
 
-	return !witness ||
-	       omh_os_witness_is_whole(witness + (start - omh_region_start(region)), length);
+	return !witness || omh_os_witness_is_whole(witness + (start - omh_region_start(region)),
+						   length, may_be_remapped ? start : 0);
 }

@@ -11,8 +11,10 @@
 /* Of a pending region, before its pages are pinned: one that goes in between then shows too. */
 bool omh_witness_open(const struct omh_region *region);
 void omh_witness_close(const struct omh_region *region);
-/* Of a region that is held: false if these bytes of it are known to have lost a page. */
-bool omh_witness_is_whole(const struct omh_region *region, uintptr_t start, size_t length);
+/* Of a region that is held: false if these bytes of it are known to have lost a page. Where hooks
+ * can be bypassed, it must also look whether the address has been mapped to something else. */
+bool omh_witness_is_whole(const struct omh_region *region, uintptr_t start, size_t length,
+			  bool may_be_remapped);
 
 static inline bool omh_has_witness(const struct omh_region *region)
 {

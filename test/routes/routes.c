@@ -38,8 +38,7 @@ static const char *fault_in(const struct route *route, const struct route_verdic
 {
 	const bool blinds = route->way == ROUTE_BY_JIT || route->flags & ROUTE_BLINDS;
 	const bool guarded = blinds || start.level != OMH_LEVEL_CLEAR;
-	const bool declined = route->flags & ROUTE_FILE ||
-			      (guarded && (route->flags & ROUTE_SHARED || !can_guard));
+	const bool declined = route->flags & ROUTE_FILE || (guarded && !can_guard);
 	const bool is_hooked = route->way < ROUTE_BY_KERNEL ||
 			       (route->way == ROUTE_BY_KERNEL && start.has_patcher &&
 				!(route->flags & ROUTE_NO_CALL));

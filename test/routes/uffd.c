@@ -409,7 +409,7 @@ START_TEST(a_range_with_any_shared_page_is_not_cached)
 END_TEST
 
 /* As when a neighbour is replaced between a miss's look at the mappings and its watch. */
-START_TEST(a_file_that_was_watched_by_accident_is_not_cached)
+START_TEST(a_file_that_was_watched_by_accident_is_not_trusted)
 {
 	const size_t length = 3 * page;
 	char *start = map_pages(3);
@@ -429,7 +429,11 @@ START_TEST(a_file_that_was_watched_by_accident_is_not_cached)
 	/* Before Linux 5.19 the kernel refuses, and the accident cannot happen. */
 	ck_assert(!ioctl(find_descriptor(), UFFDIO_REGISTER, &request) || errno == EINVAL);
 	use(place, page);
+	ck_assert_int_eq(ftruncate(file, 0) || ftruncate(file, (off_t)page), 0);
 	ck_assert(!is_cached(place, page));
+	use(place, page);
+	unmap_unseen(place, page);
+	ck_assert_ptr_eq(mmap(place, page, RIGHTS, MAP_FIXED | MAP_PRIVATE, file, 0), place);
 	use(start, length);
 	ck_assert(!is_cached(place, page));
 	close(file);
@@ -457,7 +461,8 @@ START_TEST(a_file_mapped_beside_another_threads_miss_is_not_cached)
 		ck_assert_ptr_eq(mmap(place, page, RIGHTS, ANONYMOUS | MAP_FIXED, -1, 0), place);
 		for (volatile int spin = i % 100 * 200; spin; spin--)
 			continue;
-		ck_assert_ptr_eq(mmap(place, page, RIGHTS, MAP_SHARED | MAP_FIXED, file, 0), place);
+		ck_assert_ptr_eq(mmap(place, page, RIGHTS, MAP_PRIVATE | MAP_FIXED, file, 0),
+				 place);
 		use(place, page);
 		use(place, page);
 		if (is_cached(place, page))
@@ -695,7 +700,7 @@ int main(void)
 	tcase_add_loop_test(tests, mremap_of_a_partly_watched_mapping_works, 0, 2);
 	tcase_add_test(tests, a_failed_mremap_leaves_nothing_cached_and_unwatched);
 	tcase_add_loop_test(tests, a_range_with_any_shared_page_is_not_cached, 0, 3);
-	tcase_add_loop_test(tests, a_file_that_was_watched_by_accident_is_not_cached, 0, 6);
+	tcase_add_loop_test(tests, a_file_that_was_watched_by_accident_is_not_trusted, 0, 6);
 	tcase_add_test(tests, a_file_mapped_beside_another_threads_miss_is_not_cached);
 	tcase_add_test(tests, the_hosts_own_userfaultfd_keeps_its_memory);
 	tcase_add_test(tests, a_child_gets_a_guard_of_its_own_and_leaves_the_parent_alone);

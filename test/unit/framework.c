@@ -1,5 +1,7 @@
 /* The life cycle, the choice of components and the settings. */
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "base/lock.h"
 #include "base/settings.h"
@@ -158,6 +160,27 @@ START_TEST(without_a_survey_the_process_is_blind)
 	setenv("OMH_TRUST", _i ? "unsurveyed" : "", 1);
 	mock_setup();
 	ck_assert_str_eq(active_components(), _i ? "full " : "full kernel ");
+}
+
+static const char *pretended_release;
+
+int uname(struct utsname *system)
+{
+	const int result = (int)syscall(SYS_uname, system);
+
+	if (pretended_release)
+		snprintf(system->release, sizeof(system->release), "%s", pretended_release);
+	return result;
+}
+
+START_TEST(a_kernel_that_swaps_pinned_pages_gets_no_cache)
+{
+	pretended_release = (const char *[]){ "5.9.16",	 "5.10.0",	    "5.10.9-1-default",
+					      "5.10.10", "5.10.0-32-amd64", "5.8.0",
+					      "5.90.1" }[_i];
+	assert_warning(stderr_of(mock_setup), _i < 3 ? "update the kernel" : NULL);
+	hits(0, 1, 0);
+	ck_assert_int_eq(hits(0, 1, 0), _i >= 3);
 }
 
 /* The lock's owner may be waiting for the caller. */
@@ -333,6 +356,7 @@ void add_tests(Suite *suite)
 			    COUNT(falls));
 	tcase_add_loop_test(tests, without_a_survey_the_process_is_blind, 0, 2);
 	tcase_add_test(tests, a_miss_does_not_wait_to_open_the_guard);
+	tcase_add_loop_test(tests, a_kernel_that_swaps_pinned_pages_gets_no_cache, 0, 7);
 	tcase_add_test(tests, init_is_counted_and_needed);
 	tcase_add_test(tests, caches_are_limited);
 	tcase_add_loop_test(tests, a_stray_variable_is_ignored_and_listed, 0, 5);
