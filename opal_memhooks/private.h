@@ -93,6 +93,10 @@ struct omh_settings {
  * every good one, and require is on if the bad one may have meant that. */
 int omh_settings_copy(struct omh_settings *copy);
 
+/* From now on omh_warn stays silent if this says no, as when another rank has said the same. It is
+ * called in hook context. */
+void omh_warn_ask(bool (*is_news)(const char *what));
+
 /* omh_watch_check for a use of just these bytes of the watch. On shared memory that takes time in
  * proportion to their length. */
 int omh_watch_check_part(const struct omh_watch *watch, const void *addr, size_t length);

@@ -181,9 +181,9 @@ bool omh_maps_walk(uintptr_t from, omh_mapping_fn *visit, void *arg)
 			return true;
 		atomic_store(&kept_has_failed, true);
 	}
-	/* The first needs Linux 3.17, and the second is empty once the main thread has exited. */
-	return walk_file("/proc/thread-self/maps", &from, visit, arg) ||
-	       walk_file("/proc/self/maps", &from, visit, arg);
+	/* The first is empty once the main thread has exited, but qemu-user emulates no other. */
+	return walk_file("/proc/self/maps", &from, visit, arg) ||
+	       walk_file("/proc/thread-self/maps", &from, visit, arg);
 }
 
 /* The program may have closed it, and be using the number for a file of its own. */

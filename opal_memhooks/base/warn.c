@@ -7,6 +7,13 @@
 
 #include "private.h"
 
+static bool (*_Atomic is_news)(const char *what);
+
+void omh_warn_ask(bool (*ask)(const char *what))
+{
+	is_news = ask;
+}
+
 static bool is_first(const char *what)
 {
 	static _Atomic(const char *) said[8];
@@ -39,6 +46,7 @@ static bool say(const char *line, size_t length)
 void omh_warn(const char *what, const char *why)
 {
 	const char *const parts[] = { "opal_memhooks: ", what, ": ", why };
+	bool (*const ask)(const char *) = is_news;
 	const int saved_errno = errno;
 	char line[1024];
 	size_t length = 0;
@@ -49,6 +57,7 @@ void omh_warn(const char *what, const char *why)
 		for (const char *c = parts[i]; *c && length < sizeof(line) - 1; c++)
 			line[length++] = *c;
 	line[length++] = '\n';
-	say(line, length);
+	if (!ask || ask(what))
+		say(line, length);
 	errno = saved_errno;
 }

@@ -124,7 +124,7 @@ int omh_cache_create(const struct omh_cache_attr *attr, struct omh_cache **resul
 	omh_lock();
 	configure(cache, &ours);
 	if (cache->budgeted)
-		omh_components_open_guards();
+		omh_components_use();
 	omh_budget_update();
 	omh_unlock();
 	if (ours.flags & OMH_CACHE_BACKGROUND && (error = omh_background_start()))

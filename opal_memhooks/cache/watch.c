@@ -64,7 +64,7 @@ int omh_watcher_create(struct omh_watcher **watcher)
 		return error;
 	atomic_store(&set->kind, OMH_SET_WATCHER);
 	omh_lock();
-	omh_components_open_guards();
+	omh_components_use();
 	omh_unlock();
 	*watcher = (struct omh_watcher *)set;
 	return 0;

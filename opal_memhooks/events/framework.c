@@ -40,7 +40,7 @@ enum {
 	NEED_EMPTIED = 1u << 3, /* and nothing that was cached before is left */
 };
 static _Atomic unsigned need;
-static _Atomic bool is_open;
+static _Atomic bool is_open, is_used;
 static _Atomic(const char *) system_fault;
 static _Atomic unsigned support_now;
 static _Atomic(const char *) reasons[OMH_BACKENDS_MAX];
@@ -330,6 +330,9 @@ static void warn_if_uncached(void)
 	if (!is_open || omh_support() & OMH_SUPPORT_RELEASE ||
 	    !strcasecmp(omh_settings.memory, "off"))
 		return;
+	/* The program is not at fault, and loses nothing until it wants a cache. */
+	if (!is_used && omh_hook_is_blind() && !(atomic_load(&need) & NEED_STRICT))
+		return;
 	omh_level_read(cause, sizeof(cause));
 	omh_warn("releases cannot all be seen, so every use of a buffer registers it", cause);
 }
@@ -383,6 +386,13 @@ void omh_components_open_guards(void)
 	errno = saved_errno;
 }
 
+void omh_components_use(void)
+{
+	is_used = true;
+	omh_components_open_guards();
+	warn_if_uncached();
+}
+
 static void require_survey(void)
 {
 	const unsigned sees = seen_by(available(), 0);
@@ -428,7 +438,7 @@ void omh_components_open(void)
 
 void omh_components_close(void)
 {
-	is_open = false;
+	is_open = is_used = false;
 	atomic_store(&standing_by, 0);
 	atomic_store(&active, 0);
 	atomic_store(&omh_settling, 0);

@@ -10,6 +10,8 @@ int omh_components_choose(const char *list);
 void omh_components_open(void);
 /* Opens the guards, if they are needed by now. This may start threads. */
 void omh_components_open_guards(void);
+/* The same for a new cache, watcher or subscriber, and warns if releases cannot all be seen. */
+void omh_components_use(void);
 void omh_components_close(void);
 void omh_components_forked(void);
 /* After the subscribers or the trace have changed. */

@@ -29,7 +29,7 @@ static int subscribe(const char *function, struct omh_channel *channel, omh_even
 
 	if (error)
 		return error;
-	omh_components_open_guards();
+	omh_components_use();
 	free_bits = ~atomic_load(&channel->taken);
 	if (find(channel, fn, arg)) {
 		error = omh_set_error(-EEXIST, "%s: this fn and arg are subscribed already",

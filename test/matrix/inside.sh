@@ -26,7 +26,7 @@ for mode in default strict; do
 		check test/routes/routes
 		echo "== $mode soak"
 		check test/routes/soak 3 1
-	elif [ $? = 77 ] && [ $mode = strict ]; then
+	elif [ $? = 77 ] && [[ $mode == strict || $why == *"the kernel cannot watch"* ]]; then
 		echo "cannot cache: $why"
 	else
 		echo "FAIL: $mode mode cannot cache: $why" && status=1
@@ -37,6 +37,7 @@ done
 unset OMH_STRICT
 
 echo "== without patching"
+export OMH_TRUST=unsurveyed
 OMH_MEMORY=interpose,ptmalloc SUITE_LISTENS=1 check test/components/suite
 OMH_MEMORY=interpose,ptmalloc check test/components/admission
 OMH_MEMORY=interpose,ptmalloc check test/components/blocks

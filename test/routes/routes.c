@@ -118,7 +118,8 @@ static int can_cache(void)
 		puts(omh_last_error());
 		return 1;
 	}
-	/* If not, the library has said why. */
+	/* If not, the library says why to the first who wants it. */
+	omh_watcher_create(&(struct omh_watcher *){ NULL });
 	return omh_support() & OMH_SUPPORT_RELEASE ? 0 : 77;
 }
 

@@ -11,7 +11,10 @@ export CK_TIMEOUT_MULTIPLIER=0.2
 
 passes() {
 	local program=${1%:*}
-	make -s -j 2 "$program" routes_plugin.la >log 2>&1 || fail "$(tail log)"
+	local programs=("$program")
+	[[ $program != *.sh ]] || programs=(test/routes/{routes,deny,column,levels})
+	program=${program%.sh}
+	make -s -j 2 "${programs[@]}" routes_plugin.la >log 2>&1 || fail "$(tail log)"
 	rm -f "$program.log"
 	(
 		[[ $1 != *:* ]] || export CK_RUN_CASE=${1#*:}
@@ -38,15 +41,38 @@ while IFS='@' read -r -u 3 kind test file edit; do
 	fi
 	cp original "$file"
 done 3<<'END'
-stale: a route is not known@test/routes/routes@components/memory/common/calls.c@s/case SYS_shmdt:/case -1:/
+stale: a route is not known@test/routes/routes.sh@components/memory/common/calls.c@s/case SYS_shmdt:/case -1:/
 stale: a miss ignores releases in flight@test/unit/cache@opal_memhooks/regions/set.c@s/!omh_flight_overlaps(/1 || !omh_flight_overlaps(/
 stale: a release ignores pending regions@test/unit/cache@opal_memhooks/regions/mark.c@s/atomic_load(&set->pending_used)/0/
 stale: a release ignores last pages@test/unit/cache@opal_memhooks/regions/mark.c@s/release->start - omh_page_size : 0/release->start : 0/
 stale: a walk trusts a freed node@test/unit/model@opal_memhooks/regions/index.c@s/version + 1/version/
 stale: a watched file passes for anonymous memory@test/routes/uffd@components/memory/uffd/watches.c@s/is_all(is_in_anonymous_mapping, start, length)/is_in_anonymous_mapping/
 stale: no self-test@test/unit/framework@opal_memhooks/events/framework.c@s/return omh_probe_seen() ?/return 1 ?/
-stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@s/^\t\tupdate_support();//
+stale: caching goes on when displaced@test/unit/events@opal_memhooks/events/framework.c@/^static void announce_loss/,/^}/s/update_support();//
 stale: a late component is not waited for@test/unit/framework@opal_memhooks/cache/miss.c@s/atomic_store(&cache->fast_rights, 0)/(void)0/
+level: a fall leaves the caches full@test/unit/framework@opal_memhooks/events/framework.c@s/& NEED_EMPTIED) && /\& NEED_EMPTIED) \&\& !object \&\& /
+level: a miss does not need the guard@test/unit/framework@opal_memhooks/events/framework.c@s/return !due() && (.*/return true;/
+level: unsurveyed code is trusted@test/unit/framework@opal_memhooks/events/framework.c@s/&need, NEED_UNSURVEYED)/\&need, 0)/
+level: a name is trusted by its first letters@test/unit/framework@opal_memhooks/events/blind.c@s/(!object\[size\] ||/(1 ||/
+level: a kernel that swaps pins is trusted@test/unit/framework@opal_memhooks/events/framework.c@s/ || system_fault)/)/
+level: a mapped file is cached@test/routes/levels:memory@opal_memhooks/base/os_pages_linux.c@s/return is_programs(mapping) ?/return 1 ?/
+level: a new file mapping is not noted@test/routes/denied.sh@components/memory/common/calls.c@s/page_size()), !is_anonymous)/page_size()), false)/
+level: a moved file mapping is not noted@test/routes/denied.sh@components/memory/common/calls.c@s/state |= MOVES_FILE;/state |= 0;/
+level: the fast path hits on shared pages@test/routes/levels:memory@opal_memhooks/cache/cache.h@s/omh_has_witness(region) ? OMH_RIGHTS : 0/0/
+level: a watch does not ask its witness@test/routes/levels:memory@opal_memhooks/cache/watch.c@s/!omh_has_witness(region) &&//
+level: a witness can be filled again@test/routes/levels:memory@opal_memhooks/base/os_witness_linux.c@s/length, PROT_NONE)/length, PROT_READ)/
+level: a witness outlasts its region@test/routes/levels:memory@opal_memhooks/regions/mark.c@s/omh_witness_drop(region);/(void)0;/
+level: pagemap's number is trusted@test/routes/levels:memory@opal_memhooks/base/descriptor.c@s/return status.st_dev == /return 1 || status.st_dev == /
+level: shared pages are not compared with their address@test/routes/routes.sh@opal_memhooks/regions/witness.c@s/may_be_remapped ? start : 0/0/
+level: subscribers hear only of what is cached@test/routes/levels:fall@components/memory/uffd/uffd.c@s/.listen = uffd_listen,//
+level: our threads keep the process alive@test/routes/levels:exits@opal_memhooks/base/thread.c@s/^\texit(0);.*//
+level: a child uses its parent's guard@test/routes/uffd@opal_memhooks/events/framework.c@s/atomic_fetch_or(&standing_by, atomic_load(&active) & guards);//
+level: unseen advice is not barred@test/routes/uffd@components/memory/uffd/monitor.c@s/event->event == UFFD_EVENT_REMOVE/0/
+level: a seen release waits for our thread@test/routes/uffd@components/memory/uffd/around.c@s/^\t\tunwatch(range->start, range->length);//
+level: growth in place lifts the watch@test/routes/uffd@components/memory/uffd/around.c@s/cannot_move(start, length, args))/(0 \&\& cannot_move(start, length, args)))/
+level: an extension is not watched@test/routes/uffd@components/memory/uffd/around.c@s/!(is_extension &&/!(0 \&\& is_extension \&\&/
+level: bounds change under a new watch@test/routes/uffd@components/memory/uffd/around.c@s/^\tenter();/if (0) enter();/
+level: the guard needs UFFD_USER_MODE_ONLY@test/routes/denied.sh@components/memory/uffd/watches.c@s/if (fd == -EINVAL)/if (0)/
 deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&set->lock); pthread_mutex_unlock(\&set->lock); &/
 deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/reclaim.c@s/|| omh_in_callback()//
 deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/base/lock.c@s/if (omh_in_callback())/if (0)/
@@ -56,12 +82,12 @@ crash: unsubscribe does not wait@test/unit/threads:threads@opal_memhooks/events/
 growth: no default limit@test/unit/cache@opal_memhooks/base/settings.c@s/(size_t)1 << 17/(size_t)-1/
 growth: no cap on the arena@test/unit/cache@opal_memhooks/base/arena.c@s/cap = bytes;/cap = bytes << 8;/
 growth: merging is free@test/unit/limits@opal_memhooks/cache/merge.c@s/high - low > credit/0/
-rights: they are not compared@test/unit/cache@opal_memhooks/cache/lookup.c@s/indexes &= having.*/(void)having;/
+rights: they are not compared@test/unit/cache@opal_memhooks/cache/lookup.h@s/including\[access\]/including[0]/
 rights: a merge that lost a race is used@test/unit/cache@opal_memhooks/cache/miss.c@s/!kept && miss->merged/0/
 range: its end is not compared@test/unit/cache@opal_memhooks/cache/lookup.h@s/start + (length - 1)/start + !length/
 lifetime: a held key is dropped@test/unit/cache@opal_memhooks/cache/reclaim.c@s/omh_is_idle(region)\s*? /1 ? /
 host: errno changes@test/unit/events@opal_memhooks/events/dispatcher.c@s/errno = saved_errno;/(void)saved_errno;/
-host: the fifth argument is lost@test/routes/routes@components/memory/patcher/hook.c@s/args\[4\]/0/
+host: the fifth argument is lost@test/routes/routes.sh@components/memory/patcher/hook.c@s/args\[4\]/0/
 denied: membarrier is assumed@test/stress/process:sandbox@opal_memhooks/init.c@s/has_barrier = !error/has_barrier = true/
 denied: a component that declines counts@test/unit/framework@opal_memhooks/events/framework.c@s/^\t\treturn failure;/\t\treturn NULL;/
 fork: the child keeps the regions@test/stress/process:fork@opal_memhooks/init.c@s/^\tomh_sets_forked();//

@@ -153,6 +153,11 @@ START_TEST(a_blind_process_is_guarded_or_uncached_unless_it_is_trusted)
 	ck_assert_uint_eq(totals().level, OMH_LEVEL_CLEAR);
 }
 
+static void init(void)
+{
+	ck_assert_int_eq(omh_init(), 0);
+}
+
 START_TEST(without_a_survey_the_process_is_blind)
 {
 	fake_full.sees &= ~(unsigned)OMH_SEES_CODE;
@@ -160,6 +165,10 @@ START_TEST(without_a_survey_the_process_is_blind)
 	setenv("OMH_TRUST", _i ? "unsurveyed" : "", 1);
 	mock_setup();
 	ck_assert_str_eq(active_components(), _i ? "full " : "full kernel ");
+	mock_teardown();
+	fake.kernel_declines = "it is denied";
+	assert_warning(stderr_of(init), NULL);
+	assert_warning(stderr_of(mock_setup), _i ? NULL : "OMH_TRUST=unsurveyed");
 }
 
 static const char *pretended_release;
