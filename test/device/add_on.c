@@ -393,7 +393,7 @@ START_TEST(a_device_is_cached_where_the_host_is_not)
 	start(_i);
 	const char *addr = allocate(OMH_PIECE);
 
-	ck_assert(keeps(cache, addr, OMH_PIECE));
+	ck_assert(!(omh_support() & OMH_SUPPORT_RELEASE) && keeps(cache, addr, OMH_PIECE));
 	release();
 	ck_assert(allocate(OMH_PIECE) == addr);
 	ck_ok(omh_cache_get(cache, addr, OMH_PIECE, 0, &ref));

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "opal_memhooks_device.h"
 #include "opal_memhooks_null.h"
@@ -25,7 +26,8 @@ int main(int argc, char **argv)
 {
 	const struct omh_cache_attr attr = { .size = sizeof(attr),
 					     .registrar = omh_null_registrar() };
-	static char buffer[100000];
+	const size_t size = 100000;
+	char *buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const struct omh_device *device;
 	struct omh_cache *cache;
 	struct omh_ref *ref;
@@ -35,8 +37,10 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "%s", omh_last_error());
 	if (argc != 2 || !(library = dlopen(argv[1], RTLD_NOW)))
 		errx(EXIT_FAILURE, "cannot load the runtime: %s", dlerror());
-	if (omh_cache_get(cache, buffer, sizeof(buffer), 0, &ref) ||
-	    omh_cache_lookup(cache, buffer, sizeof(buffer), 0, &ref) ||
+	/* Beside NVIDIA's library, host memory is cached only where userfaultfd is allowed. */
+	if (omh_cache_get(cache, buffer, size, 0, &ref) ||
+	    (omh_support() & OMH_SUPPORT_RELEASE &&
+	     omh_cache_lookup(cache, buffer, size, 0, &ref)) ||
 	    omh_device_of(buffer, &device) || device)
 		errx(EXIT_FAILURE, "host memory was not cached as such: %s", omh_last_error());
 	const bool is_cuda = strstr(argv[1], "cuda");
