@@ -1,4 +1,5 @@
-EXTRA_DIST += components/bridge/preload/doors.map
+EXTRA_DIST += components/bridge/preload/doors.map components/bridge/preload/old_libdl.c
+CLEANFILES += components/bridge/preload/old_libdl.stub
 
 # The preload's other names.
 PRELOAD_ALIASES =
@@ -16,7 +17,10 @@ libopal_memhooks_protect_la_LIBADD = libjob.la $(DL_LIBS)
 libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) $(OLD_LIBDL) \
 	-Wl,--version-script=$(top_srcdir)/components/bridge/preload/doors.map
 EXTRA_libopal_memhooks_protect_la_DEPENDENCIES = components/bridge/preload/doors.map \
-	libopal_memhooks_bridge.la
+	components/bridge/preload/old_libdl.stub libopal_memhooks_bridge.la
+components/bridge/preload/old_libdl.stub: components/bridge/preload/old_libdl.c
+	$(AM_V_GEN)$(MKDIR_P) components/bridge/preload && $(CC) -shared -fPIC -nostdlib \
+		-Wl,-soname,libdl.so.2 -o $@ $(srcdir)/components/bridge/preload/old_libdl.c
 
 if OS_LINUX
 if BRIDGE_MODULES

@@ -14,7 +14,7 @@
 
 static char absent; /* its address marks a look-up that has failed for good */
 static void *_Atomic bridge;
-static char load_error[256];
+static char load_error[288];
 
 static void leave_no_trace(int saved_errno)
 {
@@ -37,7 +37,9 @@ static void *load_bridge(void)
 	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	error = library ? NULL : dlerror();
 	if (error && !atomic_flag_test_and_set(&has_error))
-		snprintf(load_error, sizeof(load_error), "%s", error);
+		snprintf(load_error, sizeof(load_error),
+			 "%.200s (in a container, mount all of our lib folder, built for its glibc)",
+			 error);
 	return library ? library : &absent;
 }
 

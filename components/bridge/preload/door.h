@@ -12,24 +12,6 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-/* glibc 2.34 gave these functions new versions, and kept the old ones. */
-#if defined(__GLIBC__) && defined(__x86_64__)
-#define DOOR_OLDEST_GLIBC "GLIBC_2.2.5"
-#elif defined(__GLIBC__) && defined(__riscv)
-#define DOOR_OLDEST_GLIBC "GLIBC_2.27"
-#elif defined(__GLIBC__) && (defined(__aarch64__) || (defined(__powerpc64__) && _CALL_ELF == 2))
-#define DOOR_OLDEST_GLIBC "GLIBC_2.17"
-#endif
-#ifdef DOOR_OLDEST_GLIBC
-#define DOOR_USE_OLDEST(name) __asm__(".symver " #name ", " #name "@" DOOR_OLDEST_GLIBC)
-DOOR_USE_OLDEST(dladdr);
-DOOR_USE_OLDEST(dlclose);
-DOOR_USE_OLDEST(dlerror);
-DOOR_USE_OLDEST(dlopen);
-DOOR_USE_OLDEST(dlsym);
-DOOR_USE_OLDEST(dlvsym);
-#endif
-
 /*
  * Exports function, whose name starts with door_, as symbol: "name@VERSION". A call that was linked
  * to that version binds to it. dlsym and weak references do not, so no program takes the runtime
