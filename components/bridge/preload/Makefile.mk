@@ -27,6 +27,7 @@ if BRIDGE_MODULES
 lib_LTLIBRARIES += libopal_memhooks_protect.la
 if BUILD_UCX_BRIDGE
 libopal_memhooks_protect_la_SOURCES += components/bridge/preload/ucx.c
+libopal_memhooks_protect_la_CFLAGS += -DWITH_UCX_DOORS
 PRELOAD_ALIASES += libopal_memhooks_ucx_preload.so
 endif
 if BUILD_LIBFABRIC_BRIDGE

@@ -29,15 +29,27 @@ static bool reads(const char *variable, const char *wanted)
 	return text && strcmp(text, wanted) == 0;
 }
 
-static void check_ucx(bool cache_is_asked_for)
+/* NULL if our door sees each cache that UCX makes. */
+static const char *why_ucx_is_out_of_reach(void)
 {
+#ifdef WITH_UCX_DOORS
 	char path[PATH_MAX];
 
+	return omh_loaded_path("libucs", path)
+		       ? NULL
+		       : "it is not in libucs.so (use a UCX that is built as shared libraries)";
+#else
+	return "opal_memhooks was built without UCX (install UCX's headers, and build it again)";
+#endif
+}
+
+static void check_ucx(bool cache_is_asked_for)
+{
+	const char *why = why_ucx_is_out_of_reach();
+
 	(void)cache_is_asked_for;
-	if (!omh_loaded_path("libucs", path) && !is_set_to("UCX_RCACHE_ENABLE", false))
-		omh_report_unprotected(OMH_RUNTIME_UCX, "UCX keeps its own cache, unguarded",
-				       "it is not in libucs.so (use a UCX that is built as shared "
-				       "libraries)");
+	if (why && !is_set_to("UCX_RCACHE_ENABLE", false))
+		omh_report_unprotected(OMH_RUNTIME_UCX, "UCX keeps its own cache, unguarded", why);
 }
 
 static void check_libfabric(bool cache_is_asked_for)
