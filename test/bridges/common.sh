@@ -31,7 +31,7 @@ run() {
 
 # limited [VARIABLE=VALUE...] COMMAND...
 limited() {
-	timeout 300 env "$@"
+	timeout 120 env "$@"
 }
 
 # mpi_alone ARGUMENTS...: one unbound rank, in which Open MPI creates no cache of its own.
@@ -81,6 +81,22 @@ build_for_libfabric() {
 	compile -o "$scratch/$1" "${@:3}" "$here"/{fabric,stamps}.c "$scratch/adapter.so" "${flags[@]}" -lfabric \
 		-lopal_memhooks_libfabric -lopal_memhooks
 	export FI_PROVIDER=verbs FI_VERBS_DGRAM_USE_NAME_SERVER=0 FI_VERBS_IFACE=lo
+}
+
+# compare_times FILE: a table of medians, from lines of "stock|work|regions|ns" and "ours|...".
+compare_times() {
+	echo '| Work | Regions | Stock, ns | Ours, ns | Ours / stock |'
+	echo '|---|---|---|---|---|'
+	sort -t'|' -k4,4g "$1" | awk -F'|' '
+		function median(key) { return times[key, int((count[key] + 1) / 2)] }
+		{ row = $2 " | " $3; rows[row]; times[$1 row, ++count[$1 row]] = $4 }
+		END {
+			for (row in rows) {
+				stock = median("stock" row)
+				ours = median("ours" row)
+				printf "| %s | %.1f | %.1f | %.3f |\n", row, stock, ours, ours / stock
+			}
+		}' | sort
 }
 
 # need_component NAME

@@ -17,6 +17,9 @@ static struct fi_info *info;
 static struct fid_fabric *fabric;
 static struct fid_domain *domains[CACHES];
 static bool attached;
+/* With FABRIC_SERIAL=1, one thread at a time uses a domain. 2.6 corrupts its cache otherwise. */
+static bool is_serial;
+static pthread_mutex_t locks[CACHES] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 
 static void pin(struct ibv_mr *mr)
 {
@@ -93,6 +96,7 @@ bool runtime_open(void)
 {
 	struct fi_info *hints = fi_allocinfo();
 
+	is_serial = getenv("FABRIC_SERIAL");
 	adapter_pin = pin;
 	adapter_unpin = unpin;
 	CHECK(hints && (hints->fabric_attr->prov_name = strdup("verbs")));
@@ -126,8 +130,10 @@ void *runtime_get(int cache, void *addr, size_t length)
 {
 	struct fid_mr *region;
 
+	CHECK(!is_serial || pthread_mutex_lock(&locks[cache]) == 0);
 	CHECK(fi_mr_reg(domains[cache], addr, length, FI_REMOTE_READ | FI_REMOTE_WRITE, 0, 0, 0,
 			&region, NULL) == 0);
+	CHECK(!is_serial || pthread_mutex_unlock(&locks[cache]) == 0);
 	return region;
 }
 

@@ -15,7 +15,11 @@ static void nothing(void)
 const struct omh_memory_component omh_memory_interpose = {
 	.name = "interpose",
 	.support = OMH_SUPPORT_RELEASE | OMH_SUPPORT_BEFORE,
+#ifdef FAKE_SEES_TOO_LITTLE
+	.sees = OMH_SEES_CALLS,
+#else
 	.sees = OMH_SEES_CALLS | OMH_SEES_ALLOCATOR,
+#endif
 	.opt_in = true,
 	.open = succeed,
 	.close = nothing,

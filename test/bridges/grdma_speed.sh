@@ -8,7 +8,7 @@ rounds=${ROUNDS:-15}
 need "${MPIRUN:-mpirun}"
 need_ompi_headers
 find_components
-compile -O2 -o "$scratch/speed" "$here"/{grdma_speed,grdma,stamps}.c "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
+compile -O2 -o "$scratch/speed" "$here"/{hit_speed,grdma,stamps}.c "${headers[@]}" "${mpi_libs[@]}" -lopen-pal
 compile -O2 -o "$scratch/puts" "$here/put_speed.c" "${headers[@]}" "${mpi_libs[@]}"
 
 # sample MODE COMMAND...: a run that stalls costs a sample. Stock grdma can, beside a second thread,
@@ -22,9 +22,9 @@ sample() {
 
 # measure MODE OPTIONS...
 measure() {
-	sample "$1" mpi_alone "${@:2}" "$scratch/speed"
+	sample "$1" mpi_alone "${@:2}" "$scratch/speed" 10 releases
 	# Only then does the hook component stay subscribed.
-	sample "$1" mpi_alone "${@:2}" -x LD_PRELOAD=libfabric.so.1 "$scratch/speed" |
+	sample "$1" mpi_alone "${@:2}" -x LD_PRELOAD=libfabric.so.1 "$scratch/speed" 10 releases |
 		sed -n 's/|Release of other memory/&, with libfabric loaded/p'
 	sample "$1" mpi_over_ofi "${@:2}" "$scratch/puts"
 }
@@ -37,15 +37,4 @@ for ((round = 0; round < rounds; round++)); do
 	measure ours "${bridge[@]}"
 done >"$scratch/times"
 
-echo '| Work | Regions | Stock, ns | Ours, ns | Times as fast |'
-echo '|---|---|---|---|---|'
-sort -t'|' -k4,4g "$scratch/times" | awk -F'|' '
-	function median(key) { return times[key, int((count[key] + 1) / 2)] }
-	{ row = $2 " | " $3; rows[row]; times[$1 row, ++count[$1 row]] = $4 }
-	END {
-		for (row in rows) {
-			stock = median("stock" row)
-			ours = median("ours" row)
-			printf "| %s | %.0f | %.0f | %.2f |\n", row, stock, ours, stock / ours
-		}
-	}' | sort
+compare_times "$scratch/times"

@@ -6,17 +6,19 @@ need_component interpose
 preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
 fabric=$scratch/fabric
 safety=(given-back bridged edges in-use two-caches reuse growing crowded event-kinds truncated threads precautions)
-export BRIDGE_ROUNDS=500
+export BRIDGE_ROUNDS=${BRIDGE_ROUNDS:-500}
 
-# in_libfabric PREFIX
+# in_libfabric PREFIX VERSION
 in_libfabric() {
+	unset FABRIC_SERIAL
+	[ "$(printf '%s\n' 2.6 "$2" | sort -V | head -1)" != 2.6 ] || export FABRIC_SERIAL=1
 	build_for_libfabric fabric "$1" "$here"/{scenarios,fake_component}.c
-	run limited FI_MR_CACHE_MONITOR=memhooks "$fabric" stock stale-soak
-	run limited "$preload" "$fabric" no-extra "${safety[@]}" soak no-thread
+	run limited FI_MR_CACHE_MONITOR=memhooks "$fabric" stock
+	run limited "$preload" "$fabric" no-extra "${safety[@]}" soak no-thread outside-libc
 	said 'bridge=libfabric .* events=[1-9].* hits=[1-9]'
 
 	echo "In front of the host's monitor, which replaces libfabric's whatever the settings say."
-	run limited FABRIC_HOST=early "$fabric" untouched
+	run limited FABRIC_HOST=early "$fabric" untouched stale-soak
 	for when in early late; do
 		protected FABRIC_HOST=$when "$fabric" no-extra bridged soak
 		said "guarded libfabric's cache"
@@ -29,13 +31,14 @@ in_libfabric() {
 		said 'cannot be stale'
 	done
 	protected OMH_MEMORY=none FI_MR_CACHE_MONITOR=memhooks "$fabric" stock
-	said "NOT protected: libfabric's cache is not guarded: no memory component"
+	said "NOT protected: libfabric's cache is not guarded: OMH_MEMORY turns"
 	run limited OMH_MEMORY=interpose "$preload" "$fabric" lose never-caches
+	by_call
 }
 
-# by_call VERSION: the attach call has no door in front of verbs, so a thread must sweep.
+# The attach call has no door in front of verbs, so a thread must sweep.
 by_call() {
-	if [ "$(printf '%s\n' 2.6 "$1" | sort -V | head -1)" = 2.6 ]; then
+	if [ -v FABRIC_SERIAL ]; then
 		run limited FI_MR_CACHE_MONITOR=memhooks "$fabric" attach stock
 		said 'attach: .* may corrupt its cache .*before 2.6'
 		return
@@ -47,11 +50,9 @@ by_call() {
 }
 
 if use_peer ompi5; then
-	in_libfabric "$peer"
-	by_call 2.6
+	in_libfabric "$peer" 2.6
 fi
-in_libfabric ''
-by_call "$(pkg-config --modversion libfabric)"
+in_libfabric '' "$(pkg-config --modversion libfabric)"
 
 echo "A provider that is a plug-in has a monitor of its own."
 compile -shared -fPIC -o "$scratch/libverbs-1.12-fi.so" -x c /dev/null

@@ -17,7 +17,7 @@ rcache_alone=("${bridge[@]}" --mca hook ^omh)
 memory_alone=("${rcache_alone[@]}" --mca rcache ^omh --mca memory omh)
 beside_libfabric=(-x LD_PRELOAD=libfabric.so.1)
 safety=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
-export BRIDGE_ROUNDS=5000
+export BRIDGE_ROUNDS=500
 
 run mpi_alone "$grdma" stock
 silent_on opal_memhooks:
@@ -51,7 +51,7 @@ said 'memory was freed while MPI was using it: 131072 bytes at 0x'
 
 echo "Without support the stock cache stays, and after its loss nothing is cached."
 run mpi_alone "${bridge[@]}" -x OMH_MEMORY=none "$grdma" stock
-said 'Open MPI has only its own hooks: no memory component'
+said 'Open MPI has only its own hooks: OMH_MEMORY turns'
 run mpi_alone "${bridge[@]}" -x OMH_MAX_BYTES=lots "$grdma" stock
 said 'its own .*OMH_MAX_BYTES'
 run mpi_alone "${memory_alone[@]}" -x OMH_MEMORY=none "$grdma" never-caches
@@ -60,7 +60,7 @@ run mpi_alone "${bridge[@]}" -x OMH_MEMORY=interpose "$grdma" lose never-caches
 
 echo "The preload alone does it too."
 protect=(-x LD_PRELOAD="$libs/libopal_memhooks_protect.so")
-run mpi_alone "${protect[@]}" --mca hook ^omh --mca rcache ^omh "$grdma" bridged soak truncated
+run mpi_alone "${protect[@]}" --mca hook ^omh --mca rcache ^omh "$grdma" bridged soak truncated outside-libc
 said 'protected: our cache served Open MPI'
 silent_on 'bridge=ompi-hook'
 

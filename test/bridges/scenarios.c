@@ -227,6 +227,18 @@ static void no_extra(void)
 	}
 }
 
+/* For the counts of the closing line: 10 misses and 40 hits, after 9 releases that stock misses. */
+static void counted(void)
+{
+	char *buffer = map(SIZE);
+
+	for (int use = 0; use < 50; use++) {
+		if (use % 5 == 0)
+			by_syscall(buffer);
+		hits(0, buffer, SIZE);
+	}
+}
+
 /* More buffers in one page than there can be watches on it. */
 static void crowded(void)
 {
@@ -465,6 +477,7 @@ static const struct scenario {
 	{ "growing", growing },
 	{ "many", many },
 	{ "no-extra", no_extra },
+	{ "counted", counted },
 	{ "crowded", crowded },
 	{ "given-back", given_back },
 	{ "truncated", truncated },

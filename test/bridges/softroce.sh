@@ -1,13 +1,10 @@
 #!/usr/bin/env bash
-# On Soft-RoCE in an emulated guest: the libfabric bridge in the verbs provider's real cache, and
-# the bytes that Open MPI over UCX delivers with and without a bridge.
+# On Soft-RoCE in an emulated guest: the bytes that Open MPI over UCX delivers by one-sided calls,
+# stock and with each way of loading us by hand.
 # shellcheck source=test/bridges/common.sh
 . "${top_srcdir:?}/test/bridges/common.sh"
 
 if [ $# = 0 ]; then
-	need_component interpose
-	read -ra fabric <<<"$(pkg-config --cflags --libs libfabric)"
-	build verbs "$here/fabric.c" "$here/verbs_counter.c" -rdynamic -lopal_memhooks_libfabric "${fabric[@]}"
 	need "${MPIRUN:-mpirun}"
 	for module in mca_hook_omh libopal_memhooks_ucx_preload; do
 		[ -f "$libs/$module.so" ] || skip "this build has no $module.so"
@@ -17,17 +14,6 @@ if [ $# = 0 ]; then
 	"$top_srcdir/test/softroce/run" bash "$here/softroce.sh" "$scratch"
 	exit
 fi
-
-export FI_PROVIDER=verbs BRIDGE_ROUNDS=200
-preload=LD_PRELOAD=$libs/libopal_memhooks_libfabric_preload.so
-verbs=$1/verbs
-run limited FI_MR_CACHE_MONITOR=memhooks "$verbs" stock
-run limited "$verbs" attach reuse bridged in-use two-caches growing event-kinds threads precautions
-said 'bridge=libfabric .* events=[1-9]'
-run limited "$preload" "$verbs" bridged
-run limited OMH_MEMORY=interpose "$preload" "$verbs" lose never-caches
-run limited OMH_MEMORY=none "$preload" "$verbs" stock
-unset FI_PROVIDER
 
 program=$1/one_sided
 over_ucx() {

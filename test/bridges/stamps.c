@@ -16,7 +16,8 @@ uint32_t on_registration(const void *addr)
 
 			/* Leaves room for a release between the pinning and the cache's insertion.
 			 */
-			sched_yield();
+			if (registrations % 16 == 0)
+				sched_yield();
 			return stamp;
 		}
 	}

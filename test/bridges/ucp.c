@@ -1,36 +1,59 @@
 /*
- * A real UCP context over TCP. From UCX 1.14, ucp_mem_map finds its region by the hit that is
- * inlined in libucp. Ten times, this maps a buffer five times and releases its pages unseen by UCX.
+ * The caches of two UCP contexts over TCP. From UCX 1.14, ucp_mem_map finds its region by the hit
+ * that is inlined in libucp. Nothing is really registered, so only the closing line tells of
+ * misses.
  */
-#include <sys/mman.h>
-#include <sys/syscall.h>
+#include <errno.h>
 #include <ucp/api/ucp.h>
-#include <unistd.h>
 
 #include "runtime.h"
 
-#define SIZE ((size_t)256 << 10)
+static ucp_context_h contexts[CACHES];
 
-int main(void)
+int runtime_attach(void)
 {
-	const ucp_params_t params = { .field_mask = UCP_PARAM_FIELD_FEATURES,
-				      .features = UCP_FEATURE_RMA };
-	const ucp_mem_map_params_t buffer = {
-		.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
-		.address = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-				0),
-		.length = SIZE,
+	return -ENOSYS;
+}
+
+uint32_t runtime_stamp(void *handle)
+{
+	(void)handle;
+	return 0;
+}
+
+bool runtime_open(void)
+{
+	const ucp_params_t params = {
+		.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
+		.features = UCP_FEATURE_RMA,
+		.mt_workers_shared = 1,
 	};
-	ucp_context_h context;
+
+	for (int i = 0; i < CACHES; i++)
+		CHECK(ucp_init(&params, NULL, &contexts[i]) == UCS_OK);
+	return true;
+}
+
+void runtime_close(void)
+{
+	for (int i = 0; i < CACHES; i++)
+		ucp_cleanup(contexts[i]);
+}
+
+void *runtime_get(int cache, void *addr, size_t length)
+{
+	const ucp_mem_map_params_t params = {
+		.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+		.address = addr,
+		.length = length,
+	};
 	ucp_mem_h handle;
 
-	CHECK(buffer.address != MAP_FAILED && ucp_init(&params, NULL, &context) == UCS_OK);
-	for (int use = 1; use <= 50; use++) {
-		CHECK(ucp_mem_map(context, &buffer, &handle) == UCS_OK);
-		CHECK(ucp_mem_unmap(context, handle) == UCS_OK);
-		if (use % 5 == 0)
-			CHECK(syscall(SYS_madvise, buffer.address, SIZE, MADV_DONTNEED) == 0);
-	}
-	ucp_cleanup(context);
-	return 0;
+	CHECK(ucp_mem_map(contexts[cache], &params, &handle) == UCS_OK);
+	return handle;
+}
+
+void runtime_put(int cache, void *handle)
+{
+	CHECK(ucp_mem_unmap(contexts[cache], handle) == UCS_OK);
 }

@@ -7,28 +7,27 @@ preload=LD_PRELOAD=$libs/libopal_memhooks_ucx_preload.so
 rcache=$scratch/rcache
 scenarios=("$here"/{scenarios,fake_component,rcache}.c)
 fed=(bridged edges in-use two-caches reuse growing event-kinds threads precautions)
-blind=(OMH_MEMORY=interpose LD_PRELOAD="$libs/libopal_memhooks_protect.so:$libs/libopal_memhooks_interpose.so")
-export BRIDGE_ROUNDS=500 UCX_TLS=self,tcp UCX_NET_DEVICES=lo
+export BRIDGE_ROUNDS=${BRIDGE_ROUNDS:-500} UCX_TLS=self,tcp UCX_NET_DEVICES=lo
 
 # in_ucx PREFIX
 in_ucx() {
 	build_for_ucx rcache "$1" "${scenarios[@]}"
 	run limited "$rcache" stock stale-soak
 	silent_on opal_memhooks:
-	run limited "$preload" "$rcache" "${fed[@]}" no-extra crowded truncated soak
+	run limited "$preload" "$rcache" "${fed[@]}" no-extra crowded truncated soak outside-libc
 	said 'bridge=ucx .* events=[1-9].* hits=[1-9]'
 }
 
-# With no component that surveys code, and no userfaultfd, nothing can be proved fresh.
 through_libucp() {
-	build_for_ucx ucp "$1" "$here/ucp.c"
-	protected "$scratch/ucp"
+	build_for_ucx ucp "$1" "$here"/{scenarios,fake_component,ucp}.c -DFAKE_SEES_TOO_LITTLE
+	protected "$scratch/ucp" counted
 	said "guarded UCX's cache, with 40 hits and 10 misses"
-	protected UCX_RCACHE_ENABLE=n "$scratch/ucp"
+	protected UCX_RCACHE_ENABLE=n "$scratch/ucp" counted
 	silent_on 'guarded|NOT'
-	protected "${blind[@]}" "$scratch/ucp"
-	silent_on 'guarded|NOT'
-	protected "${blind[@]}" UCX_RCACHE_ENABLE=y "$scratch/ucp"
+	echo "Where nothing can be proved fresh, UCP goes without a cache, unless one is demanded."
+	protected OMH_MEMORY=interpose "$scratch/ucp" counted
+	said 'cannot be stale'
+	protected OMH_MEMORY=interpose UCX_RCACHE_ENABLE=y "$scratch/ucp" counted
 	said "guarded UCX's cache, with 0 hits and 50 misses"
 }
 
@@ -56,7 +55,7 @@ silent_on 'guarded|NOT'
 
 echo "What cannot be guarded runs as stock, with the cause and the remedy."
 protected OMH_MEMORY=none "$rcache" stock
-said "NOT protected: UCX's cache is not guarded: no memory component is on \(omh info"
+said "NOT protected: UCX's cache is not guarded: OMH_MEMORY turns our hooks off"
 echo 'void ucp_get_version(unsigned *a, unsigned *b, unsigned *c) { *a = 1, *b = 99, *c = 0; }' >"$scratch/future.c"
 compile -shared -fPIC -o "$scratch/libucp-future.so" "$scratch/future.c"
 protected LD_PRELOAD="$libs/libopal_memhooks_protect.so:$scratch/libucp-future.so" "$rcache" stock

@@ -119,6 +119,9 @@ static const struct question {
 	{ "the same, by al", is_stray, CODE(DATA "\x31\xc0\xb0\x0b" SYSCALL), true },
 	{ "the caller's number", is_stray, CODE(DATA SYSCALL "\xc3"), true },
 	{ "a number from far before", is_stray, CODE(DATA NOPS SYSCALL), true },
+	{ "munmap, with vzeroupper between", is_stray, CODE(DATA MUNMAP "\xc5\xf8\x77" SYSCALL),
+	  true },
+	{ "a call that is jumped to", is_stray, CODE(DATA "\xc3" SYSCALL "\x48\x85\xc0"), true },
 	{ "getpid", is_stray, CODE(DATA NOPS "\xb8\x27\0\0\0" NOPS SYSCALL "\xc3"), false },
 };
 

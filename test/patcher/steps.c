@@ -1,8 +1,12 @@
 /* Acts out a life story of a process, given as arguments: see the table at the end. */
 #include <dlfcn.h>
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
 #include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "harness.h"
 #include "test/bench/contender.h"
@@ -199,6 +203,46 @@ static void misses_unmap_by(const char *function)
 		is_cached(cache, address));
 }
 
+static void *frames[64];
+static int frame_count;
+
+static void record_frames(void *addr, size_t length, unsigned flags, void *arg)
+{
+	(void)addr, (void)length, (void)flags, (void)arg;
+#ifdef __GLIBC__
+	frame_count = backtrace(frames, COUNT(frames));
+#endif
+}
+
+/* From a subscriber, through the patch in that function, to the caller of this one. */
+__attribute__((noinline)) static void unwinds_through(const char *function)
+{
+	const uintptr_t start = (uintptr_t)find(function);
+	bool has_function = false, has_caller = false;
+
+	record_frames(NULL, 0, 0, NULL); /* which loads the unwinder */
+	REQUIRE(!omh_release_subscribe(record_frames, NULL));
+	sees_unmap_by(function);
+	for (int i = 0; i < frame_count; i++) {
+		has_function |= (uintptr_t)frames[i] - start < 64;
+		has_caller |= frames[i] == __builtin_return_address(0);
+	}
+	REQUIRE(has_function && has_caller && !omh_release_unsubscribe(record_frames, NULL));
+}
+
+/* The story goes on in the child. */
+static void go_to_child(const char *unused)
+{
+	const pid_t child = fork();
+	int status;
+
+	(void)unused;
+	if (!child)
+		return;
+	REQUIRE(waitpid(child, &status, 0) == child);
+	_exit(status != 0);
+}
+
 static void *use_stack(void *unused)
 {
 	REQUIRE(!munmap(map(PAGE), PAGE));
@@ -368,6 +412,8 @@ static const struct {
 	{ "purge", sees_purge },
 	{ "unmap-by", sees_unmap_by },
 	{ "unseen-by", misses_unmap_by },
+	{ "unwinds", unwinds_through },
+	{ "fork", go_to_child },
 	{ "clear", is_clear },
 	{ "blind", is_blind },
 	{ "threads", run_threads },

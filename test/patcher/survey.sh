@@ -59,6 +59,21 @@ story 0 load="$easy" init finalize init clear unmap-by=unmap
 story 1 init finalize load="$scratch/STRAY.so" init blind=STRAY.so
 story 0 init load-apart="$easy" clear unmap-by=unmap
 
+echo "A debugger."
+debug() {
+	gdb -q -nx -batch -iex 'set debuginfod enabled off' -ex 'set breakpoint pending on' \
+		-ex 'break unmap' -ex run -ex continue -ex continue \
+		--args "${steps[@]}" "$@" >"$scratch/output" 2>&1 || true
+	grep -q 'exited normally' "$scratch/output" || fail "$(cat "$scratch/output")"
+}
+if [ "$(uname -m)" = x86_64 ] && gdb -q -nx -batch -ex run true 2>&1 | grep -q 'exited normally'; then
+	debug init load="$easy" unmap-by=unmap unmap-by=unmap clear
+	grep -q '^Breakpoint [0-9.]*, .*unmap' "$scratch/output" || fail "it did not stop"
+	debug load="$easy" init blind=breakpoint
+else
+	echo "Not tried: gdb cannot run here."
+fi
+
 echo "Generated code."
 unseen=load=$modules/unseen.so
 for way in map_code protect_code map_file_as_code attach_code rewrite_self; do

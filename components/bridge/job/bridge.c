@@ -39,8 +39,14 @@ static bool has_component(void)
 
 int omh_bridge_init(void)
 {
-	const int error = omh_init();
+	struct omh_settings settings;
+	int error = omh_settings_copy(&settings);
 
+	/* omh_init would warn that nothing is cached, which is not true of a stock runtime. */
+	if (!error && settings.memory &&
+	    (strcasecmp(settings.memory, "none") == 0 || strcasecmp(settings.memory, "off") == 0))
+		return omh_set_error(-ENOTSUP, "OMH_MEMORY turns our hooks off (unset it)");
+	error = omh_init();
 	if (error || has_component())
 		return error;
 	omh_finalize();

@@ -1,6 +1,7 @@
 if BUILD_LIBFABRIC_BRIDGE
 libopal_memhooks_bridge_la_SOURCES += components/bridge/libfabric/calls.c \
-	components/bridge/libfabric/libfabric.h components/bridge/libfabric/monitor.c \
+	components/bridge/libfabric/libfabric.h components/bridge/libfabric/misses.h \
+	components/bridge/libfabric/monitor.c \
 	components/bridge/libfabric/monitor.h components/bridge/libfabric/providers.h \
 	components/bridge/libfabric/ranges.c components/bridge/libfabric/ranges.h \
 	components/bridge/libfabric/stock.c components/bridge/libfabric/stock.h

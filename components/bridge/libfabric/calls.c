@@ -12,15 +12,12 @@
 #include "components/bridge/job/bridge.h"
 #include "components/bridge/job/loaded.h"
 #include "monitor.h"
+#include "ranges.h"
 #include "stock.h"
 
 /* 1.13 can import a monitor too, but deadlocks. */
 #define OLDEST_VERSION FI_VERSION(1, 14)
 #define NEWEST_VERSION FI_VERSION(2, 6)
-/* From this one on, every entry that goes is unsubscribed. */
-#define UNSUBSCRIBING_VERSION FI_VERSION(2, 1)
-/* This takes tree nodes from a free list without its lock, so a thread of ours could corrupt it. */
-#define RACY_VERSION FI_VERSION(2, 6)
 
 #define TURN_IT_OFF "set FI_MR_CACHE_MONITOR=disabled"
 
@@ -46,7 +43,7 @@ static int check_version(void *copy, bool needs_sweeper)
 				     "the cache of libfabric %u.%u is unknown (use 1.14 to 2.6, "
 				     "or " TURN_IT_OFF ")",
 				     FI_MAJOR(version), FI_MINOR(version));
-	if (needs_sweeper && version >= RACY_VERSION)
+	if (needs_sweeper && version >= OMH_FABRIC_RACES)
 		return omh_set_error(
 			-ENOTSUP,
 			"libfabric %u.%u may corrupt its cache beside our thread (use one "
@@ -89,7 +86,7 @@ static int guard(void *copy, bool needs_sweeper)
 			-ENOTSUP,
 			"libfabric's opx provider would share our monitor, and never asks "
 			"it (if you use another, set FI_PROVIDER=^opx)");
-	error = omh_monitor_guard(omh_stock_version(copy) >= UNSUBSCRIBING_VERSION);
+	error = omh_monitor_guard(omh_stock_version(copy));
 	if (!error && needs_sweeper)
 		error = omh_monitor_start_sweeper();
 	if (!error && is_first)

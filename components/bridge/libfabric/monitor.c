@@ -156,9 +156,9 @@ static void notify(const void *addr, size_t length)
 		imported.import_ops->notify(&imported, addr, length);
 }
 
-int omh_monitor_guard(bool hears_of_drops)
+int omh_monitor_guard(uint32_t version)
 {
-	const int error = is_open ? 0 : omh_ranges_open(notify, hears_of_drops);
+	const int error = is_open ? 0 : omh_ranges_open(notify, version);
 
 	is_open = !error;
 	/* Pairs with guards(). */

@@ -27,7 +27,7 @@ int omh_monitor_import_for_host(int (*bind)(struct fid *, struct fid *, uint64_t
 				struct fid *cache, struct fid *monitor, uint64_t flags);
 
 /* Until this is called, a host's monitor works as it does alone. A repeat does nothing. */
-int omh_monitor_guard(bool hears_of_drops);
+int omh_monitor_guard(uint32_t version);
 /* Leaves the host's monitor alone again, for good. */
 void omh_monitor_stand_aside(void);
 /* Undoes omh_monitor_guard, once nothing is imported. */

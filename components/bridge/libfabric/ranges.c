@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "components/bridge/job/guard.h"
+#include "misses.h"
 
 /* Before 2.1 libfabric does not say when it evicts, so past this many the oldest range is swept. */
 #define MAX_UNHEARD 65536
@@ -46,13 +47,14 @@ struct table {
 	size_t count, ever_used;
 	int64_t unreported_bytes;
 	bool has_just_refused;
+	struct omh_misses misses;
 	struct range ranges[MAX_RANGES];
 };
 
 static struct table *table;
 static struct {
 	void (*notify)(const void *addr, size_t length);
-	bool hears_of_drops;
+	bool hears_of_drops, sweeps_alone;
 } setup;
 static struct omh_watcher *watcher;
 static uintptr_t page_mask;
@@ -67,6 +69,7 @@ struct prepared {
 	int error;
 };
 static OMH_TLS struct prepared prepared;
+static OMH_TLS struct omh_miss miss;
 
 static inline struct pages pages_of(const void *addr, size_t length)
 {
@@ -116,11 +119,10 @@ static void released(void *addr, size_t length, unsigned flags, void *arg)
 	pthread_mutex_unlock(&lock);
 }
 
-void omh_ranges_sweep(void)
+static void sweep_locked(void)
 {
 	struct range *range;
 
-	pthread_mutex_lock(&sweeping);
 	omh_watcher_deliver(watcher, released);
 	pthread_mutex_lock(&lock);
 	while ((range = TAILQ_FIRST(&table->lists[DUE]))) {
@@ -134,6 +136,12 @@ void omh_ranges_sweep(void)
 		move(range, EMPTY);
 	}
 	pthread_mutex_unlock(&lock);
+}
+
+void omh_ranges_sweep(void)
+{
+	pthread_mutex_lock(&sweeping);
+	sweep_locked();
 	pthread_mutex_unlock(&sweeping);
 }
 
@@ -155,6 +163,7 @@ static void thin_out(struct pages crowded)
 static void discard_prepared(void *unused)
 {
 	(void)unused;
+	omh_miss_end(&miss);
 	if (prepared.watch)
 		omh_watch_remove(watcher, prepared.watch);
 	prepared = (struct prepared){ 0 };
@@ -162,7 +171,6 @@ static void discard_prepared(void *unused)
 
 static void watch_now(const void *addr, size_t length)
 {
-	discard_prepared(NULL);
 	prepared.pages = pages_of(addr, length);
 	prepared.error = omh_watch_add(watcher, addr, length, NULL, &prepared.watch);
 	if (prepared.error)
@@ -174,8 +182,12 @@ static void watch_now(const void *addr, size_t length)
 void omh_ranges_prepare(const void *addr, size_t length)
 {
 	pthread_setspecific(thread_end, &prepared);
+	discard_prepared(NULL);
 	watch_now(addr, length);
-	omh_ranges_sweep();
+	pthread_mutex_lock(&sweeping);
+	if (!setup.sweeps_alone || omh_miss_begin(&table->misses, &miss))
+		sweep_locked();
+	pthread_mutex_unlock(&sweeping);
 	if (prepared.error == -ENOSPC)
 		watch_now(addr, length);
 }
@@ -239,8 +251,10 @@ int omh_ranges_add(const void *addr, size_t length)
 	struct omh_counts counts = { .misses = 1 };
 	int error;
 
-	if (!are_same(prepared.pages, pages_of(addr, length)))
+	if (!are_same(prepared.pages, pages_of(addr, length))) {
+		discard_prepared(NULL);
 		watch_now(addr, length);
+	}
 	pthread_mutex_lock(&lock);
 	forget_empty_ranges();
 	error = prepared.error ? prepared.error : add_entry(addr, length);
@@ -305,7 +319,7 @@ bool omh_ranges_valid(const void *addr, size_t length)
 
 /* ---- Life cycle ---- */
 
-int omh_ranges_open(void (*notify)(const void *addr, size_t length), bool hears_of_drops)
+int omh_ranges_open(void (*notify)(const void *addr, size_t length), uint32_t version)
 {
 	int error = omh_guard_open(&watcher);
 
@@ -323,7 +337,8 @@ int omh_ranges_open(void (*notify)(const void *addr, size_t length), bool hears_
 		TAILQ_INIT(&table->lists[state]);
 	page_mask = (uintptr_t)getpagesize() - 1;
 	setup.notify = notify;
-	setup.hears_of_drops = hears_of_drops;
+	setup.hears_of_drops = version >= OMH_FABRIC_UNSUBSCRIBES;
+	setup.sweeps_alone = version >= OMH_FABRIC_RACES;
 	return 0;
 }
 

@@ -7,14 +7,17 @@
 #ifndef OMH_BRIDGE_LIBFABRIC_RANGES_H
 #define OMH_BRIDGE_LIBFABRIC_RANGES_H
 
+#include <rdma/fabric.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-/*
- * notify has libfabric drop each entry that overlaps, and takes libfabric's lock. hears_of_drops
- * says that omh_ranges_drop is called for every entry that goes.
- */
-int omh_ranges_open(void (*notify)(const void *addr, size_t length), bool hears_of_drops);
+/* From this version on, omh_ranges_drop is called for every entry that goes. */
+#define OMH_FABRIC_UNSUBSCRIBES FI_VERSION(2, 1)
+/* In this one a sweep can corrupt a cache in which another thread misses: see misses.h. */
+#define OMH_FABRIC_RACES FI_VERSION(2, 6)
+
+/* notify has libfabric drop each entry that overlaps, and takes libfabric's lock. */
+int omh_ranges_open(void (*notify)(const void *addr, size_t length), uint32_t version);
 /* Not once omh_ranges_prepare has been called, since any thread may then have a watch. */
 void omh_ranges_close(void);
 

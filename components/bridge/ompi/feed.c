@@ -12,34 +12,31 @@ static void release(void *addr, size_t length)
 			      true);
 }
 
-/* libfabric 2.6's cache can be corrupted by a second thread, so the events of ours stay out. */
+/* A second thread can corrupt the cache of libfabric 2.6, so what ours delivers stays out. */
 static struct omh_feed feed = { .release = release, .skip_background = true };
-static const char *running; /* the name of the component that started it */
+static unsigned feeders;
 
-int omh_ompi_feed_start(const char *bridge)
+int omh_ompi_feed_start(enum omh_ompi_feeder feeder)
 {
-	int error;
+	const int error = feeders ? 0 : omh_feed_start(&feed);
 
-	if (running)
-		return 0;
-	error = omh_feed_start(&feed);
-	running = error ? NULL : bridge;
+	if (!error)
+		feeders |= feeder;
 	return error;
 }
 
 /* Also at exit, since Open MPI leaves its memory component open once libfabric has used it. */
 __attribute__((destructor)) static void report(void)
 {
-	if (running)
-		omh_feed_print(&feed, running);
+	if (feeders)
+		omh_feed_print(&feed, feeders & OMH_OMPI_MEMORY ? "ompi-memory" : "ompi-hook");
 }
 
-void omh_ompi_feed_stop(void)
+void omh_ompi_feed_stop(enum omh_ompi_feeder feeder)
 {
-	if (running && omh_feed_stop(&feed) == 0) {
+	if (feeders == feeder && omh_feed_stop(&feed) == 0)
 		report();
-		running = NULL;
-	}
+	feeders &= ~(unsigned)feeder;
 }
 
 bool omh_ompi_has_listeners(void)

@@ -11,7 +11,7 @@ static int hook_open(void)
 		omh_ompi_give_up();
 		return ABI_NOT_AVAILABLE;
 	}
-	if (!omh_bridge_has_preload() && omh_ompi_feed_start("ompi-hook") != 0)
+	if (!omh_bridge_has_preload() && omh_ompi_feed_start(OMH_OMPI_HOOK) != 0)
 		omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, "Open MPI has only its own hooks",
 				       omh_last_error());
 	return ABI_SUCCESS;
@@ -23,12 +23,12 @@ static void after_init(int argc, char **argv, int requested, int *provided)
 {
 	(void)argc, (void)argv, (void)requested, (void)provided;
 	if (!omh_ompi_has_listeners())
-		omh_ompi_feed_stop();
+		omh_ompi_feed_stop(OMH_OMPI_HOOK);
 }
 
 static int hook_close(void)
 {
-	omh_ompi_feed_stop();
+	omh_ompi_feed_stop(OMH_OMPI_HOOK);
 	return ABI_SUCCESS;
 }
 

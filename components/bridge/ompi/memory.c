@@ -54,7 +54,7 @@ static int memory_close(void)
 	if (patcher)
 		patcher->base.close();
 	patcher = NULL;
-	omh_ompi_feed_stop();
+	omh_ompi_feed_stop(OMH_OMPI_MEMORY);
 	return ABI_SUCCESS;
 }
 
@@ -68,7 +68,7 @@ static int check_support(void)
 /* Until it is told of support, Open MPI does not cache. */
 static int memory_open(void)
 {
-	if (omh_ompi_take_over(false) == 0 && omh_ompi_feed_start("ompi-memory") == 0 &&
+	if (omh_ompi_take_over(false) == 0 && omh_ompi_feed_start(OMH_OMPI_MEMORY) == 0 &&
 	    check_support() == 0 && (!omh_ompi_has_listeners() || open_patcher() == 0)) {
 		omh_opal.set_support(ABI_HOOKS_SEE_FREE_AND_MUNMAP);
 		return ABI_SUCCESS;

@@ -44,9 +44,15 @@ struct abi_rcache *omh_ompi_module_create(const struct abi_transport *transport,
 
 /* ---- feed.c ---- */
 
-/* From start to stop, Open MPI passes every page release on to UCX and libfabric. */
-int omh_ompi_feed_start(const char *bridge);
-void omh_ompi_feed_stop(void);
+enum omh_ompi_feeder {
+	OMH_OMPI_HOOK = 1 << 0,
+	OMH_OMPI_MEMORY = 1 << 1
+};
+
+/* While either component has it started, Open MPI passes every page release on to UCX and
+ * libfabric. */
+int omh_ompi_feed_start(enum omh_ompi_feeder feeder);
+void omh_ompi_feed_stop(enum omh_ompi_feeder feeder);
 /* Whether either is in the process. */
 bool omh_ompi_has_listeners(void);
 

@@ -92,14 +92,48 @@ static void *find_under(const char *path, const struct door *door)
 	return next;
 }
 
-/* After a tail call, or in a plug-in that relies on its host, the caller has no runtime under it.
- */
+/* Moves path to the object that was loaded before it and needs it. 1 if there is one, else -1. */
+static int step_to_parent(struct dl_phdr_info *object, size_t size, void *path)
+{
+	const ElfW(Dyn) *dynamic = NULL;
+	uintptr_t strings = 0;
+
+	(void)size;
+	if (strcmp(object->dlpi_name, path) == 0)
+		return -1;
+	for (size_t i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			dynamic = (const void *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+	for (const ElfW(Dyn) *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_STRTAB)
+			strings = entry->d_un.d_ptr;
+	/* Only some loaders relocate it. */
+	strings += strings < object->dlpi_addr ? object->dlpi_addr : 0;
+	for (const ElfW(Dyn) *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_NEEDED &&
+		    strcmp(basename((const char *)(strings + entry->d_un.d_val)), basename(path)) ==
+			    0) {
+			snprintf(path, PATH_MAX, "%s", object->dlpi_name);
+			return 1;
+		}
+	}
+	return 0;
+}
+
+/* The loader searches all that came with the caller, from the object that was given to dlopen. */
 static void *find_private(const struct door *door, const void *caller)
 {
 	char path[PATH_MAX];
+	void *next = NULL;
 	Dl_info info;
-	void *next = dladdr(caller, &info) ? find_under(info.dli_fname, door) : NULL;
 
+	if (dladdr(caller, &info)) {
+		snprintf(path, sizeof(path), "%s", info.dli_fname);
+		while (*path && dl_iterate_phdr(step_to_parent, path) == 1)
+			;
+		next = find_under(path, door);
+	}
+	/* After a tail call, the caller is some other object. */
 	return !next && omh_loaded_path(door->library, path) ? find_under(path, door) : next;
 }
 

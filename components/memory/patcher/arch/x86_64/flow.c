@@ -260,6 +260,14 @@ static bool is_followed_by_return(struct omh_span code, const uint8_t *call)
 	return code.end - call > 2 && call[2] == 0xc3;
 }
 
+/* cmp or test of rax, or a copy of it. */
+static bool is_followed_by_check(struct omh_span code, const uint8_t *call)
+{
+	return code.end - call > 4 && call[2] == 0x48 &&
+	       (call[3] == 0x3d || (call[3] == 0x83 && call[4] == 0xf8) ||
+		((call[3] == 0x85 || call[3] == 0x89) && (call[4] & 0xf8) == 0xc0));
+}
+
 static const uint8_t *look_back(struct omh_span code, const uint8_t *call)
 {
 	return call - code.start > LOOK_BACK ? call - LOOK_BACK : code.start;
@@ -317,5 +325,7 @@ bool omh_code_is_stray_call(struct omh_span code, const uint8_t *call, omh_matte
 				   (count >= CONVINCING_RUN && !has_harmless_number)))
 			return true;
 	}
-	return !has_harmless_number && is_followed_by_return(code, call);
+	return !has_harmless_number &&
+	       (omh_code_may_be_hooked(code, call) || is_followed_by_return(code, call) ||
+		is_followed_by_check(code, call));
 }

@@ -1,4 +1,7 @@
-/* Prints what grdma's calls cost, as "work|regions|nanoseconds", for grdma_speed.sh to compare. */
+/*
+ * hit_speed FEW [releases]: prints what a cache's calls cost with that many regions and with 1,000,
+ * as "work|regions|nanoseconds".
+ */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -76,20 +79,25 @@ static void measure(const char *name, void (*work)(unsigned *), void (*beside)(u
 	printf("%s|%zu|%.1f\n", name, regions, first.ns);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	CHECK(argc > 1);
 	page = (size_t)sysconf(_SC_PAGESIZE);
 	area = mmap(NULL, 3 * (MAX_REGIONS + 1) * page, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	CHECK(area != MAP_FAILED && runtime_open());
-	for (regions = 10; regions <= MAX_REGIONS; regions *= 100) {
+	for (regions = strtoul(argv[1], NULL, 10);; regions = MAX_REGIONS) {
 		for (size_t i = 0; i < regions; i++)
 			runtime_put(0, runtime_get(0, buffer(i), page));
 		measure("Hit", hit, NULL);
 		measure("Hit, beside another thread's", hit, hit);
-		measure("Hit, beside a thread that releases", hit, release);
-		measure("Release of other memory", release, NULL);
-		CHECK(registrations == regions);
+		if (argc > 2) {
+			measure("Hit, beside a thread that releases", hit, release);
+			measure("Release of other memory", release, NULL);
+		}
+		CHECK(registrations <= regions);
+		if (regions == MAX_REGIONS)
+			break;
 	}
 	runtime_close();
 	return 0;
