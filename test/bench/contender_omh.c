@@ -46,10 +46,14 @@ static const char *cache_open(const struct contender_options *options)
 		.max_regions = options->max_regions,
 		.max_bytes = options->max_bytes,
 	};
+	struct omh_totals totals = { .size = sizeof(totals) };
 	const char *name = open_hooks();
 
 	check(omh_cache_create(&attr, &cache));
-	return name;
+	check(omh_read_totals(&totals));
+	if (!(omh_support() & OMH_SUPPORT_RELEASE))
+		errx(EXIT_SKIP, "nothing is cached here: %s", totals.level_cause);
+	return totals.level == OMH_LEVEL_GUARDED ? "opal_memhooks guarded" : name;
 }
 
 static void read_counts(uint64_t *gets, uint64_t *barriers)

@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from runner import EXIT_SKIP, OURS, Runner, find_contenders
+from runner import BASELINE, EXIT_SKIP, OURS, Runner, find_contenders
 
 
 def positive(text: str) -> int:
@@ -19,8 +19,9 @@ def create_parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, epilog="Run it in the build folder.")
     add = parser.add_argument
     add("-c", "--contenders", metavar="A,B",
-        help="of omh, ucx, ucx-system, libfabric, ompi, ompi-system and none")
-    add("--baseline", metavar="LIBRARY", help="also run this other build of libopal_memhooks.so")
+        help="of omh, omh-guarded, ucx, ucx-system, libfabric, ompi, ompi-system and none")
+    add("--baseline", metavar="LIBRARY",
+        help="also run this other build of libopal_memhooks.so, and judge ours by it")
     add("--wrap", type=shlex.split, default=[], metavar="COMMAND",
         help="run the workers under it, such as 'perf record -q'")
     add("--output", type=Path, default=Path("bench-results"), metavar="FOLDER",
@@ -34,7 +35,7 @@ def create_runner(arguments: argparse.Namespace, budget: int, microseconds: int)
     if not Path("test/bench/worker").exists():
         sys.exit("test/bench/worker is not here: run make bench in the build folder")
     if arguments.contenders:
-        names = {*arguments.contenders.split(","), *(["baseline"] if arguments.baseline else [])}
+        names = {*arguments.contenders.split(","), *([BASELINE] if arguments.baseline else [])}
         for unknown in names - {each.name for each in contenders}:
             sys.exit(f"no contender is named {unknown}: --help names them")
         contenders = [each for each in contenders if each.name in names]

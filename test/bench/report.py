@@ -10,8 +10,8 @@ import statistics
 from pathlib import Path
 from typing import Iterator
 
-from rows import Results, Row, Unmeasured, number
-from runner import OURS
+from rows import Results, Row, Unmeasured, no_slower, number
+from runner import BASELINE, OURS
 
 BUSY_SHARE = 0.15
 Table = list[list[str]]
@@ -33,7 +33,8 @@ def cell(results: Results, row: Row, name: str) -> str:
 
 
 def verdicts(results: Results, row: Row) -> Iterator[tuple[str, str, str]]:
-    for target in row.targets:
+    is_compared = row.metric in ("ns", "fill_ns") and results.samples(row, BASELINE)
+    for target in (*row.targets, *([no_slower(row)] if is_compared else [])):
         try:
             result, met = target.judge(results, row)
             yield target.text, result, "met" if met else "MISSED"
@@ -47,10 +48,10 @@ def print_row(results: Results, row: Row) -> None:
         samples, label = results.samples(row, name), results.labels.get(name, name)
         barriers = results.samples(row, name, "barriers") if row.metric == "ns" else []
         if samples:
-            print(f"  {label:16}{cell(results, row, name):>22}   least {number(min(samples))}"
+            print(f"  {label:22}{cell(results, row, name):>22}   least {number(min(samples))}"
                   + (f", {statistics.mean(barriers):.2f} membarriers in 1,000" if barriers else ""))
         elif outcome.reason:
-            print(f"  {label:16}{outcome.state:>22}   {outcome.reason}")
+            print(f"  {label:22}{outcome.state:>22}   {outcome.reason}")
     for target, result, verdict in verdicts(results, row):
         print(f"  {verdict}: {target}: {result}")
 

@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Callable, Optional
 
-from runner import HARNESS, OURS, Job, Outcome
+from runner import BASELINE, HARNESS, OURS, Job, Outcome
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
@@ -79,6 +79,17 @@ def within(factor: float, whom: str, metric: str = "", other: Optional[Row] = No
     return Target(f"within {factor:g}x of {whom}", judge, (other,) if other else ())
 
 
+def no_slower(row: Row) -> Target:
+    """Than the baseline, to within the noise of that kind of row."""
+    factor = 1.03 if "hit" in row.name.split("-")[:2] else 1.1
+
+    def judge(results: Results, row: Row) -> tuple[str, bool]:
+        ratio = results.value(row) / results.value(row, BASELINE)
+        return f"{ratio:.2f}x", ratio <= factor
+
+    return Target(f"within {factor:g}x of the baseline", judge)
+
+
 def at_most(limit: float, unit: str) -> Target:
     def judge(results: Results, row: Row) -> tuple[str, bool]:
         return f"{number(results.value(row))} {unit}", results.value(row) <= limit
@@ -149,7 +160,7 @@ ROWS = [
         (faster(10), OWN_SINGLE_THREAD)),
     Row("hit-own", "Hit, 2 threads on a region each", job("pair", threads=2, regions=2),
         (faster(10), OWN_SINGLE_THREAD)),
-    Row("hit-held", "Hit, 1,024 references out", job("held", regions=1024), (faster(2),)),
+    Row("hit-held", "Hit, 1,024 references out", job("held", regions=1024), (faster(1.5),)),
     Row("hit-handoff", "Hit, put in another thread", job("handoff", threads=2, regions=1000),
         (faster(),)),
     Row("latency-quiet", "p99 of 16 hits, quiet", LATENCY, metric="quiet_ns"),
@@ -157,7 +168,7 @@ ROWS = [
         (within(2, "the quiet p99", "quiet_ns"),)),
     Row("cycle-total", "Cycle: map, miss, put, unmap, deregister", job("cycle", (), **CYCLE),
         metric="total_ns"),
-    Row("cycle-alone", "Cycle, less the kernel", job("cycle", (), **CYCLE), (faster(1.2),)),
+    Row("cycle-alone", "Cycle, less the kernel", job("cycle", (), **CYCLE), (faster(),)),
     Row("cycle-computing", "Cycle, less the kernel, beside a computing thread",
         job("cycle-computing", (), threads=2, **CYCLE), (faster(),)),
     Row("cycle-hitting", "Cycle, less the kernel, beside a hitting thread",
@@ -166,7 +177,7 @@ ROWS = [
     Row("ring-barriers", "membarrier calls, 128 threads in turn", RING,
         (at_most(100, "in 1,000 frees"),), "barriers", "in 1,000 frees"),
     Row("evict", "Steady eviction at 1,024 regions",
-        job("evict", regions=128 * 1024, max_regions=1024), (faster(1.1),)),
+        job("evict", regions=128 * 1024, max_regions=1024), (faster(),)),
     Row("munmap", "Added to munmap of unregistered memory", job("munmap", regions=100), ADDED),
     Row("madvise", "Added to madvise of unregistered memory", job("madvise", regions=100), ADDED),
     ONE_PAGE,

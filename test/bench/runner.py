@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Optional
 
 OURS = "omh"
+GUARDED = "omh-guarded"
+BASELINE = "baseline"
 HARNESS = "none"
 EXIT_SKIP = 77
 
@@ -22,6 +24,7 @@ class Contender:
     module: Path
     library: str
     is_peer: bool = True
+    settings: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ def find_contenders(build: Path, peers: str, baseline: Optional[str]) -> list[Co
 
     return [
         ours,
-        *([Contender("baseline", ours.module, baseline, False)] if baseline else []),
+        Contender(GUARDED, ours.module, ours.library, False, (("OMH_STRICT", "1"),)),
+        *([Contender(BASELINE, ours.module, baseline, False)] if baseline else []),
         Contender("ucx", modules / "ucx.so", fetched("ucx/lib/libucs.so")),
         Contender("ucx-system", modules / "ucx-system.so", "libucs.so"),
         Contender("libfabric", modules / "libfabric.so", fetched("ompi5/lib/libfabric.so.1")),
@@ -188,11 +192,12 @@ class Runner:
         budget = self.budget * max(1, regions / 100_000) * (1 if contender.is_peer else 20)
         # UCX 1.22 pauses for 0.4 s while it patches libc, which only matters where that is timed.
         settings = {} if job.times_start else {"UCX_MEM_BISTRO_GRACE_DURATION": "0us"}
-        return Worker(command, settings, budget + 4 * self.microseconds / 1e6)
+        return Worker(command, {**settings, **dict(contender.settings)},
+                      budget + 4 * self.microseconds / 1e6)
 
     def run(self, job: Job, processes: int, samples: int) -> dict[str, Outcome]:
         entrants = [each for each in self.contenders if not job.only or each.name in job.only
-                    or each.name == "baseline" and OURS in job.only]
+                    or each.name in (BASELINE, GUARDED) and OURS in job.only]
         if job.pattern:
             return {each.name: run_make(job) for each in entrants if each.name == OURS}
         outcomes = {each.name: Outcome() for each in entrants}
@@ -221,7 +226,7 @@ class Runner:
                 workers[name] = self.start(contender, job)
                 fields = workers[name].read()
                 label = fields.pop("name")
-                self.labels[name] = name if name == "baseline" else label
+                self.labels.setdefault(name, BASELINE if name == BASELINE else label)
                 fields.pop("gets", None)
                 fields.pop("misses", None)
             else:
