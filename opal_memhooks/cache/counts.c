@@ -111,11 +111,16 @@ static _Atomic uint32_t *make_count(const struct omh_ref *ref)
 {
 	struct omh_hot_part *const hot = omh_this_thread;
 	const size_t page = ref->id / OMH_COUNTS_PER_PAGE;
+	const bool is_first = !atomic_load(&hot->page_count);
 
 	if (!omh_count_of(hot, ref) &&
-	    (page < atomic_load(&hot->page_count) || lengthen(hot, page)))
-		atomic_store(&atomic_load(&hot->pages)[page],
-			     omh_arena_take(OMH_COUNTS_PER_PAGE * sizeof(uint32_t)));
+	    (page < atomic_load(&hot->page_count) || lengthen(hot, page))) {
+		_Atomic uint32_t *const counts =
+			omh_arena_take(OMH_COUNTS_PER_PAGE * sizeof(*counts));
+
+		atomic_store(&atomic_load(&hot->pages)[page], counts);
+		atomic_store(&hot->only_page, is_first && !page ? counts : NULL);
+	}
 	return omh_count_of(hot, ref);
 }
 

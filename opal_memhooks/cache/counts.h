@@ -22,6 +22,9 @@ struct omh_hot_part {
 	/* A reclaimer reads the number first, and so never past the end of the pages. */
 	_Atomic size_t page_count;
 	_Atomic(omh_count_page *) pages;
+	/* Page 0 while it is the only one, as in most processes: it is then one load nearer. With
+	 * more pages, a test for the first would be mispredicted. */
+	omh_count_page only_page;
 	unsigned id;
 	_Atomic uint64_t hits[OMH_SETS];
 };
@@ -50,15 +53,18 @@ static inline struct omh_ref *omh_fast_ref(const struct omh_hot_part *hot)
 static inline _Atomic uint32_t *omh_count_of(const struct omh_hot_part *hot,
 					     const struct omh_ref *ref)
 {
-	const size_t page = ref->id / OMH_COUNTS_PER_PAGE;
-	_Atomic uint32_t *counts;
+	const uint32_t id = ref->id;
+	const size_t page = id / OMH_COUNTS_PER_PAGE;
+	_Atomic uint32_t *counts = atomic_load_explicit(&hot->only_page, memory_order_acquire);
 
+	if (likely(counts) && likely(id < OMH_COUNTS_PER_PAGE))
+		return &counts[id];
 	if (page >= atomic_load_explicit(&hot->page_count, memory_order_acquire))
 		return NULL;
 	counts =
 		atomic_load_explicit(&atomic_load_explicit(&hot->pages, memory_order_acquire)[page],
 				     memory_order_acquire);
-	return counts ? &counts[ref->id % OMH_COUNTS_PER_PAGE] : NULL;
+	return counts ? &counts[id % OMH_COUNTS_PER_PAGE] : NULL;
 }
 
 /*
