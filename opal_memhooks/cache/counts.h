@@ -57,7 +57,7 @@ static inline _Atomic uint32_t *omh_count_of(const struct omh_hot_part *hot,
 	const size_t page = id / OMH_COUNTS_PER_PAGE;
 	_Atomic uint32_t *counts = atomic_load_explicit(&hot->only_page, memory_order_acquire);
 
-	if (likely(counts) && likely(id < OMH_COUNTS_PER_PAGE))
+	if (counts && id < OMH_COUNTS_PER_PAGE)
 		return &counts[id];
 	if (page >= atomic_load_explicit(&hot->page_count, memory_order_acquire))
 		return NULL;

@@ -172,17 +172,14 @@ static bool sweep(const _Atomic uintptr_t *place, unsigned parent_shift, const s
 	}
 }
 
-void omh_index_sweep(const struct omh_index *index, const _Atomic uint64_t *epoch, uintptr_t first,
-		     uintptr_t last, omh_visitor *visitor, const void *context)
+void omh_index_sweep_below(const struct omh_index *index, const _Atomic uint64_t *epoch,
+			   uintptr_t first, uintptr_t last, omh_visitor *visitor,
+			   const void *context)
 {
 	/* Pairs with omh_set_commit(). */
 	const struct walk walk = { { first, last }, visitor, context, epoch, atomic_load(epoch) };
-	const uintptr_t root = load(&index->root);
 
-	if (is_node(root))
-		sweep(&index->root, 64, &walk);
-	else if (root)
-		visitor(region_of(root), context);
+	sweep(&index->root, 64, &walk);
 }
 
 static struct omh_region *search(uintptr_t entry, struct span span)

@@ -54,8 +54,22 @@ static inline struct omh_ref *omh_index_guess(const struct omh_index *index, uin
  * is live, and then even.
  */
 typedef bool omh_visitor(struct omh_region *region, const void *context);
-void omh_index_sweep(const struct omh_index *index, const _Atomic uint64_t *epoch, uintptr_t first,
-		     uintptr_t last, omh_visitor *visitor, const void *context);
+void omh_index_sweep_below(const struct omh_index *index, const _Atomic uint64_t *epoch,
+			   uintptr_t first, uintptr_t last, omh_visitor *visitor,
+			   const void *context);
+
+static OMH_INLINE void omh_index_sweep(const struct omh_index *index, const _Atomic uint64_t *epoch,
+				       uintptr_t first, uintptr_t last, omh_visitor *visitor,
+				       const void *context)
+{
+	/* Pairs with the release in store() in index.c. */
+	const uintptr_t root = atomic_load_explicit(&index->root, memory_order_acquire);
+
+	if (root & OMH_INDEX_NODE_MASK)
+		omh_index_sweep_below(index, epoch, first, last, visitor, context);
+	else if (root)
+		visitor(omh_region_of((const struct omh_ref *)root), context);
+}
 
 static inline uintptr_t omh_key_last(uintptr_t start, uintptr_t end)
 {

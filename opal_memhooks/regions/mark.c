@@ -67,7 +67,7 @@ void omh_mark(struct omh_region *region, const struct omh_release *release)
 }
 
 /* A region that is recycled just now can be marked for its former range, which costs a miss. */
-static bool mark_if_met(struct omh_region *region, const void *context)
+static inline bool mark_if_met(struct omh_region *region, const void *context)
 {
 	const struct omh_release *const release = context;
 
@@ -93,12 +93,11 @@ static bool mark_watch_if_met(struct omh_region *region, const void *context)
 	return true;
 }
 
-static OMH_INLINE void mark_range(struct omh_region_set *set, const struct omh_release *release)
+static OMH_INLINE void mark_range(struct omh_region_set *set, const struct omh_release *release,
+				  omh_visitor *visitor)
 {
 	/* A region's last page is not in its key. */
 	const uintptr_t first = release->start > omh_page_size ? release->start - omh_page_size : 0;
-	omh_visitor *const visitor =
-		atomic_load(&set->kind) == OMH_SET_WATCHER ? mark_watch_if_met : mark_if_met;
 
 	/* Pending first: a region enters its index before it stops being pending. The loads pair
 	 * with omh_set_begin() and end_pending(). */
@@ -109,9 +108,10 @@ static OMH_INLINE void mark_range(struct omh_region_set *set, const struct omh_r
 				release->end - 1, visitor, release);
 }
 
-void omh_mark_range(struct omh_region_set *set, const struct omh_release *release)
+OMH_OUTLINE void omh_mark_range(struct omh_region_set *set, const struct omh_release *release)
 {
-	mark_range(set, release);
+	mark_range(set, release,
+		   atomic_load(&set->kind) == OMH_SET_WATCHER ? mark_watch_if_met : mark_if_met);
 }
 
 void omh_mark_everywhere(const struct omh_release *release)
@@ -120,7 +120,9 @@ void omh_mark_everywhere(const struct omh_release *release)
 	for (unsigned id = atomic_load(&omh_sets_used); id--;) {
 		struct omh_region_set *const set = atomic_load(&omh_sets[id]);
 
-		if (!atomic_load_explicit(&set->simulated, memory_order_relaxed))
-			mark_range(set, release);
+		if (atomic_load(&set->kind) == OMH_SET_WATCHER)
+			omh_mark_range(set, release);
+		else if (!atomic_load_explicit(&set->simulated, memory_order_relaxed))
+			mark_range(set, release, mark_if_met);
 	}
 }
