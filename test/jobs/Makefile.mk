@@ -2,6 +2,9 @@ EXTRA_DIST += test/jobs/churn.c test/jobs/heap.c test/jobs/job test/jobs/keep.sh
 	test/jobs/meter.c test/jobs/other_malloc.c test/jobs/packages.txt
 
 if OS_LINUX
+if BUILD_TOOL_PRELOAD
+TESTS += test/jobs/keep.sh
+endif
 if HAVE_CHECK
 check_PROGRAMS += test/jobs/advice
 TESTS += test/jobs/advice

@@ -13,6 +13,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef IN_RANK
+#include <mpi.h>
+#else
+#define MPI_Init(...) (void)0
+#define MPI_Finalize() (void)0
+#endif
+
 #define MIB ((size_t)1 << 20)
 /* Over the largest block that malloc would come to keep by itself. */
 #define BLOCK (40 * MIB)
@@ -71,6 +78,13 @@ static bool stays(void)
 static bool reuses(void)
 {
 	return !maps_large_blocks() && stays();
+}
+
+static bool churns(void)
+{
+	for (int i = 0; i < 20; i++)
+		free(touched(BLOCK));
+	return true;
 }
 
 static bool empties_holes(void)
@@ -132,14 +146,25 @@ int main(int argc, char **argv)
 		const char *name;
 		bool (*holds)(void);
 	} scenes[] = {
-		{ "usual", maps_large_blocks }, { "reuse", reuses },
-		{ "holes", empties_holes },	{ "mapping", yields_to_mappings },
-		{ "fork", spares_children },	{ "closed", gives_up_when_blind },
-		{ "unshare", allows_unshare },	{ "pthread_exit", ends_with_main_thread },
+		{ "usual", maps_large_blocks },
+		{ "reuse", reuses },
+		{ "holes", empties_holes },
+		{ "mapping", yields_to_mappings },
+		{ "fork", spares_children },
+		{ "closed", gives_up_when_blind },
+		{ "unshare", allows_unshare },
+		{ "pthread_exit", ends_with_main_thread },
+		{ "churn", churns },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
-		if (strcmp(argv[1], scenes[i].name) == 0)
-			return !scenes[i].holds();
+		if (strcmp(argv[1], scenes[i].name) == 0) {
+			bool holds;
+
+			MPI_Init(NULL, NULL);
+			holds = scenes[i].holds();
+			MPI_Finalize();
+			return !holds;
+		}
 	errx(2, "usage: heap SCENE");
 }

@@ -23,7 +23,20 @@ grep -q 'your own mmap_max' err || fail "omh did not say whose setting wins"
 ends 0 "${keep[@]}" ./other
 grep -q "malloc is not glibc's" err || fail "omh did not name the allocator"
 
+pkg-config --exists ompi-c || skip "the rest needs Open MPI"
+build_with system rank "$top_srcdir/test/jobs/heap.c" -DIN_RANK
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
+
+# The closing line advises a job that churns, until it takes the advice.
+ends 0 mpi -np 1 omh protect ./rank churn
+says 'malloc gave back [0-9]+ MiB .* about [0-9]+% .*--keep-memory'
+for quiet in './rank usual' '--keep-memory ./rank churn'; do
+	read -ra command <<<"$quiet"
+	ends 0 mpi -np 1 omh protect "${command[@]}"
+	! grep -q keep-memory err || fail "the advice was given in vain"
+done
+
 # Under a site's module, only ranks change.
 eval "$(omh env --keep-memory)"
 ends 0 ./heap usual
-PMI_RANK=0 PMI_SIZE=1 ends 0 ./heap fork
+ends 0 mpi -np 1 ./rank reuse
