@@ -2,7 +2,8 @@
 # omh check on unmodified programs: it finds nothing and changes no result, what it says it did not
 # see, and what it adds to their processor time, as the median ratio of ROUNDS pairs of runs. On
 # MPICH, omh run also sees as many messages as mpi4py and PETSc count themselves. APPLICATIONS
-# chooses among them; "pending" is the cost of ten times the pending requests.
+# chooses among them; "pending" is the cost of ten times the pending requests. MPICH_FC is a
+# compiler that can read the Fortran modules of the fetched MPICH.
 # shellcheck source=test/check/common.sh
 . "${top_srcdir:?}/test/check/common.sh"
 # shellcheck source=test/bridges/applications/launch.sh
@@ -76,8 +77,8 @@ for name in ${APPLICATIONS:-pending lammps hpcc mpi4py h5py fortran mpich-fortra
 		pending
 	elif [[ $name == fortran ]] && command -v gfortran >/dev/null; then
 		fortran fortran mpifort "$here/halo.f90"
-	elif [[ $name == mpich-fortran && -d $peer ]] && command -v gfortran >/dev/null; then
-		MPIRUN=$peer/bin/mpiexec.gforker fortran "$name" gfortran "$here/halo.f90" \
+	elif [[ $name == mpich-fortran && -d $peer && -n ${MPICH_FC:-} ]]; then
+		MPIRUN=$peer/bin/mpiexec.gforker fortran "$name" "$MPICH_FC" "$here/halo.f90" \
 			-I"$peer/include" -L"$peer/lib" -Wl,-rpath,"$peer/lib" -lmpifort -lmpi
 	elif [[ $name == h5py && -d /usr/lib/python3/dist-packages/h5py/_debian_h5py_mpi ]]; then
 		measure h5py /usr/bin/python3 "$here/parallel_h5.py"
