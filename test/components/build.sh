@@ -3,6 +3,8 @@
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
 need pkg-config
+# These tests are of what the symbols see by themselves, with no help from userfaultfd.
+export OMH_TRUST=unsurveyed
 
 # use BUILD_DIR
 use() {

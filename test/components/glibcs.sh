@@ -40,8 +40,8 @@ for version in "${versions[@]}"; do
 	lib=$(sysroot "$version")/lib64
 	on=(timeout 600 "$lib/ld-linux-x86-64.so.2" --library-path "$lib")
 	"${on[@]}" ./admission
-	OMH_MEMORY=interpose,ptmalloc "${on[@]}" ./suite
-	OMH_MEMORY=interpose,ptmalloc SUITE_LISTENS=1 "${on[@]}" ./suite
+	OMH_TRUST='' OMH_MEMORY=interpose,ptmalloc "${on[@]}" ./suite
+	OMH_TRUST='' OMH_MEMORY=interpose,ptmalloc SUITE_LISTENS=1 "${on[@]}" ./suite
 	"${on[@]}" ./classic >/dev/null
 	if [ "${version#2.}" -lt 34 ]; then
 		"${on[@]}" ./hooks

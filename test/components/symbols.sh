@@ -17,6 +17,9 @@ $CC -I"$top_srcdir/opal_memhooks" -o report "$here/report.c" -L"$libs" -lopal_me
 says 'caching off' ./report
 says 'caching on' env LD_PRELOAD="$ours" ./report
 
+echo "They survey no code, so the process is blind."
+says 'OMH_TRUST=unsurveyed' env LD_PRELOAD="$ours" OMH_TRUST= OMH_MEMORY=^patcher,uffd ./report
+
 echo "Loaded behind libc, they decline."
 says 'interpose off: .* not ours' env LD_PRELOAD="libc.so.6 $ours" ./report
 
