@@ -125,17 +125,32 @@ begin_any(struct omh_patcher_frame *frame, const uint8_t *site, const uint8_t *c
 	return !slow;
 }
 
-/* The two common releases need no look at their arguments, and no stack for it. */
+/* New anonymous memory that holds no code releases nothing, whoever asks for it. */
+OMH_UNINSTRUMENTED static inline bool is_plain_mmap(const struct omh_call *call,
+						    const uint8_t *site)
+{
+	return call->number == SYS_mmap && !(call->args[2] & PROT_EXEC) &&
+	       (call->args[3] & (MAP_ANONYMOUS | MAP_FIXED)) == MAP_ANONYMOUS &&
+	       !omh_span_has(omh_patcher.loader, site);
+}
+
+/* That and the two common releases need no closer look at their arguments, and no stack for it. */
 OMH_UNINSTRUMENTED bool omh_patcher_begin(struct omh_patcher_frame *frame, const uint8_t *site,
 					  const uint8_t *const *caller)
 {
 	const struct omh_call *call = &frame->call;
 
+	if (!atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire) ||
+	    omh_patcher.has_tsan || atomic_load_explicit(&omh_call_guard, memory_order_relaxed) ||
+	    atomic_load_explicit(&omh_hook_audience, memory_order_relaxed))
+		return begin_any(frame, site, caller);
+	if (is_plain_mmap(call, site)) {
+		frame->ticket_count = 0;
+		frame->state = omh_call_before(call, NULL, 0);
+		return true;
+	}
 	if ((call->number != SYS_munmap &&
 	     (call->number != SYS_madvise || call->args[2] != MADV_DONTNEED)) ||
-	    !atomic_load_explicit(&omh_patcher_is_open, memory_order_acquire) ||
-	    omh_patcher.has_tsan || atomic_load_explicit(&omh_call_guard, memory_order_relaxed) ||
-	    atomic_load_explicit(&omh_hook_audience, memory_order_relaxed) ||
 	    omh_patcher_overlaps_patches(call->args[0], call->args[1]))
 		return begin_any(frame, site, caller);
 	frame->ticket_count = 1;

@@ -25,6 +25,9 @@ struct omh_span omh_entries[OMH_ENTRIES];
 
 /* Relaxed: patcher_admit() trusts a mismatch only if no survey ran meanwhile. */
 static _Atomic uint64_t memorised[OMH_ENTRIES];
+/* Each function's start, or zeros where libc lacks it, so that a miss need not ask which. */
+static _Atomic(const void *) watched[OMH_ENTRIES];
+static const uint64_t zeros;
 
 /* Another library's jump may be longer than the function that it is written over. */
 const uint8_t *omh_entry_target(size_t index)
@@ -45,17 +48,18 @@ bool omh_entries_are_half_patched(void)
 
 static uint64_t first_bytes(size_t index)
 {
-	uint64_t word = 0;
+	uint64_t word;
 
-	if (omh_entries[index].start)
-		memcpy(&word, omh_entries[index].start, sizeof(word));
+	memcpy(&word, atomic_load_explicit(&watched[index], memory_order_relaxed), sizeof(word));
 	return word;
 }
 
 void omh_entries_memorise(void)
 {
-	for (size_t i = 0; i < OMH_ENTRIES; i++)
+	for (size_t i = 0; i < OMH_ENTRIES; i++) {
+		watched[i] = omh_entries[i].start ? (const void *)omh_entries[i].start : &zeros;
 		atomic_store_explicit(&memorised[i], first_bytes(i), memory_order_relaxed);
+	}
 }
 
 /* A uprobe runs the file's instruction, which matters only if a jump had replaced that. */
