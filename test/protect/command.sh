@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # omh protect and omh env with no MPI: what passes through, bad input, and the way in and out.
 # shellcheck source=test/protect/common.sh
-# shellcheck disable=SC2016 # the inner shells expand these
+# shellcheck disable=SC2016,SC2030,SC2031 # inner shells expand these, and keep what they set
 . "${top_srcdir:?}/test/protect/common.sh"
 idle=': nothing registered memory'
 

@@ -34,6 +34,9 @@ open_mpi_stops() {
 	says_only ', 2 ranks]: NOT protected: Open MPI .*libopal_memhooks_bridge'
 	ends 125 "${old[@]}" OPAL_MEMHOOKS_REQUIRE=on timeout 300 "$demo" omh ./example
 	says 'stops the job: Open MPI'
+	echo "A warning that every rank has cause for is given once."
+	ends 0 env OMH_MEMORY=none timeout 300 "$demo" omh ./example
+	[ "$(grep -c '^opal_memhooks: releases cannot all be seen' err)" = 1 ] || fail "not one warning"
 	ends 127 mpi -np 2 omh protect ./missing
 	says 'cannot run ./missing'
 }

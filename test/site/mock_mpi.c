@@ -6,10 +6,12 @@
 
 int MPI_Init(int *argc, char ***argv)
 {
-	const char *ranks = getenv("MEET_RANKS");
-	const int fd = ranks ? open(getenv("MEET_FILE"), O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+	const char *ranks = getenv("MEET_RANKS"), *file = getenv("MEET_FILE");
+	const int fd = ranks && file ? open(file, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
 	struct stat status;
 
+	(void)argc;
+	(void)argv;
 	if (fd >= 0 && write(fd, ".", 1) == 1)
 		while (fstat(fd, &status) == 0 && status.st_size < atoi(ranks))
 			usleep(1000);

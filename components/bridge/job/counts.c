@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "export.h"
+#include "private.h"
 
 static _Atomic pid_t counting; /* this process, once it has reported counts */
 
@@ -97,6 +98,13 @@ OMH_BRIDGE_EXPORT void omh_report_hooks(void)
 
 	if (!atomic_flag_test_and_set(&has_started) && omh_init() == 0)
 		note_totals(omh_report(), true);
+}
+
+/* Every rank is likely to have the same cause for a warning. */
+__attribute__((constructor)) static void warn_once_a_node(void)
+{
+	if (omh_rank_is_news)
+		omh_warn_ask(omh_rank_is_news);
 }
 
 /* A forked child shares its parent's record, and has only an old copy of the totals. */

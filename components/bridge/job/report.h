@@ -92,6 +92,8 @@ void omh_report_hooks(void);
 __attribute__((weak)) struct omh_report *omh_rank_report(void);
 /* Told of each cache that is not protected. Under --require it does not return. */
 __attribute__((weak)) void omh_rank_unprotected(const char *cause);
+/* Whether no other rank of the node has given this warning. */
+__attribute__((weak)) bool omh_rank_is_news(const char *warning);
 /* Whether the verdict on this process alone would now be "protected". */
 __attribute__((weak)) bool omh_rank_is_protected(void);
 

@@ -130,6 +130,12 @@ RANK_EXPORT bool omh_rank_is_protected(void)
 	return report && verdict_of_process(report) == VERDICT_PROTECTED;
 }
 
+/* A hook may call this from within job_join, which holds the job's lock. */
+RANK_EXPORT bool omh_rank_is_news(const char *warning)
+{
+	return rank != getpid() || joiner == syscall(SYS_gettid) || job_is_first_to_say(warning);
+}
+
 /* True once, and only in the rank itself: a child of vfork shares this memory. */
 static bool claim_exit(void)
 {
