@@ -27,6 +27,21 @@ else
 	echo "SKIP: glibc-2.17 is missing: run contrib/fetch-peers and configure --with-peers"
 fi
 
+musl=/lib/ld-musl-x86_64.so.1
+if [ -x $musl ]; then
+	echo "A program of musl's runs too."
+	echo 'int __libc_start_main(int (*)(void), int, char **); static int seven(void) { return 7; }
+	__attribute__((force_align_arg_pointer)) void begin(long *stack) { __libc_start_main(seven, *stack, (char **)stack + 1); }
+	__asm__(".globl _start; _start: mov %rsp, %rdi; call begin");' |
+		"${compiler[@]}" -nostdlib -pie -fPIE -x c -o bare - -x none $musl -Wl,-dynamic-linker,$musl
+	ends 7 loaded ./bare
+	silent
+	ends 7 omh protect -q ./bare
+	says_only 'NOT protected: .*is not glibc'
+else
+	echo "SKIP: musl for x86-64 is not installed"
+fi
+
 echo 'const char *__asan_default_options(void) { return "detect_leaks=0"; }
 int main(int argc, char **argv) { return argc > 1 ? ((char *)__builtin_malloc(1))[argc] : 0; }' >asan.c
 if "${compiler[@]}" -fsanitize=address -o asan asan.c 2>/dev/null && ./asan; then

@@ -34,4 +34,5 @@ libjob_la_SOURCES = components/bridge/job/account.h \
 	components/bridge/job/verdict.c components/bridge/job/verdict.h \
 	components/bridge/job/status.h components/bridge/job/utf8.h \
 	opal_memhooks/base/launcher.c opal_memhooks/base/text.c
-libjob_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+OTHER_LIBC = -include components/bridge/preload/other_libc.h
+libjob_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden $(OTHER_LIBC)

@@ -6,13 +6,14 @@ PRELOAD_ALIASES =
 libopal_memhooks_protect_la_SOURCES = components/bridge/preload/door.c \
 	components/bridge/preload/door.h components/bridge/preload/libfabric.h \
 	components/bridge/preload/open_mpi.c \
+	components/bridge/preload/other_libc.c components/bridge/preload/other_libc.h \
 	components/bridge/preload/rank.c components/bridge/preload/rank.h \
 	components/bridge/preload/rank_asan.c components/bridge/preload/rank_end.c \
 	components/bridge/preload/rank_mpi.c components/bridge/preload/switches.c \
 	components/bridge/preload/switches.h components/bridge/job/report.c $(KEEP_FILES)
 # Link-time optimisation loses the .symver directives of door.h.
 libopal_memhooks_protect_la_CFLAGS = $(AM_CFLAGS) $(BRIDGE_FABRIC_CFLAGS) $(VERBS_CFLAGS) \
-	-fno-lto -fvisibility=hidden
+	-fno-lto -fvisibility=hidden $(OTHER_LIBC)
 libopal_memhooks_protect_la_LIBADD = libjob.la $(DL_LIBS)
 libopal_memhooks_protect_la_LDFLAGS = $(BRIDGE_MODULE_FLAGS) $(OLD_LIBDL) \
 	-Wl,--version-script=$(top_srcdir)/components/bridge/preload/doors.map

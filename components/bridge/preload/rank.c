@@ -11,6 +11,7 @@
 
 #include "components/bridge/job/closing.h"
 #include "components/bridge/job/job.h"
+#include "components/bridge/job/program.h"
 #include "components/bridge/job/status.h"
 #include "components/bridge/job/verdict.h"
 #include "components/bridge/keep/keep.h"
@@ -203,6 +204,23 @@ static void leave_at_quick_exit(void)
 		syscall(SYS_exit_group, EXIT_NOT_STARTED);
 }
 
+/* omh protect started this process, but its present program has opted out, or cannot use us. */
+static void leave_at_start(void)
+{
+	struct omh_report *own = job_join(JOB_STARTED, NULL);
+
+	own->has_cause = !switch_has_glibc();
+	if (own->has_cause)
+		snprintf(own->cause, sizeof(own->cause), PROGRAM_LACKS_PRELOAD ": %s",
+			 program_invocation_short_name,
+			 "its C library is not glibc (use an image that has glibc)");
+	if (own->has_cause && switch_is_on(SWITCH_REQUIRE)) {
+		closing_stop(&(struct closing){ .fd = STDERR_FILENO }, own->cause);
+		syscall(SYS_exit_group, EXIT_NOT_STARTED);
+	}
+	closing_leave(&(struct closing){ .fd = STDERR_FILENO, .never_ran = true });
+}
+
 __attribute__((constructor)) static void start(void)
 {
 	const int saved_errno = errno;
@@ -220,8 +238,7 @@ __attribute__((constructor)) static void start(void)
 		else if (getenv(JOB_VARIABLE))
 			keep_memory();
 	} else if (job_started_this_process()) {
-		job_join(JOB_STARTED, NULL);
-		closing_leave(&(struct closing){ .fd = STDERR_FILENO, .never_ran = true });
+		leave_at_start();
 	}
 	errno = saved_errno;
 }

@@ -6,6 +6,13 @@
 
 #include "base/text.h"
 
+__attribute__((weak)) __typeof__(on_exit) on_exit;
+
+bool switch_has_glibc(void)
+{
+	return on_exit;
+}
+
 bool switch_is_on(enum preload_switch which)
 {
 	static const struct {
@@ -30,6 +37,7 @@ bool switch_is_on(enum preload_switch which)
 		if (value && omh_text_trim(value, strlen(value)).length &&
 		    omh_parse_flag(value, &on))
 			on = switches[which].when_mistyped;
+		on = on && (which != SWITCH_PROTECT || switch_has_glibc());
 		atomic_store_explicit(&states[which], on ? ON : OFF, memory_order_relaxed);
 	}
 	return atomic_load_explicit(&states[which], memory_order_relaxed) == ON;

@@ -14,6 +14,8 @@ enum preload_switch {
 	SWITCH_KEEP_MEMORY,
 	SWITCHES
 };
+/* Under another libc, SWITCH_PROTECT is off. See other_libc.h. */
+bool switch_has_glibc(void);
 bool switch_is_on(enum preload_switch which);
 
 #endif
