@@ -42,12 +42,13 @@ needs_pyverbs() { [ -d /usr/share/doc/rdma-core/tests ] || skip "python3-pyverbs
 row_pyverbs() {
 	if [ ! -d tests ]; then
 		mkdir tests
-		cp /usr/share/doc/rdma-core/tests/{__init__,args_parser,base,utils,mlx5_base,mlx5_prm_structs,test_mr,test_pd}.py* tests
+		cp /usr/share/doc/rdma-core/tests/{__init__,args_parser,run_tests,utils,test_mr,test_pd}.py* \
+			/usr/share/doc/rdma-core/tests/{,efa_,mlx5_}base.py* tests
 		gunzip tests/*.gz
 	fi
 	# Some fail on Soft-RoCE, which is a result like any other.
-	{ timeout "$MPI_TIMEOUT" "${@:2}" /usr/bin/python3 -m unittest -v tests.test_mr.MRTest \
-		tests.test_mr.MWTest tests.test_pd 2>&1 || :; } | tee -a /dev/stderr |
+	{ PYTHONPATH=. timeout "$MPI_TIMEOUT" "${@:2}" /usr/bin/python3 tests/run_tests.py -v \
+		-k .MRTest -k .PDTest 2>&1 || :; } | tee -a /dev/stderr |
 		grep -E '^test_| \.\.\. |^(OK|FAILED)'
 }
 
@@ -91,5 +92,6 @@ needs_mpi4py() {
 row_mpi4py() {
 	local python=/usr/bin/python3
 	[[ $1 != mpich_* ]] || python=$PEERS/mpich/bin/python3
-	"$1" OPENBLAS_NUM_THREADS=1 "${@:2}" "$python" -m mpi4py "$top_srcdir/test/differential/exchange.py"
+	"$1" OPENBLAS_NUM_THREADS=1 "${@:2}" "$python" -m mpi4py -rc thread_level=funneled \
+		"$top_srcdir/test/differential/exchange.py"
 }
