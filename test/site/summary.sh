@@ -6,7 +6,7 @@ need jq
 export TZ=UTC
 stored=$here/record-1.json
 mkdir -p site/december
-cp "$stored" site/december/stored.json
+sed -e '1s/^/\xef\xbb\xbf/' -e 's/: 900/: 900.0/' -e 's/$/\r/' "$stored" >site/december/resaved.json
 variant() {
 	jq "$2" "$stored" >"site/$1.json"
 }
@@ -61,6 +61,7 @@ holds '.records == 7 and .protected_share == 0.4 and .totals.prevented == 18 and
 jq 'del(.skipped, .skipped_files)' out >clean
 
 echo "Each bad file is named with its fault, and changes nothing else."
+sed 's/1}/1},/' "$stored" >site/comma
 variant newer '.version = 2'
 variant negative '.hits = -1'
 variant verdict '.verdict = "fine"'
@@ -74,10 +75,10 @@ ends 0 omh summary --json site
 jq 'del(.skipped, .skipped_files)' out | diff clean - || fail "a bad file was counted"
 for fault in 'newer.json: it has version 2.*newer omh' 'negative.json: it is damaged: "hits"' \
 	'verdict.json: .*no verdict "fine"' 'foreign.json: it is JSON, but not' 'letter: it is not a job record' \
-	'large: it is too large' 'pipe: it is not a plain file' 'loop: it is not a plain file'; do
+	'comma: it is not a job record' 'large: it is too large' 'pipe: it is not a plain file' 'loop: it is not a plain file'; do
 	grep -q "^omh: skipped site/$fault" err || fail "it did not say: $fault"
 done
-holds '.skipped == 8 and (.skipped_files | length) == 8' out
+holds '.skipped == 9 and (.skipped_files | length) == 9' out
 
 echo "A record that is cut short anywhere is called truncated."
 mkdir cuts

@@ -126,6 +126,8 @@ void summary_print(const json_t *summary)
 
 	if (tool_number(summary, "records") > 0)
 		print_verdicts(summary);
+	else if (skipped > 0)
+		puts("No file could be read as a record.");
 	else
 		puts("There are no records here. Jobs write them to the folder that OMH_RECORD names.");
 	print_totals(json_object_get(summary, "totals"));

@@ -1,10 +1,12 @@
 #include "reading.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "components/bridge/job/record.h"
 #include "contrib/omh/tool.h"
 
@@ -45,11 +47,27 @@ static const char *text_of(const json_t *object, const char *key)
 static uint64_t number_of(const json_t *object, const char *key)
 {
 	const json_t *member = json_object_get(object, key);
+	const double real = json_real_value(member);
 
 	if (json_is_integer(member) && json_integer_value(member) >= 0)
 		return (uint64_t)json_integer_value(member);
+	/* Some tools write every number back as 4.0. */
+	if (json_is_real(member) && real >= 0 && real < 0x1p63 && floor(real) >= real)
+		return (uint64_t)real;
 	note("it is damaged: \"%s\" is missing, or is not a whole number", key);
 	return 0;
+}
+
+/* A cut within a word or a character is reported as a fault of syntax, just before the end. */
+static bool is_truncated(const char *text, size_t length, const json_error_t *error)
+{
+	const struct omh_text whole = omh_text_trim(text, length);
+
+	if (!whole.length || *whole.start != '{')
+		return !whole.length;
+	return json_error_code(error) == json_error_premature_end_of_input ||
+	       (whole.start[whole.length - 1] != '}' && (size_t)error->position + 3 >= length &&
+		json_error_code(error) != json_error_end_of_input_expected);
 }
 
 static json_t *parse(int fd)
@@ -65,10 +83,7 @@ static json_t *parse(int fd)
 		return NULL;
 	}
 	document = json_loadb(buffer + mark, (size_t)length - mark, JSON_REJECT_DUPLICATES, &error);
-	/* A cut in the middle of a word or a character is reported as a fault of syntax. */
-	if (!document && (!length || (buffer[mark] == '{' &&
-				      (size_t)error.position + mark + 3 >= (size_t)length &&
-				      json_error_code(&error) != json_error_end_of_input_expected)))
+	if (!document && is_truncated(buffer + mark, (size_t)length - mark, &error))
 		note("it is truncated");
 	else if (!document)
 		note("it is not a job record, which is JSON in UTF-8 (line %d: %s)", error.line,
