@@ -142,13 +142,16 @@ int launch_rank(void)
 	return omh_launcher_read().rank;
 }
 
-int launch_exec(char **argv)
+int launch_become(char **argv)
 {
-	/* Or a program built with AddressSanitizer refuses to start under any preload. */
-	const int status = launch_append("ASAN_OPTIONS", "verify_asan_link_order=0");
-
-	if (status)
-		return status;
 	execvp(argv[0], argv);
 	return cannot_run(argv[0], errno);
+}
+
+int launch_exec(char **argv)
+{
+	/* Or a program built with AddressSanitizer refuses to start under most preloads. */
+	const int status = launch_append("ASAN_OPTIONS", "verify_asan_link_order=0");
+
+	return status ? status : launch_become(argv);
 }

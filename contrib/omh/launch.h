@@ -36,6 +36,8 @@ int launch_set(const char *variable, const char *value);
 int launch_rank(void);
 
 /* Becomes argv[0], so it returns only on failure. */
+int launch_become(char **argv);
+/* The same, under preloads. */
 int launch_exec(char **argv);
 
 #endif

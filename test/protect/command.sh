@@ -57,7 +57,7 @@ ends 0 env OMH_HOME=/opt/omh omh info
 grep -qx 'OMH_HOME=/opt/omh (ignored)' out || fail "omh info does not list it"
 
 echo "One setting opts out, of the site's demands too, but not of the user's own."
-ends 0 env OMH_PROTECT=off OPAL_MEMHOOKS_REQUIRE=on OMH_STRICT=maybe omh protect sh -c 'echo "${LD_PRELOAD-}"'
+ends 0 env OMH_PROTECT=off OPAL_MEMHOOKS_REQUIRE=on OMH_STRICT=maybe omh protect sh -c 'echo "${LD_PRELOAD-}${ASAN_OPTIONS-}"'
 printed ''
 silent
 ends 0 omh protect env OMH_PROTECT=off true

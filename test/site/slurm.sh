@@ -143,4 +143,6 @@ omh summary --json records >out
 holds '.records == 9 and .skipped == 0 and
 	.verdicts == {protected: 3, uncached: 1, idle: 1, unprotected: 3, unfinished: 1} and
 	.unfinished[0].latest[0].job == "'"$(<killed.id)"'.0"' out
+# The next job removes the killed one's file from /dev/shm.
+ends 0 env -u OMH_RECORD omh protect true
 echo "All ten jobs are accounted for."

@@ -74,7 +74,7 @@ static int become(int argc, char **argv)
 	argv += optind;
 	omh_settings_copy(&settings);
 	if (!settings.protect)
-		return launch_exec(argv);
+		return launch_become(argv);
 	if ((status = launch_find(argv[0], path, &obstacle)) || (status = launch_check_settings()))
 		return status;
 	return obstacle ? run_unprotected(argv, &settings, path, obstacle) : run_protected(argv);
