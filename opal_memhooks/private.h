@@ -101,6 +101,13 @@ void omh_warn_ask(bool (*is_news)(const char *what));
  * proportion to their length. */
 int omh_watch_check_part(const struct omh_watch *watch, const void *addr, size_t length);
 bool omh_watch_is_shared(const struct omh_watch *watch);
+/* While both words are 0, omh_watch_check would pass every watch of the watcher that is not shared,
+ * and not inherited across a fork. */
+struct omh_watcher_signs {
+	const _Atomic uint64_t *doubts;
+	const _Atomic uint32_t *settling;
+};
+struct omh_watcher_signs omh_watcher_signs(const struct omh_watcher *watcher);
 
 /* A flag for omh_cache_attr, to replay another process's addresses through the real policy. They
  * need not be mapped, only omh_cache_invalidate releases them, and no budget applies. */

@@ -46,9 +46,20 @@ static void lock(struct omh_watcher *watcher)
 	}
 }
 
+/* A hook that comes after these loads changes the count before it returns. */
+static void clear_doubts(struct omh_region_set *set)
+{
+	uint64_t doubts = atomic_load(&set->doubts);
+
+	if (doubts && !atomic_load(&set->hooks_inside) && !atomic_load(&set->stale) &&
+	    !set->lists[UNDELIVERED].count && !set->lists[DELIVERED].count)
+		atomic_compare_exchange_strong(&set->doubts, &doubts, 0);
+}
+
 static void unlock(struct omh_watcher *watcher)
 {
 	atomic_store(&watcher->has_undelivered, watcher->set.lists[UNDELIVERED].count != 0);
+	clear_doubts(&watcher->set);
 	pthread_mutex_unlock(&watcher->set.lock);
 }
 
@@ -230,6 +241,11 @@ int omh_watch_check_part(const struct omh_watch *watch, const void *addr, size_t
 bool omh_watch_is_shared(const struct omh_watch *watch)
 {
 	return omh_has_witness((const struct omh_region *)watch);
+}
+
+struct omh_watcher_signs omh_watcher_signs(const struct omh_watcher *watcher)
+{
+	return (struct omh_watcher_signs){ &watcher->set.doubts, &omh_settling };
 }
 
 int omh_watch_check(const struct omh_watch *watch)

@@ -89,6 +89,8 @@ static bool mark_watch_if_met(struct omh_region *region, const void *context)
 	/* Pairs with omh_watcher_deliver(). */
 	atomic_fetch_add(&set->hooks_inside, 1);
 	omh_mark(region, release);
+	/* Pairs with clear_doubts() in watch.c. */
+	atomic_fetch_add(&set->doubts, 1);
 	atomic_fetch_sub(&set->hooks_inside, 1);
 	return true;
 }

@@ -50,6 +50,7 @@ struct omh_region_set {
 	/* A region that a passing count may have made look held, or OMH_EVERY_REGION. */
 	_Atomic(struct omh_region *) recheck;
 	_Atomic unsigned hooks_inside; /* those that deliver and destroy must wait for */
+	_Atomic uint64_t doubts;       /* of a watcher: 0 only while no watch has been released */
 	_Atomic bool woken;	       /* and omh_cache_progress has not run since */
 	_Atomic(struct omh_region *) pending[OMH_PENDING_SLOTS];
 

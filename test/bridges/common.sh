@@ -83,20 +83,26 @@ build_for_libfabric() {
 	export FI_PROVIDER=verbs FI_VERBS_DGRAM_USE_NAME_SERVER=0 FI_VERBS_IFACE=lo
 }
 
-# compare_times FILE: a table of medians, from lines of "stock|work|regions|ns" and "ours|...".
+# compare_times FILE: a table of medians, from lines of "stock|work|regions|ns" and "ours|...". A
+# machine's speed drifts, so each ratio is that of a run of ours to the stock run just before it.
 compare_times() {
 	echo '| Work | Regions | Stock, ns | Ours, ns | Ours / stock |'
 	echo '|---|---|---|---|---|'
-	sort -t'|' -k4,4g "$1" | awk -F'|' '
-		function median(key) { return times[key, int((count[key] + 1) / 2)] }
-		{ row = $2 " | " $3; rows[row]; times[$1 row, ++count[$1 row]] = $4 }
+	awk -F'|' '
+		function add(key, value, at) {
+			for (at = ++count[key]; at > 1 && sorted[key, at - 1] > value; at--)
+				sorted[key, at] = sorted[key, at - 1]
+			sorted[key, at] = value
+		}
+		function median(key) { return sorted[key, int((count[key] + 1) / 2)] }
+		{ row = $2 " | " $3; add($1 row, $4 + 0) }
+		$1 == "stock" { latest[row] = $4 }
+		$1 == "ours" && row in latest { add("ratio" row, $4 / latest[row]) }
 		END {
-			for (row in rows) {
-				stock = median("stock" row)
-				ours = median("ours" row)
-				printf "| %s | %.1f | %.1f | %.3f |\n", row, stock, ours, ours / stock
-			}
-		}' | sort
+			for (row in latest)
+				printf "| %s | %.1f | %.1f | %.3f |\n", row, median("stock" row),
+					median("ours" row), median("ratio" row)
+		}' "$1" | sort
 }
 
 # need_component NAME

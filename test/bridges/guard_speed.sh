@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# A hit in UCX and in libfabric, stock and guarded: medians of ROUNDS (9) interleaved runs.
+# A hit in UCX and in libfabric, stock and guarded: medians of ROUNDS (15) interleaved runs.
 # shellcheck source=test/bridges/common.sh
 . "${top_srcdir:?}/test/bridges/common.sh"
 export LC_ALL=C OPAL_MEMHOOKS_REPORT=off UCX_TLS=self,tcp UCX_NET_DEVICES=lo
-rounds=${ROUNDS:-9}
+rounds=${ROUNDS:-15}
 [[ $rounds =~ ^[1-9][0-9]{0,2}$ ]] || fail "ROUNDS must be a number from 1 to 999"
 declare -A titles
 

@@ -13,6 +13,7 @@
 #define MAX_REGIONS 1000
 #define SAMPLE_NS 20e6
 #define BATCH 1024
+#define MAX_BATCHES 4096
 
 static size_t page, regions;
 static char *area;
@@ -42,18 +43,29 @@ static void release(unsigned *seed)
 	CHECK(madvise(buffer(MAX_REGIONS), page, MADV_DONTNEED) == 0);
 }
 
-static void *sample(void *arg)
+static int compare(const void *a, const void *b)
 {
-	struct worker *worker = arg;
-	unsigned seed = worker->seed;
-	double start = thread_time();
-	long calls = 0;
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
 
-	for (; thread_time() < start + SAMPLE_NS; calls += BATCH)
+/* The median batch, which leaves out those that began with caches cold from another process. */
+static void sample(struct worker *worker)
+{
+	static double times[MAX_BATCHES];
+	const double start = thread_time();
+	unsigned seed = worker->seed;
+	size_t batches = 0;
+
+	for (double then = start, now; then < start + SAMPLE_NS && batches < MAX_BATCHES;
+	     then = now) {
 		for (int i = 0; i < BATCH; i++)
 			worker->work(&seed);
-	worker->ns = (thread_time() - start) / (double)calls;
-	return NULL;
+		now = thread_time();
+		times[batches++] = now - then;
+	}
+	qsort(times, batches, sizeof(*times), compare);
+	worker->ns = times[batches / 2] / BATCH;
 }
 
 static void *keep_working(void *arg)

@@ -17,6 +17,9 @@ in_libfabric() {
 	run limited "$preload" "$fabric" no-extra "${safety[@]}" soak no-thread outside-libc
 	said 'bridge=libfabric .* events=[1-9].* hits=[1-9]'
 
+	protected FI_MR_CACHE_MONITOR=memhooks "$fabric" counted
+	said "guarded libfabric's cache, with 40 hits and 10 misses. That prevented at least 9 "
+
 	echo "In front of the host's monitor, which replaces libfabric's whatever the settings say."
 	run limited FABRIC_HOST=early "$fabric" untouched stale-soak
 	for when in early late; do
@@ -30,6 +33,13 @@ in_libfabric() {
 		protected "$off" OPAL_MEMHOOKS_REQUIRE=on "$fabric" never-caches
 		said 'cannot be stale'
 	done
+	# Stock, this caches only where the process may use userfaultfd.
+	if limited FI_MR_CACHE_MONITOR=userfaultfd "$fabric" never-caches >/dev/null 2>&1; then
+		protected FI_MR_CACHE_MONITOR=userfaultfd "$fabric" never-caches
+	else
+		protected FI_MR_CACHE_MONITOR=userfaultfd "$fabric" bridged counted
+		silent_on 'prevented|NOT'
+	fi
 	protected OMH_MEMORY=none FI_MR_CACHE_MONITOR=memhooks "$fabric" stock
 	said "NOT protected: libfabric's cache is not guarded: OMH_MEMORY turns"
 	run limited OMH_MEMORY=interpose "$preload" "$fabric" lose never-caches
@@ -51,6 +61,8 @@ by_call() {
 
 if use_peer ompi5; then
 	in_libfabric "$peer" 2.6
+	# This build knows the name and lacks the monitor, so it has no cache.
+	protected FI_MR_CACHE_MONITOR=kdreg2 "$fabric" never-caches
 fi
 in_libfabric '' "$(pkg-config --modversion libfabric)"
 

@@ -16,12 +16,14 @@ in_ucx() {
 	silent_on opal_memhooks:
 	run limited "$preload" "$rcache" "${fed[@]}" no-extra crowded truncated soak outside-libc
 	said 'bridge=ucx .* events=[1-9].* hits=[1-9]'
+	protected "$rcache" counted
+	said 'with 40 hits and 10 misses'
 }
 
 through_libucp() {
 	build_for_ucx ucp "$1" "$here"/{scenarios,fake_component,ucp}.c -DFAKE_SEES_TOO_LITTLE
 	protected "$scratch/ucp" counted
-	said "guarded UCX's cache, with 40 hits and 10 misses"
+	said "guarded UCX's cache, with 40 hits and 10 misses. That prevented at least 9 "
 	protected UCX_RCACHE_ENABLE=n "$scratch/ucp" counted
 	silent_on 'guarded|NOT'
 	echo "Where nothing can be proved fresh, UCP goes without a cache, unless one is demanded."

@@ -8,26 +8,47 @@
 /* A process that is killed loses at most this many hits a thread. */
 #define REPORT_EVERY 4096
 
+struct omh_guard omh_guards[OMH_RUNTIMES];
 OMH_TLS struct omh_guard_tally omh_guard_tallies[OMH_RUNTIMES];
 static _Atomic uint64_t releases[OMH_RUNTIMES];
 static atomic_bool has_counted[OMH_RUNTIMES];
 static pthread_key_t thread_end;
 
-int omh_guard_open(struct omh_watcher **watcher)
+/* The parent's registrations are stale in the child, and no hook says so. */
+static void doubt_all(void)
 {
+	for (enum omh_runtime runtime = 0; runtime < OMH_RUNTIMES; runtime++)
+		omh_guards[runtime].exceptions++;
+}
+
+static void prepare_for_fork(void)
+{
+	if (pthread_atfork(NULL, NULL, doubt_all) != 0)
+		doubt_all();
+}
+
+int omh_guard_open(enum omh_runtime runtime)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct omh_guard *guard = &omh_guards[runtime];
 	int error = omh_bridge_init();
 
 	if (error)
 		return error;
-	error = omh_watcher_create(watcher);
-	if (error)
+	error = omh_watcher_create(&guard->watcher);
+	if (error) {
 		omh_finalize();
-	return error;
+		return error;
+	}
+	guard->signs = omh_watcher_signs(guard->watcher);
+	pthread_once(&once, prepare_for_fork);
+	return 0;
 }
 
-void omh_guard_close(struct omh_watcher *watcher)
+void omh_guard_close(enum omh_runtime runtime)
 {
-	omh_watcher_destroy(watcher);
+	omh_watcher_destroy(omh_guards[runtime].watcher);
+	omh_guards[runtime].watcher = NULL;
 	omh_finalize();
 }
 

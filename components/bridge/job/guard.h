@@ -8,9 +8,28 @@
 #include "private.h"
 #include "report.h"
 
-/* omh_init, and a watcher. Fails if no memory component is on, or a setting is wrong. */
-int omh_guard_open(struct omh_watcher **watcher);
-void omh_guard_close(struct omh_watcher *watcher);
+/* One for each runtime, on a cache line that hits only read. */
+struct omh_guard {
+	_Alignas(64) struct omh_watcher *watcher;
+	struct omh_watcher_signs signs;
+	/* How many registrations need a check of their own: those of shared memory, or with no
+	 * watch. Each is counted before it can be hit. */
+	_Atomic size_t exceptions;
+};
+extern struct omh_guard omh_guards[OMH_RUNTIMES] __attribute__((visibility("hidden")));
+
+/* omh_init, and the watcher. Fails if no memory component is on, or a setting is wrong. */
+int omh_guard_open(enum omh_runtime runtime);
+void omh_guard_close(enum omh_runtime runtime);
+
+/*
+ * Whether every registration is fresh, as is usual. A hit then need not find its own watch, which
+ * would cost it two cache misses. A release that begins after this is one that races with the use.
+ */
+static inline bool omh_guard_is_quiet(const struct omh_guard *guard)
+{
+	return !(*guard->signs.doubts | *guard->signs.settling | guard->exceptions);
+}
 
 /* False if nothing that this process registers could ever be proved fresh. */
 bool omh_guard_can_cache(void);

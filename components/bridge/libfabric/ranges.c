@@ -17,6 +17,7 @@
 #define MAX_UNHEARD 65536
 #define MAX_RANGES (4 * MAX_UNHEARD)
 #define BUCKET_BITS 14
+#define GUARD (omh_guards[OMH_RUNTIME_LIBFABRIC])
 
 struct pages {
 	uintptr_t start, end;
@@ -38,6 +39,7 @@ struct range {
 	uintptr_t first, last; /* the bytes of its entries: a sweep spares their neighbours */
 	size_t entries;	       /* at most this many rely on it */
 	enum state state;
+	bool is_shared;
 	TAILQ_ENTRY(range) link;
 };
 
@@ -56,7 +58,6 @@ static struct {
 	void (*notify)(const void *addr, size_t length);
 	bool hears_of_drops, sweeps_alone;
 } setup;
-static struct omh_watcher *watcher;
 static uintptr_t page_mask;
 /* The order is sweeping, libfabric's lock, then lock, which guards the lists and the states. */
 static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
@@ -104,6 +105,15 @@ static void move(struct range *range, enum state state)
 	TAILQ_INSERT_TAIL(&table->lists[state], range, link);
 }
 
+static void unwatch(struct range *range)
+{
+	if (!range->watch)
+		return;
+	omh_watch_remove(GUARD.watcher, range->watch);
+	range->watch = NULL;
+	GUARD.exceptions -= range->is_shared;
+}
+
 /* ---- The sweep ---- */
 
 /* By address, because the range may have been forgotten, and watched anew, meanwhile. */
@@ -123,7 +133,7 @@ static void sweep_locked(void)
 {
 	struct range *range;
 
-	omh_watcher_deliver(watcher, released);
+	omh_watcher_deliver(GUARD.watcher, released);
 	pthread_mutex_lock(&lock);
 	while ((range = TAILQ_FIRST(&table->lists[DUE]))) {
 		move(range, BEING_SWEPT);
@@ -131,8 +141,7 @@ static void sweep_locked(void)
 		setup.notify((const void *)range->first, range->last + 1 - range->first);
 		pthread_mutex_lock(&lock);
 		/* With no entry left, no hit can be reading it. */
-		omh_watch_remove(watcher, range->watch);
-		range->watch = NULL;
+		unwatch(range);
 		move(range, EMPTY);
 	}
 	pthread_mutex_unlock(&lock);
@@ -165,14 +174,14 @@ static void discard_prepared(void *unused)
 	(void)unused;
 	omh_miss_end(&miss);
 	if (prepared.watch)
-		omh_watch_remove(watcher, prepared.watch);
+		omh_watch_remove(GUARD.watcher, prepared.watch);
 	prepared = (struct prepared){ 0 };
 }
 
 static void watch_now(const void *addr, size_t length)
 {
 	prepared.pages = pages_of(addr, length);
-	prepared.error = omh_watch_add(watcher, addr, length, NULL, &prepared.watch);
+	prepared.error = omh_watch_add(GUARD.watcher, addr, length, NULL, &prepared.watch);
 	if (prepared.error)
 		prepared.watch = NULL;
 	if (prepared.error == -ENOSPC)
@@ -198,8 +207,7 @@ static void forget_empty_ranges(void)
 
 	while ((range = TAILQ_FIRST(&table->lists[EMPTY]))) {
 		*link_to(range->pages) = range->next_in_bucket;
-		if (range->watch)
-			omh_watch_remove(watcher, range->watch);
+		unwatch(range);
 		move(range, UNUSED);
 		table->count--;
 	}
@@ -220,6 +228,8 @@ static struct range *new_range(struct range **link)
 	else
 		return NULL;
 	*range = (struct range){ prepared.pages, prepared.watch, .first = UINTPTR_MAX };
+	range->is_shared = omh_watch_is_shared(range->watch);
+	GUARD.exceptions += range->is_shared;
 	prepared.watch = NULL;
 	TAILQ_INSERT_TAIL(&table->lists[WATCHED], range, link);
 	table->count++;
@@ -309,10 +319,12 @@ static __attribute__((noinline, cold)) bool refuse(struct range *range)
 
 bool omh_ranges_valid(const void *addr, size_t length)
 {
-	struct range *range = *link_to(pages_of(addr, length));
+	if (!omh_guard_is_quiet(&GUARD)) {
+		struct range *range = *link_to(pages_of(addr, length));
 
-	if (!range || omh_watch_check(range->watch) != 0)
-		return refuse(range);
+		if (!range || omh_watch_check(range->watch) != 0)
+			return refuse(range);
+	}
 	omh_guard_count_hit(OMH_RUNTIME_LIBFABRIC);
 	return true;
 }
@@ -321,7 +333,7 @@ bool omh_ranges_valid(const void *addr, size_t length)
 
 int omh_ranges_open(void (*notify)(const void *addr, size_t length), uint32_t version)
 {
-	int error = omh_guard_open(&watcher);
+	int error = omh_guard_open(OMH_RUNTIME_LIBFABRIC);
 
 	if (error)
 		return error;
@@ -330,7 +342,7 @@ int omh_ranges_open(void (*notify)(const void *addr, size_t length), uint32_t ve
 	if (table == MAP_FAILED || pthread_key_create(&thread_end, discard_prepared) != 0) {
 		if (table != MAP_FAILED)
 			munmap(table, sizeof(*table));
-		omh_guard_close(watcher);
+		omh_guard_close(OMH_RUNTIME_LIBFABRIC);
 		return omh_set_error(-ENOMEM, "out of memory");
 	}
 	for (enum state state = 0; state < STATES; state++)
@@ -346,5 +358,5 @@ void omh_ranges_close(void)
 {
 	pthread_key_delete(thread_end);
 	munmap(table, sizeof(*table));
-	omh_guard_close(watcher);
+	omh_guard_close(OMH_RUNTIME_LIBFABRIC);
 }

@@ -33,14 +33,16 @@ PRELOAD_ALIASES += libopal_memhooks_ucx_preload.so
 endif
 if BUILD_LIBFABRIC_BRIDGE
 libopal_memhooks_protect_la_SOURCES += components/bridge/preload/libfabric.c
-libopal_memhooks_protect_la_CFLAGS += -DWITH_LIBFABRIC_DOORS
 PRELOAD_ALIASES += libopal_memhooks_libfabric_preload.so
+else
+libopal_memhooks_protect_la_CFLAGS += -DWITHOUT_LIBFABRIC_DOORS
 endif
 if BUILD_VERBS_BRIDGE
 libopal_memhooks_protect_la_SOURCES += components/bridge/preload/verbs.c \
 	components/bridge/preload/verbs_caller.c components/bridge/preload/verbs_caller.h
-libopal_memhooks_protect_la_CFLAGS += -DWITH_VERBS_DOORS
 PRELOAD_ALIASES += libopal_memhooks_verbs_preload.so
+else
+libopal_memhooks_protect_la_CFLAGS += -DWITHOUT_VERBS_DOORS
 endif
 endif
 endif

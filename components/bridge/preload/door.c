@@ -37,9 +37,10 @@ static void *load_bridge(void)
 	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	error = library ? NULL : dlerror();
 	if (error && !atomic_flag_test_and_set(&has_error))
-		snprintf(load_error, sizeof(load_error),
-			 "%.200s (in a container, mount all of our lib folder, built for its glibc)",
-			 error);
+		snprintf(
+			load_error, sizeof(load_error),
+			"%.200s (in a container, mount all of our lib folder, built for its glibc)",
+			error);
 	return library ? library : &absent;
 }
 
@@ -149,7 +150,7 @@ static void remember(struct door *door, const void *caller, void *next)
 	}
 }
 
-static __attribute__((noinline)) void *look_up(struct door *door, const void *caller)
+void *door_find_next(struct door *door, const void *caller)
 {
 	const int saved_errno = errno;
 	void *global = find_in(RTLD_NEXT, door);
@@ -163,12 +164,4 @@ static __attribute__((noinline)) void *look_up(struct door *door, const void *ca
 		remember(door, caller, next);
 	leave_no_trace(saved_errno);
 	return next;
-}
-
-void *door_find_next(struct door *door, const void *caller)
-{
-	for (size_t i = 0; i < DOOR_CALLERS; i++)
-		if (door->callers[i].caller == caller)
-			return door->callers[i].next;
-	return look_up(door, caller);
 }

@@ -40,6 +40,19 @@ struct door {
 
 void *door_find_next(struct door *door, const void *caller);
 
+/* door_next, if that has been asked before for this caller. It calls nothing. */
+static inline void *door_known_next(struct door *door, const void *caller)
+{
+	void *next = atomic_load_explicit(&door->global, memory_order_relaxed);
+
+	if (__builtin_expect(next != NULL, 1))
+		return next;
+	for (size_t i = 0; i < DOOR_CALLERS; i++)
+		if (door->callers[i].caller == caller)
+			return door->callers[i].next;
+	return NULL;
+}
+
 /*
  * The function that the code at caller would have called without us: that of a later preload, or of
  * its own copy of the runtime, however privately that was loaded. It stays loaded. NULL if there is
@@ -47,7 +60,7 @@ void *door_find_next(struct door *door, const void *caller);
  */
 static inline void *door_next(struct door *door, const void *caller)
 {
-	void *next = atomic_load_explicit(&door->global, memory_order_relaxed);
+	void *next = door_known_next(door, caller);
 
 	return next ? next : door_find_next(door, caller);
 }

@@ -10,10 +10,10 @@
 
 #define FABRIC_DOOR(function, symbol_version)                                                      \
 	{                                                                                          \
-		.library = "libfabric", .name = #function, .version = symbol_version               \
+		.library = "libfabric", .name = #function, .version = (symbol_version)             \
 	}
 
-#ifdef WITH_VERBS_DOORS
+#ifndef WITHOUT_VERBS_DOORS
 #define HAS_VERBS_DOORS true
 #else
 #define HAS_VERBS_DOORS false

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#ifdef WITH_LIBFABRIC_DOORS
+#ifndef WITHOUT_LIBFABRIC_DOORS
 /* Before each registration. libfabric's guard takes its watch here. */
 void door_before_pinning(const void *addr, size_t length);
 /* False if libfabric is reached past our doors, as through dlsym, so its cache has no guard. */

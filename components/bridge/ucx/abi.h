@@ -65,27 +65,15 @@ static inline struct ucx_params_tail *ucx_tail_of(const struct ucx_params *param
 /* After the parameters come a lock and the page table, which so starts within this many bytes. */
 #define UCX_TABLE_REACH 160
 
-/*
- * The arguments of ucs_rcache_get. The words are prot, arg and region_p in the old layout, and have
- * the alignment before them in the new. One more is passed on for a later version's sake.
- */
-struct ucx_get {
-	void *rcache, *addr;
-	size_t length;
-	void *words[5];
-};
-
 typedef ucx_status ucx_create_fn(const struct ucx_params *params, const char *name, void *stats,
 				 void **rcache);
 typedef void ucx_destroy_fn(void *rcache);
+/*
+ * After the range come prot, arg and region_p in the old layout. The new has the alignment before
+ * them. The last is no argument of any known version, and is passed on for a later one's sake.
+ */
 typedef ucx_status ucx_get_fn(void *rcache, void *addr, size_t length, void *a, void *b, void *c,
 			      void *d, void *e);
 typedef struct ucx_region *ucx_lookup_fn(const void *table, uintptr_t address);
-
-static inline ucx_status ucx_call_get(ucx_get_fn *get, const struct ucx_get *call)
-{
-	return get(call->rcache, call->addr, call->length, call->words[0], call->words[1],
-		   call->words[2], call->words[3], call->words[4]);
-}
 
 #endif

@@ -132,8 +132,23 @@ static bool is_useless(const char *name)
 	       !omh_guard_can_cache() && !has_gpu_runtime() && !is_cache_demanded();
 }
 
-ucx_status omh_bridge_ucx_create(ucx_create_fn *next, const struct ucx_params *params,
-				 const char *name, void *stats, void **rcache)
+static void open_doors(ucx_create_fn *create, struct ucx_handlers *handlers)
+{
+	const void *get = ucs_symbol(create, "ucs_rcache_get");
+	const ElfW(Sym) *symbol = NULL;
+
+#ifdef __GLIBC__
+	dladdr1(get, &(Dl_info){ 0 }, (void **)&symbol, RTLD_DL_SYMENT);
+#endif
+	if (symbol && !handlers->get_size) {
+		handlers->get_start = (uintptr_t)get;
+		handlers->get_size = symbol->st_size;
+	}
+	omh_ucx_set_handlers(handlers);
+}
+
+ucx_status omh_bridge_ucx_create(const struct ucx_params *params, const char *name, void *stats,
+				 void **rcache, ucx_create_fn *next, struct ucx_handlers *handlers)
 {
 	unsigned minor;
 	int error = check_version(&minor);
@@ -154,6 +169,7 @@ ucx_status omh_bridge_ucx_create(ucx_create_fn *next, const struct ucx_params *p
 		omh_report_unprotected(OMH_RUNTIME_UCX, "UCX's cache is not guarded",
 				       omh_last_error());
 	} else {
+		open_doors(next, handlers);
 		omh_report_seen(OMH_RUNTIME_UCX, OMH_SEEN_GUARDED);
 	}
 	return UCX_OK;

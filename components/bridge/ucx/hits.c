@@ -4,7 +4,8 @@
  *
  * There are two ways to a hit. ucs_rcache_get is one: a stale region is invalidated there, and the
  * get made again. libucp's inlined hit is the other, and still calls ucs_pgtable_lookup: a stale
- * region is hidden there, which sends libucp on to ucs_rcache_get.
+ * region is hidden there, which sends libucp on to ucs_rcache_get. While the guard is quiet, the
+ * doors of those two let hits through by themselves.
  */
 #include "hits.h"
 
@@ -13,43 +14,34 @@
 #include <stdlib.h>
 
 #include "components/bridge/job/guard.h"
-#include "ucx.h"
 #include "watches.h"
 
-#define SLOW __attribute__((noinline, cold))
+#define GUARD (omh_guards[OMH_RUNTIME_UCX])
 
 /* Reused but never freed, since hits on other caches walk the list with no lock. */
 struct guard {
 	void *_Atomic rcache; /* NULL while it guards none */
 	struct guard *next;
 	size_t trailer_offset;
-	size_t region_word; /* which of a get's words says where the region goes */
 	struct ucx_ops ours;
 	const struct ucx_ops *theirs;
 	struct omh_ucx_functions functions;
-	bool is_inner, is_taken;
+	bool is_old, is_inner, is_taken;
 };
 
-/* Ours, behind each region. UCX zeroes it. With no watch, a region serves one get. */
+/* Ours, behind each region. With no watch, a region serves one get. */
 struct trailer {
-	struct omh_watch *watch; /* that of shared, a load nearer */
-	enum kind {
-		UNPROVED,
-		WATCHED,
-		WATCHED_BY_PAGE, /* a check takes time for each page */
-		DEVICE,		 /* a GPU's memory, which is left to UCX */
-	} kind;
-	struct omh_ucx_watch *shared;
+	struct omh_ucx_watch *watch;
 };
+
+/* Stands for the watch on a GPU's memory, which is left to UCX. */
+static struct omh_ucx_watch device;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct guard *_Atomic guards;
 
-static OMH_TLS struct {
-	const void *getting;		  /* the cache whose ucs_rcache_get this thread is in */
-	const struct ucx_region *made;	  /* by that get */
-	uintptr_t last_hit, last_hit_end; /* of the inlined kind */
-} thread;
+static OMH_TLS const struct ucx_region *made; /* by this thread's latest get */
+static OMH_TLS struct ucx_thread *this_thread;
 
 /* The guard of the cache that is at inside, or whose page table is. */
 static inline struct guard *guard_at(const void *inside)
@@ -82,27 +74,56 @@ static int64_t pinned_by(const struct guard *guard, const struct ucx_region *reg
 	return guard->is_inner ? 0 : (int64_t)(region->end - region->start);
 }
 
+static void take_back_hits(struct ucx_thread *thread, const struct ucx_region *region)
+{
+	uint32_t *hits = &thread->tally->hits;
+
+	*hits -= *hits && thread->get_is_counted;
+	/* The inlined hit found a region that was too short for it. */
+	*hits -= *hits && region->start <= thread->last_hit && thread->last_hit_end < region->end;
+	thread->get_is_counted = false;
+	thread->last_hit = 0;
+}
+
+static bool is_exception(const struct trailer *trailer)
+{
+	return !trailer->watch || trailer->watch->is_by_page;
+}
+
+static void watch(struct trailer *trailer, const struct ucx_region *region)
+{
+	const int error = omh_ucx_watch_take(region, &trailer->watch);
+
+	if (error)
+		trailer->watch = error == -ENODEV ? &device : NULL;
+	if (is_exception(trailer))
+		GUARD.exceptions++;
+}
+
+static void unwatch(struct trailer *trailer)
+{
+	if (is_exception(trailer))
+		GUARD.exceptions--;
+	if (trailer->watch && trailer->watch != &device)
+		omh_ucx_watch_drop(trailer->watch);
+	trailer->watch = NULL;
+}
+
 static ucx_status mem_reg(void *context, void *rcache, void *arg, struct ucx_region *region,
 			  uint16_t flags)
 {
 	const struct guard *guard = guard_of(rcache);
-	struct omh_ucx_watch *shared;
-	const int error = omh_ucx_watch_take(region, &shared);
-	const ucx_status status = guard->theirs->mem_reg(context, rcache, arg, region, flags);
+	ucx_status status;
 
+	if (this_thread)
+		take_back_hits(this_thread, region);
+	watch(trailer_of(guard, region), region);
+	status = guard->theirs->mem_reg(context, rcache, arg, region, flags);
 	if (status != UCX_OK) {
-		if (!error)
-			omh_ucx_watch_drop(shared);
+		unwatch(trailer_of(guard, region));
 		return status;
 	}
-	if (!error)
-		*trailer_of(guard, region) = (struct trailer){
-			shared->watch,
-			omh_watch_is_shared(shared->watch) ? WATCHED_BY_PAGE : WATCHED, shared
-		};
-	else if (error == -ENODEV)
-		trailer_of(guard, region)->kind = DEVICE;
-	thread.made = region;
+	made = region;
 	omh_guard_count(
 		OMH_RUNTIME_UCX,
 		(struct omh_counts){ .misses = 1, .pinned_bytes = pinned_by(guard, region) });
@@ -112,13 +133,11 @@ static ucx_status mem_reg(void *context, void *rcache, void *arg, struct ucx_reg
 static void mem_dereg(void *context, void *rcache, struct ucx_region *region)
 {
 	const struct guard *guard = guard_of(rcache);
-	struct omh_ucx_watch *shared = trailer_of(guard, region)->shared;
 
-	omh_guard_count(OMH_RUNTIME_UCX,
-			(struct omh_counts){ .pinned_bytes = -pinned_by(guard, region) });
+	omh_report_counts(OMH_RUNTIME_UCX,
+			  &(struct omh_counts){ .pinned_bytes = -pinned_by(guard, region) });
 	guard->theirs->mem_dereg(context, rcache, region);
-	if (shared)
-		omh_ucx_watch_drop(shared);
+	unwatch(trailer_of(guard, region));
 }
 
 static void third_operation(void *context, void *rcache, void *a, void *b, size_t c)
@@ -133,36 +152,36 @@ static void fourth_operation(void *context, void *rcache, void *a, void *b, size
 
 /* ---- Hits ---- */
 
-struct ucx_region *omh_bridge_ucx_found(const void *table, uintptr_t address,
-					struct ucx_region *region)
+static void know(struct ucx_thread *thread)
 {
-	const struct trailer *trailer;
-	const struct guard *guard;
-
-	/* The get checks what it is given. */
-	if ((uintptr_t)table - (uintptr_t)thread.getting < UCX_TABLE_REACH)
-		return region;
-	guard = guard_at(table);
-	if (!guard)
-		return region;
-	trailer = trailer_of(guard, region);
-	/* The get knows the length, and so which pages to check. */
-	if (trailer->kind == WATCHED ? omh_watch_check(trailer->watch) != 0
-				     : trailer->kind != DEVICE)
-		return NULL;
-	thread.last_hit = address;
-	thread.last_hit_end = region->end;
-	omh_guard_count_hit(OMH_RUNTIME_UCX);
-	return region;
+	thread->guard = &GUARD;
+	thread->tally = &omh_guard_tallies[OMH_RUNTIME_UCX];
+	this_thread = thread;
 }
 
-/* The inlined hit has just found a region that was too short for it. */
-static SLOW void take_back_hit(void)
+static bool is_fresh(const struct trailer *trailer, const void *addr, size_t length)
 {
-	struct omh_guard_tally *tally = &omh_guard_tallies[OMH_RUNTIME_UCX];
+	return trailer->watch == &device ||
+	       (trailer->watch && omh_watch_check_part(trailer->watch->watch, addr, length) == 0);
+}
 
-	tally->hits -= tally->hits != 0;
-	thread.last_hit = 0;
+static struct ucx_region *found(const void *table, uintptr_t address, struct ucx_region *region,
+				struct ucx_thread *thread)
+{
+	const struct guard *guard = guard_at(table);
+
+	if (!guard)
+		return region;
+	know(thread);
+	thread->table = table;
+	/* Only the get knows the length, and so which pages of shared memory to check. */
+	if (is_exception(trailer_of(guard, region)) ||
+	    !is_fresh(trailer_of(guard, region), (const void *)address, 1))
+		return NULL;
+	thread->last_hit = address;
+	thread->last_hit_end = region->end;
+	omh_guard_count_hit(OMH_RUNTIME_UCX);
+	return region;
 }
 
 static void do_nothing(void *arg)
@@ -170,7 +189,7 @@ static void do_nothing(void *arg)
 	(void)arg;
 }
 
-static SLOW void refuse(const struct guard *guard, void *rcache, struct ucx_region *region)
+static void refuse(const struct guard *guard, void *rcache, struct ucx_region *region)
 {
 	if (trailer_of(guard, region)->watch)
 		omh_guard_count_release(OMH_RUNTIME_UCX);
@@ -178,42 +197,30 @@ static SLOW void refuse(const struct guard *guard, void *rcache, struct ucx_regi
 	guard->functions.put(rcache, region);
 }
 
-static inline bool is_fresh(const struct trailer *trailer, const struct ucx_get *call)
+static ucx_status get(void *rcache, void *addr, size_t length, void *a, void *b, void *c, void *d,
+		      struct ucx_thread *thread)
 {
-	return trailer->watch ? omh_watch_check_part(trailer->watch, call->addr, call->length) == 0
-			      : trailer->kind == DEVICE;
-}
-
-ucx_status omh_bridge_ucx_get(ucx_get_fn *next, const struct ucx_get *call)
-{
-	const struct guard *guard = guard_at(call->rcache);
-	const void *const outer = thread.getting;
-	ucx_status status;
+	const struct guard *guard = guard_at(rcache);
+	ucx_get_fn *const next = thread->next_get;
+	struct ucx_region *const *region;
 
 	if (!guard)
-		return ucx_call_get(next, call);
-	if ((uintptr_t)call->addr == thread.last_hit &&
-	    call->length > thread.last_hit_end - thread.last_hit)
-		take_back_hit();
-	thread.getting = call->rcache;
+		return next(rcache, addr, length, a, b, c, d, NULL);
+	region = guard->is_old ? c : d;
+	know(thread);
+	thread->rcache = rcache;
+	thread->get_is_counted = true;
+	omh_guard_count_hit(OMH_RUNTIME_UCX);
 	for (;;) {
-		struct ucx_region *region;
+		ucx_status status;
 
-		thread.made = NULL;
-		status = ucx_call_get(next, call);
-		if (status != UCX_OK)
-			break;
-		region = *(struct ucx_region **)call->words[guard->region_word];
-		if (region == thread.made)
-			break;
-		if (is_fresh(trailer_of(guard, region), call)) {
-			omh_guard_count_hit(OMH_RUNTIME_UCX);
-			break;
-		}
-		refuse(guard, call->rcache, region);
+		made = NULL;
+		status = next(rcache, addr, length, a, b, c, d, NULL);
+		if (status != UCX_OK || *region == made ||
+		    is_fresh(trailer_of(guard, *region), addr, length))
+			return status;
+		refuse(guard, rcache, *region);
 	}
-	thread.getting = outer;
-	return status;
 }
 
 /* ---- Life cycle ---- */
@@ -245,7 +252,7 @@ int omh_ucx_guard(void *rcache, const struct omh_ucx_functions *functions, bool 
 	if (!guard)
 		return omh_set_error(-ENOMEM, "out of memory");
 	guard->trailer_offset = (params->region_size + sizeof(void *) - 1) & -sizeof(void *);
-	guard->region_word = ucx_is_old(params) ? 2 : 3;
+	guard->is_old = ucx_is_old(params);
 	guard->ours = (struct ucx_ops){ mem_reg, mem_dereg, { third_operation, fourth_operation } };
 	guard->theirs = tail->ops;
 	guard->functions = *functions;
@@ -257,7 +264,7 @@ int omh_ucx_guard(void *rcache, const struct omh_ucx_functions *functions, bool 
 	return 0;
 }
 
-void omh_bridge_ucx_destroy(ucx_destroy_fn *next, void *rcache)
+static void destroy(void *rcache, ucx_destroy_fn *next)
 {
 	struct guard *guard = guard_at(rcache);
 
@@ -267,7 +274,15 @@ void omh_bridge_ucx_destroy(ucx_destroy_fn *next, void *rcache)
 	next(rcache);
 	if (!guard)
 		return;
+	omh_guard_count(OMH_RUNTIME_UCX, (struct omh_counts){ 0 });
 	pthread_mutex_lock(&lock);
 	guard->is_taken = false;
 	pthread_mutex_unlock(&lock);
+}
+
+void omh_ucx_set_handlers(struct ucx_handlers *handlers)
+{
+	handlers->destroy = destroy;
+	handlers->get = get;
+	handlers->found = found;
 }

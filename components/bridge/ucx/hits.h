@@ -2,7 +2,7 @@
 #ifndef OMH_BRIDGE_UCX_HITS_H
 #define OMH_BRIDGE_UCX_HITS_H
 
-#include "abi.h"
+#include "ucx.h"
 
 /* The functions of the cache's own libucs with which a region is dropped. */
 struct omh_ucx_functions {
@@ -16,5 +16,7 @@ struct omh_ucx_functions {
  * same registrations, and counts for both. After a failure the cache is as it was.
  */
 int omh_ucx_guard(void *rcache, const struct omh_ucx_functions *functions, bool is_inner);
+/* Fills in the three functions. */
+void omh_ucx_set_handlers(struct ucx_handlers *handlers);
 
 #endif

@@ -9,20 +9,19 @@
 
 #include "components/bridge/job/guard.h"
 
+#define WATCHER (omh_guards[OMH_RUNTIME_UCX].watcher)
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct omh_watcher *_Atomic watcher;
 static void *tree;
 
 int omh_ucx_watches_open(void)
 {
-	struct omh_watcher *ours, *none = NULL;
+	static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 	int error;
 
-	if (watcher)
-		return 0;
-	error = omh_guard_open(&ours);
-	if (!error && !atomic_compare_exchange_strong(&watcher, &none, ours))
-		omh_guard_close(ours);
+	pthread_mutex_lock(&opening);
+	error = WATCHER ? 0 : omh_guard_open(OMH_RUNTIME_UCX);
+	pthread_mutex_unlock(&opening);
 	return error;
 }
 
@@ -81,15 +80,16 @@ int omh_ucx_watch_take(const struct ucx_region *region, struct omh_ucx_watch **t
 	*taken = join(&pages);
 	if (*taken)
 		return 0;
-	error = omh_watch_add(watcher, (const void *)region->start, region->end - region->start,
+	error = omh_watch_add(WATCHER, (const void *)region->start, region->end - region->start,
 			      NULL, &pages.watch);
 	if (error)
 		return error;
 	*taken = malloc(sizeof(pages));
 	if (!*taken) {
-		omh_watch_remove(watcher, pages.watch);
+		omh_watch_remove(WATCHER, pages.watch);
 		return -ENOMEM;
 	}
+	pages.is_by_page = omh_watch_is_shared(pages.watch);
 	**taken = pages;
 	offer(*taken);
 	return 0;
@@ -105,7 +105,7 @@ void omh_ucx_watch_drop(struct omh_ucx_watch *shared)
 		unlist(shared);
 	pthread_mutex_unlock(&lock);
 	if (is_last) {
-		omh_watch_remove(watcher, shared->watch);
+		omh_watch_remove(WATCHER, shared->watch);
 		free(shared);
 	}
 }

@@ -13,6 +13,7 @@ struct omh_ucx_watch {
 	uintptr_t start, end;
 	size_t users;
 	bool is_listed;
+	bool is_by_page; /* shared memory, whose check takes time for each page */
 };
 
 /* Before any other. A repeat does nothing. */
