@@ -2,6 +2,7 @@ if BUILD_PATCHER
 dist_man_MANS += components/memory/patcher/opal_memhooks_patcher.7
 libopal_memhooks_la_SOURCES += \
 	components/memory/patcher/code.h components/memory/patcher/patcher.c \
+	components/memory/patcher/cover.c components/memory/patcher/cover.h \
 	components/memory/patcher/deadline.c components/memory/patcher/deadline.h \
 	components/memory/patcher/entries.c components/memory/patcher/entries.h \
 	components/memory/patcher/loading.c components/memory/patcher/loading.h \

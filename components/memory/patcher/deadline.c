@@ -4,26 +4,33 @@
  */
 #include "deadline.h"
 
+#include <fcntl.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 
+#include "private.h"
+
 /* The rest of 200 ms is for the step that overruns, and for objects too small to time. */
-#define LIMIT_NS INT64_C(150000000)
+#define LIMIT_NS INT64_C(160000000)
 #define MOST_BYTES_PER_NS 8
 #define STEP ((size_t)256 << 10)
-/* Nor must a cold page cache decide it for a small process, so these are read at any speed. */
-#define PATIENT_WORK ((size_t)16 << 20)
+/* This much is read however slow the disk, and that much searched however slow the processor. A
+ * real one takes 30 ms, but an emulated one should reach the same level. */
+#define WORK_ON_ANY_DISK ((size_t)16 << 20)
+#define WORK_ON_ANY_PROCESSOR ((size_t)128 << 20)
 
-struct sample {
-	int64_t elapsed, running;
-	long reads;
+struct times {
+	int64_t running, waiting;
 };
 
-static int64_t spent;
+static struct times spent, last;
 static size_t total_work, untimed_work;
-static struct sample last;
-static bool is_timing;
+static long last_reads;
+static bool is_timing, has_read_disk, counts_waits;
 
 static int64_t read_clock(clockid_t clock)
 {
@@ -33,37 +40,70 @@ static int64_t read_clock(clockid_t clock)
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static void take_sample(void)
+/* How long this thread has waited for a processor, or 0 if the kernel does not say. */
+static int64_t read_time_queued(void)
+{
+	const long fd = omh_syscall(SYS_openat, 0, (uintptr_t) "/proc/thread-self/schedstat",
+				    O_RDONLY | O_CLOEXEC, 0, 0, 0);
+	char text[64] = "";
+
+	if (fd < 0)
+		return 0;
+	omh_syscall(SYS_read, (uintptr_t)fd, (uintptr_t)text, sizeof(text) - 1, 0, 0, 0);
+	omh_syscall(SYS_close, (uintptr_t)fd, 0, 0, 0, 0, 0);
+	return strtoll(text + strcspn(text, " "), NULL, 10);
+}
+
+static long count_reads(void)
 {
 	struct rusage usage = { .ru_majflt = 0 };
 
 	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_majflt + usage.ru_inblock;
+}
 
-	const struct sample now = { read_clock(CLOCK_MONOTONIC),
-				    read_clock(CLOCK_THREAD_CPUTIME_ID),
-				    usage.ru_majflt + usage.ru_inblock };
+static void take_sample(void)
+{
+	const long reads = count_reads();
+	const bool counted_waits = counts_waits;
+	struct times now = { read_clock(CLOCK_THREAD_CPUTIME_ID), 0 };
 
+	has_read_disk |= is_timing && reads != last_reads;
+	counts_waits = has_read_disk && total_work > WORK_ON_ANY_DISK;
+	if (counts_waits)
+		now.waiting = read_clock(CLOCK_MONOTONIC) - now.running - read_time_queued();
 	if (is_timing)
-		spent += now.reads != last.reads && total_work > PATIENT_WORK
-				 ? now.elapsed - last.elapsed
-				 : now.running - last.running;
+		spent.running += now.running - last.running;
+	if (is_timing && counted_waits)
+		spent.waiting += now.waiting - last.waiting;
 	last = now;
+	last_reads = reads;
 	is_timing = true;
 	untimed_work = 0;
 }
 
+static int64_t time_left(void)
+{
+	return LIMIT_NS - spent.waiting - (total_work > WORK_ON_ANY_PROCESSOR ? spent.running : 0);
+}
+
+bool omh_deadline_has_read_disk(void)
+{
+	return has_read_disk;
+}
+
 void omh_deadline_reset(void)
 {
-	spent = 0;
+	spent = (struct times){ 0, 0 };
 	total_work = 0;
+	has_read_disk = counts_waits = false;
 }
 
 bool omh_deadline_begin(size_t work)
 {
 	is_timing = false;
 	untimed_work = 0;
-	return work < STEP ||
-	       (spent < LIMIT_NS && work / MOST_BYTES_PER_NS < (size_t)(LIMIT_NS - spent));
+	return work < STEP || (time_left() > 0 && work / MOST_BYTES_PER_NS < (size_t)time_left());
 }
 
 void omh_deadline_end(void)
@@ -78,5 +118,5 @@ bool omh_deadline_allows(size_t work)
 	untimed_work += work;
 	if (untimed_work >= STEP)
 		take_sample();
-	return !is_timing || spent < LIMIT_NS;
+	return !is_timing || time_left() > 0;
 }

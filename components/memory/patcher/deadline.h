@@ -14,5 +14,7 @@ bool omh_deadline_begin(size_t work);
 void omh_deadline_end(void);
 /* Before each step. False once the time is up. */
 bool omh_deadline_allows(size_t work);
+/* Whether some of the code was not in the page cache. */
+bool omh_deadline_has_read_disk(void);
 
 #endif

@@ -23,11 +23,17 @@ const char *const omh_entry_names[OMH_ENTRIES] = {
 };
 struct omh_span omh_entries[OMH_ENTRIES];
 
-/* Relaxed: patcher_admit() trusts a mismatch only if no survey ran meanwhile. */
+/* Relaxed: omh_patches_can_be_trusted() trusts a mismatch only if no survey ran meanwhile. */
 static _Atomic uint64_t memorised[OMH_ENTRIES];
 /* Each function's start, or zeros where libc lacks it, so that a miss need not ask which. */
 static _Atomic(const void *) watched[OMH_ENTRIES];
 static const uint64_t zeros;
+
+void omh_entries_find(const struct omh_object *object, struct omh_span spans[OMH_ENTRIES])
+{
+	for (size_t i = 0; i < OMH_ENTRIES; i++)
+		spans[i] = omh_object_symbol(object, omh_entry_names[i]);
+}
 
 /* Another library's jump may be longer than the function that it is written over. */
 const uint8_t *omh_entry_target(size_t index)

@@ -13,6 +13,7 @@ extern const char *const omh_entry_names[OMH_ENTRIES];
 /* In this library's own libc; empty where that lacks one. Set once, by the first survey. */
 extern struct omh_span omh_entries[OMH_ENTRIES];
 
+void omh_entries_find(const struct omh_object *object, struct omh_span spans[OMH_ENTRIES]);
 /* Where a function leads if it begins with a jump, or NULL. */
 const uint8_t *omh_entry_target(size_t index);
 /* Whether another hook library is between the steps of a patch. */

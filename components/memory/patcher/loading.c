@@ -10,6 +10,7 @@
 
 #include "names.h"
 #include "private.h"
+#include "state.h"
 
 #define MOST_SEGMENTS 64
 
@@ -82,7 +83,7 @@ static void begin_object(uintptr_t fd, uintptr_t address)
 		return;
 	segments_left = object.segment_count = 0;
 	extent = (struct omh_span){ (uint8_t *)address, (uint8_t *)UINTPTR_MAX };
-	omh_hook_blind(omh_name_of(&object), "has segments that cannot be followed");
+	omh_patcher_blind(omh_name_of(&object), "has segments that cannot be followed");
 }
 
 const struct omh_object *omh_loading_follow(const struct omh_call *call, uintptr_t address)
@@ -99,7 +100,7 @@ const struct omh_object *omh_loading_follow(const struct omh_call *call, uintptr
 		begin_object(args[4], address);
 	} else if (!omh_span_has(extent, (void *)address)) {
 		read_path(args[4]);
-		omh_hook_blind(omh_name_of(&object), "was being loaded during omh_init");
+		omh_patcher_blind(omh_name_of(&object), "was being loaded during omh_init");
 		return NULL;
 	} else if (!segments_left) {
 		/* On aarch64, to turn on branch protection. */

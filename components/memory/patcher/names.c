@@ -45,7 +45,7 @@ const char *omh_name_forbids_survey(const struct omh_object *object)
 		return "is not surveyed, since OMH_NO_SURVEY names it";
 	/* A program that links Go in exports none of its symbols, and a build can leave out the
 	 * note. A stub would overrun a goroutine's stack. */
-	if (omh_object_has_note(object, "Go") || omh_object_symbol(object, "_cgo_topofstack").start)
+	if (omh_object_has_note(object, "Go") || omh_object_defines(object, "_cgo_topofstack"))
 		return "holds the Go runtime, which releases memory without libc";
 	return NULL;
 }

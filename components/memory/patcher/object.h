@@ -53,4 +53,9 @@ struct omh_span omh_object_function(const struct omh_object *object, const uint8
 /* A text segment without the tables and constants that some linkers put around the code. */
 struct omh_span omh_object_code(const struct omh_object *object, struct omh_span text);
 
+static inline bool omh_object_defines(const struct omh_object *object, const char *name)
+{
+	return omh_object_symbol(object, name).start;
+}
+
 #endif

@@ -11,9 +11,11 @@
 #include "state.h"
 
 #define CHUNK ((size_t)1 << 20)
+#define CHUNKS_AHEAD 4
 #define LONGEST_CALL 4
 #define POPULATE_READ 22
 #define WORK_TO_GLANCE 4096
+#define PASSES_TO_FOLLOW 4
 #define SYS_CLONE3 435
 
 #define MALFORMED "has code that cannot be read"
@@ -57,7 +59,8 @@ bool omh_scan_can_read(const struct omh_object *object)
 	return true;
 }
 
-bool omh_scan_fetch(struct omh_span bytes)
+/* Maps these pages at once, which is faster than faults. False if any cannot be read. */
+static bool fetch(struct omh_span bytes)
 {
 	const uintptr_t start = omh_page_down((uintptr_t)bytes.start), end = (uintptr_t)bytes.end;
 
@@ -110,6 +113,9 @@ static const char *judge(struct search *search, uint8_t *call)
 		return found ? "may make system calls in a function that cannot be decoded" : NULL;
 	search->manages_threads |=
 		site.number == SYS_exit || site.number == SYS_clone || site.number == SYS_CLONE3;
+	if (site.number == OMH_ANY_NUMBER &&
+	    !omh_deadline_allows(omh_span_length(function) * OMH_WORK_TO_DECODE * PASSES_TO_FOLLOW))
+		return TOO_LARGE;
 	if (site.number == OMH_ANY_NUMBER ? omh_code_is_harmless(function, call, search->matters)
 					  : !search->matters(site.number))
 		return NULL;
@@ -148,21 +154,36 @@ static struct omh_span chunk_at(struct omh_span code, uint8_t *start)
 				  (size_t)(code.end - start) > CHUNK ? start + CHUNK : code.end };
 }
 
+/* Faults alone keep a disk half idle. */
+static void read_ahead(struct omh_span code, uint8_t *from)
+{
+	for (size_t i = 0; i < CHUNKS_AHEAD && from < code.end; i++) {
+		const struct omh_span chunk = chunk_at(code, from);
+
+		omh_syscall(SYS_madvise, omh_page_down((uintptr_t)from), omh_span_length(chunk),
+			    MADV_WILLNEED, 0, 0, 0);
+		from = chunk.end;
+	}
+}
+
 static const char *search_code(struct search *search)
 {
-	struct omh_span chunk = chunk_at(search->code, search->code.start), next;
+	const struct omh_span code = search->code;
 	const char *fault = NULL;
+	uint8_t *fetched = code.start;
 
-	for (bool is_first = true; !fault && chunk.start < chunk.end; is_first = false) {
-		next = chunk_at(search->code, chunk.end);
+	for (struct omh_span chunk = chunk_at(code, code.start); !fault && chunk.start < chunk.end;
+	     chunk = chunk_at(code, chunk.end)) {
+		const struct omh_span wanted = { fetched, chunk_at(code, chunk.end).end };
+
 		if (!omh_deadline_allows(omh_span_length(chunk)))
 			return TOO_LARGE;
-		if (next.start < next.end || is_first)
-			if (!omh_scan_fetch((struct omh_span){ is_first ? chunk.start : next.start,
-							       next.end }))
-				return MALFORMED;
+		if (omh_deadline_has_read_disk())
+			read_ahead(code, fetched);
+		if (wanted.start < wanted.end && !fetch(wanted))
+			return MALFORMED;
+		fetched = wanted.end;
 		fault = search_chunk(search, chunk);
-		chunk = next;
 	}
 	return fault;
 }
@@ -173,8 +194,8 @@ static const char *why_not_patchable(const struct search *search)
 	const struct omh_scan *scan = search->scan;
 
 	/* The thread in which a sanitizer or tcmalloc looks for leaks has both. */
-	if (search->manages_threads && !omh_object_symbol(search->object, "tc_malloc").start &&
-	    !omh_object_symbol(search->object, "__sanitizer_set_report_path").start)
+	if (search->manages_threads && !omh_object_defines(search->object, "tc_malloc") &&
+	    !omh_object_defines(search->object, "__sanitizer_set_report_path"))
 		return "makes memory system calls of its own, and runs threads without libc";
 	if (omh_object_relocates_text(search->object))
 		return "makes memory system calls of its own, in code that the loader rewrites";

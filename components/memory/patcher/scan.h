@@ -14,7 +14,5 @@ struct omh_scan {
 bool omh_scan_can_read(const struct omh_object *object);
 /* After that. NULL if the sites are all that it has, or else what is wrong. It writes no code. */
 const char *omh_scan(const struct omh_object *object, struct omh_scan *scan);
-/* Maps these pages at once, which is faster than faults. False if any cannot be read. */
-bool omh_scan_fetch(struct omh_span bytes);
 
 #endif

@@ -22,6 +22,16 @@ static inline bool omh_patcher_hooks(long number)
 /* While this is false the stubs only pass calls on. */
 extern _Atomic bool omh_patcher_is_open;
 
+/* Since the last omh_init, and for a cause that the user does not accept. */
+extern _Atomic bool omh_patcher_is_blind;
+
+/* As omh_hook_blind. */
+static inline void omh_patcher_blind(const char *object, const char *why)
+{
+	if (omh_hook_blind(object, why))
+		omh_patcher_is_blind = true;
+}
+
 /* Of the last mapping that this thread made with MAP_STACK. */
 extern OMH_TLS uintptr_t omh_patcher_newest_stack_end;
 

@@ -1,133 +1,25 @@
 /*
- * Has each object patched or calls it blind, and checks that libc's functions still lead to a
+ * Goes through the objects, and checks that libc's functions still lead to a
  * patch. Runs at omh_init, and in hooks that have saved the vectors. It takes the loader's lock.
  */
 #include "survey.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "cover.h"
 #include "deadline.h"
 #include "entries.h"
 #include "hook.h"
 #include "names.h"
 #include "patches.h"
 #include "private.h"
-#include "rewrite.h"
-#include "sanitizer.h"
 #include "scan.h"
 #include "unseen.h"
 
 #define MOST_TEXTS 4096
 
 static struct omh_object libc, loader;
-static bool is_blind;
-
-/* Under the loader's lock, as is everything else that is written here. */
-static const char *blame(const char *name, const char *fault)
-{
-	static char reason[256];
-
-	if (!fault)
-		return NULL;
-	snprintf(reason, sizeof(reason), "%.100s %s", name, fault);
-	return reason;
-}
-
-static bool defines(const struct omh_object *object, const char *name)
-{
-	return omh_object_symbol(object, name).start;
-}
-
-static void find_functions(const struct omh_object *object, struct omh_span spans[OMH_ENTRIES])
-{
-	for (size_t i = 0; i < OMH_ENTRIES; i++)
-		spans[i] = omh_object_symbol(object, omh_entry_names[i]);
-}
-
-/* An allocator or an interposer. UCX moves the break by itself however it is hooked in. */
-static bool replaces_libc(const struct omh_object *object)
-{
-	for (size_t i = 0; i < OMH_ENTRIES; i++)
-		if (defines(object, omh_entry_names[i]))
-			return true;
-	return defines(object, "free") || defines(object, "ucm_brk_syscall");
-}
-
-/* An object is patched whole or not at all, so one whose patches hold needs no second look. */
-static bool is_settled(const struct omh_object *object)
-{
-	struct omh_span text;
-
-	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++) {
-		if (omh_sanitizer_is_in(text) && OMH_IS_SANITIZED)
-			return true;
-		if (omh_sanitizer_is_in(text) && !omh_patcher.sanitizer.start)
-			omh_patcher.sanitizer = text;
-		if (omh_patches_cover(text))
-			return true;
-	}
-	return false;
-}
-
-/* Before glibc 2.34 these are apart from libc, and have its kinds of system call. */
-static bool is_part_of_glibc(const struct omh_object *object)
-{
-	const char *const soname = omh_object_soname(object);
-
-	return !strcmp(soname, "libpthread.so.0") || !strcmp(soname, "librt.so.1") ||
-	       !strcmp(soname, "libanl.so.1");
-}
-
-static const char *patch_other(const struct omh_object *object)
-{
-	static struct omh_scan scan;
-	const char *fault;
-
-	if (is_settled(object))
-		return NULL;
-	if (is_part_of_glibc(object))
-		return omh_rewrite_glibc(object, NULL, 0);
-	fault = omh_scan(object, &scan);
-	return fault ? fault : omh_rewrite_sites(scan.sites, scan.count);
-}
-
-static void blind_if(const struct omh_object *object, const char *fault)
-{
-	if (fault && omh_hook_blind(omh_name_of(object), fault))
-		is_blind = true;
-}
-
-/*
- * Gives a reason only for glibc, without whose patches nothing is cached. Once the process is
- * blind, patches only serve to report the common releases in good time, so few objects get them.
- */
-static const char *cover(const struct omh_object *object, bool is_needed)
-{
-	struct omh_span spans[OMH_ENTRIES];
-	const char *fault;
-
-	if (!omh_scan_can_read(object)) {
-		blind_if(object, "has segments that cannot be read");
-		return NULL;
-	}
-	fault = omh_name_forbids_survey(object);
-
-	const bool is_libc = defines(object, "gnu_get_libc_version");
-
-	if (is_libc || defines(object, "_rtld_global")) {
-		if (is_libc)
-			find_functions(object, spans);
-		if (!fault)
-			fault = omh_rewrite_glibc(object, spans, is_libc ? OMH_ENTRIES : 0);
-		return blame(omh_name_of(object), fault);
-	}
-	if (!fault && (!is_blind || is_needed || replaces_libc(object)))
-		fault = patch_other(object);
-	blind_if(object, fault);
-	return NULL;
-}
 
 struct visit {
 	bool (*visitor)(const struct omh_object *object, struct visit *visit); /* true stops */
@@ -162,13 +54,13 @@ static bool find_glibc(const struct omh_object *object, struct visit *visit)
 		visit->why = "Valgrind runs its own copy of the code, and its own allocator";
 	if ((libc.segments && loader.segments) || !omh_scan_can_read(object))
 		return false;
-	if (!libc.segments && defines(object, "gnu_get_libc_version")) {
+	if (!libc.segments && omh_object_defines(object, "gnu_get_libc_version")) {
 		libc = *object;
 		omh_patcher.libc = omh_object_text(object, 0);
 		omh_patcher.syscall = omh_object_symbol(object, "syscall");
-		find_functions(object, omh_entries);
+		omh_entries_find(object, omh_entries);
 	}
-	if (!loader.segments && defines(object, "_rtld_global")) {
+	if (!loader.segments && omh_object_defines(object, "_rtld_global")) {
 		loader = *object;
 		omh_patcher.loader = omh_object_text(object, 0);
 	}
@@ -178,7 +70,7 @@ static bool find_glibc(const struct omh_object *object, struct visit *visit)
 static bool cover_argument(const struct omh_object *first, struct visit *visit)
 {
 	(void)first;
-	visit->why = cover(visit->argument, false);
+	visit->why = omh_cover(visit->argument, false);
 	return true;
 }
 
@@ -225,7 +117,7 @@ static bool is_vdso(const struct omh_object *object)
 static bool cover_rest(const struct omh_object *object, struct visit *visit)
 {
 	return object->base != loader.base && object->base != libc.base && !is_vdso(object) &&
-	       (visit->why = cover(object, false));
+	       (visit->why = omh_cover(object, false));
 }
 
 static bool cover_patched(const struct omh_object *object, struct visit *visit)
@@ -234,7 +126,7 @@ static bool cover_patched(const struct omh_object *object, struct visit *visit)
 
 	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++)
 		if (omh_patcher_overlaps_patches((uintptr_t)text.start, omh_span_length(text)))
-			return (visit->why = cover(object, true));
+			return (visit->why = omh_cover(object, true));
 	return false;
 }
 
@@ -260,7 +152,9 @@ static bool cover_neighbour(const struct omh_object *object, struct visit *visit
 	for (size_t i = 0; (text = omh_object_text(object, i)).start; i++) {
 		if (!omh_span_has(text, visit->argument))
 			continue;
-		visit->why = object->base != libc.base && is_blind ? cover(object, true) : NULL;
+		visit->why = object->base != libc.base && omh_patcher_is_blind
+				     ? omh_cover(object, true)
+				     : NULL;
 		return true;
 	}
 	return false;
@@ -276,20 +170,20 @@ static const char *check_function(size_t i)
 		const char *why = visit_objects(cover_neighbour, target, displaced);
 
 		atomic_store(&omh_patcher_has_neighbour, true);
-		return why == displaced ? blame(omh_entry_names[i], why) : why;
+		return why == displaced ? omh_blame(omh_entry_names[i], why) : why;
 	}
 	if (i == 0 || !omh_entries[i].start || omh_patches_hold(omh_entries[i], OMH_ANY_NUMBER))
 		return NULL;
-	return blame(omh_entry_names[i], displaced);
+	return omh_blame(omh_entry_names[i], displaced);
 }
 
 static bool check_libc(const struct omh_object *first, struct visit *visit)
 {
 	(void)first;
 	if (!omh_patches_hold(omh_patcher.loader, SYS_munmap))
-		visit->why =
-			blame(omh_name_of(&loader),
-			      "has no munmap to patch: is another copy of this library at work?");
+		visit->why = omh_blame(
+			omh_name_of(&loader),
+			"has no munmap to patch: is another copy of this library at work?");
 	for (size_t i = 0; i < OMH_ENTRIES && !visit->why; i++)
 		visit->why = check_function(i);
 	omh_entries_memorise();
@@ -306,11 +200,11 @@ static bool review(const struct omh_object *first, struct visit *visit)
 /* All under one hold of the lock, so that no object is listed or unloaded meanwhile. */
 static bool open_and_survey(const struct omh_object *first, struct visit *visit)
 {
-	is_blind = false;
+	omh_patcher_is_blind = false;
 	omh_deadline_reset();
 	/* The loader first, so that no patched object can be unloaded unseen, even after a failure.
 	 */
-	if ((visit->why = cover(&loader, true)) || (visit->why = cover(&libc, true)))
+	if ((visit->why = omh_cover(&loader, true)) || (visit->why = omh_cover(&libc, true)))
 		return true;
 	/* From here on the hooks see what other threads load or generate. Pairs with the acquire in
 	 * omh_patcher_begin(). */

@@ -57,13 +57,13 @@ void omh_unseen_before_code(const struct omh_call *call)
 	if (omh_call_protects(call) ? is_harmless_protection(args[0], args[0] + args[1], args[2])
 				    : call->number == SYS_mmap && args[3] & MAP_STACK)
 		return;
-	omh_hook_blind(CODE, NOT_READ);
+	omh_patcher_blind(CODE, NOT_READ);
 }
 
 void omh_unseen_after_ring(const struct omh_call *call)
 {
 	if (((const uint32_t *)call->args[1])[RING_IDLE_INDEX] != OMH_OWN_RING_IDLE)
-		omh_hook_blind(RING, MAY_ADVISE);
+		omh_patcher_blind(RING, MAY_ADVISE);
 }
 
 struct census {
@@ -190,9 +190,10 @@ void omh_unseen_look_for(const struct omh_span *texts, size_t count)
 	struct census census = { .texts = texts, .text_count = count };
 
 	if (!omh_maps_walk(0, count_mapping, &census))
-		omh_hook_blind(CODE, "cannot be ruled out, since /proc/self/maps cannot be read");
+		omh_patcher_blind(CODE,
+				  "cannot be ruled out, since /proc/self/maps cannot be read");
 	else if (census.has_code || (census.stacks && !census.has_executable_stack))
-		omh_hook_blind(CODE, NOT_READ);
+		omh_patcher_blind(CODE, NOT_READ);
 	if (has_other_ring(census.rings))
-		omh_hook_blind(RING, MAY_ADVISE);
+		omh_patcher_blind(RING, MAY_ADVISE);
 }
