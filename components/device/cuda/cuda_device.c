@@ -207,8 +207,9 @@ static int cuda_map(struct omh_buffer *buffer, void *piece, void **handle)
 const struct omh_vendor omh_cuda_vendor = {
 	.name = "cuda",
 	.runtime = &omh_cuda_runtime,
-	.never_cached = "managed and stream-ordered memory, whose pages CUDA can replace with no "
-			"change of id",
+	.never_cached =
+		"managed and stream-ordered memory, since CUDA does not promise that its id "
+		"changes with its pages",
 	.start = cuda_start,
 	.describe = cuda_describe,
 	.enter = cuda_enter,
