@@ -35,8 +35,9 @@ judge() {
 	found released-in-use proof madvise "$(at window)" '.remedy | contains("MPI_Win_free")'
 	found released-in-use proof MPI_Win_free "$(at deallocate)" '.use.call == "MPI_Issend"'
 	found released-in-use proof free "$(at callback)"
+	found released-in-use proof free "$(at short)"
 	expect 'any(.unseen[]; contains("freed while active")) and any(.unseen[]; contains("gaps"))'
-	expect ".verdict == \"findings\" and .incomplete == [] and (.findings | length) == 15"
+	expect ".verdict == \"findings\" and .incomplete == [] and (.findings | length) == 16"
 }
 
 echo "Ranks are merged when the launcher is inside."

@@ -18,7 +18,8 @@ HEAD = r"""#include <mpi.h>
 extern void *spared; /* see spare.c */
 static int peer, flag, which, count, indexes[4];
 static MPI_Group all;
-static int query(void *request, MPI_Status *status)
+/* Optimised, so that it ends in a tail call. */
+__attribute__((optimize("O2"))) static int query(void *request, MPI_Status *status)
 {
 	MPI_Status_set_cancelled(status, 0);
 	return MPI_Wait(request, IGNORE);

@@ -182,6 +182,21 @@ static void in_use_since_callback(void)
 	finish_send(&request);
 }
 
+/* Both sends complete at once, so MPI gives them one handle. */
+static void in_use_when_short(void)
+{
+	char *block = calloc(1, 100);
+	MPI_Request requests[4];
+
+	for (int i = 0; i < 2; i++)
+		MPI_Irecv(sink + i, 1, MPI_BYTE, 0, 0, SELF, &requests[i]);
+	MPI_Isend("", 1, MPI_BYTE, 0, 0, SELF, &requests[2]);
+	MPI_Isend(block, 1, MPI_BYTE, 0, 0, SELF, &requests[3]);
+	MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+	free(block); /* at short */
+	MPI_Wait(&requests[3], IGNORE);
+}
+
 static void in_use(void)
 {
 	char *buffer = map_private(), *block = malloc(100), *base;
@@ -217,6 +232,7 @@ static void in_use(void)
 	MPI_Win_free(&window); /* at deallocate */
 	MPI_Wait(&request, IGNORE);
 	in_use_since_callback();
+	in_use_when_short();
 
 	MPI_Win_create(buffer, SIZE, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
 	madvise(buffer, SIZE, MADV_DONTNEED); /* at window */

@@ -1,6 +1,6 @@
 /*
- * Wrappers of the MPI calls that end the use of a buffer. They count whoever makes them, also from
- * a callback inside another call. When it is not known whether a use has ended, as after an error,
+ * Wrappers of the MPI calls that end the use of a buffer. They count also from a callback inside
+ * another call. When it is not known whether a use has ended, as after an error,
  * it counts as ended: a finding must be true.
  */
 #include <limits.h>
@@ -20,11 +20,20 @@ struct requests {
 	word *saved, few[FEW];
 };
 
-static void save(struct requests *requests, word count, word array)
+/*
+ * MPI-IO waits for requests of its own, which may share a handle with the program's (see unique.h).
+ * A callback that ends in a tail call seems to come from MPI too, but does not use the PMPI_ name.
+ */
+static bool is_mpis_own(struct caller caller)
+{
+	return caller.by_pmpi && site_owner(caller.address) == SITE_MPI;
+}
+
+static void save(struct requests *requests, word count, word array, struct caller caller)
 {
 	requests->count = 0;
 	requests->saved = requests->few;
-	if (!(requests->moment = busy_moment()) || (int)count <= 0 || !array)
+	if (!(requests->moment = busy_moment()) || (int)count <= 0 || !array || is_mpis_own(caller))
 		return;
 	if ((int)count > FEW && !(requests->saved = malloc((unsigned)count * sizeof(word)))) {
 		checker_fall_short("there was no memory to follow requests");
@@ -90,7 +99,7 @@ static void end_window(word window, int error, uint64_t moment)
 /* given is how many requests the array has. done is not looked at after an error. */
 #define COMPLETES(name, count, given, array, done, indexes)                                        \
 	WRAP(MPI_##name, count, struct requests requests;                                          \
-	     save(&requests, given, (word)(array)),                                                \
+	     save(&requests, given, (word)(array), caller),                                        \
 	     end_some(&requests, error, error ? 0 : (done), (const int *)(indexes)))
 #define NOW const uint64_t moment = busy_moment()
 #define ENDS(name, count, until, handle, key)                                                      \
