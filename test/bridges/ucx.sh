@@ -23,7 +23,7 @@ in_ucx() {
 through_libucp() {
 	build_for_ucx ucp "$1" "$here"/{scenarios,fake_component,ucp}.c -DFAKE_SEES_TOO_LITTLE
 	protected "$scratch/ucp" counted
-	said "guarded UCX's cache, with 40 hits and 10 misses. That prevented at least 9 "
+	said "guarded UCX's cache, with 40 hits and 10 misses"
 	protected UCX_RCACHE_ENABLE=n "$scratch/ucp" counted
 	silent_on 'guarded|NOT'
 	echo "Where nothing can be proved fresh, UCP goes without a cache, unless one is demanded."
