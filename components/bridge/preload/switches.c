@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-__attribute__((weak)) __typeof__(on_exit) on_exit;
+#pragma weak on_exit
 
 bool switch_has_glibc(void)
 {
