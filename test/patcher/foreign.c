@@ -48,6 +48,16 @@ static int chosen(void) __attribute__((ifunc("resolve")));
 int (*const keeps_chosen)(void) = chosen;
 #endif
 
+#ifdef CUDART
+#include <sys/stat.h>
+
+int asks(void);
+int asks(void)
+{
+	return mkfifo("cudaErrorCudartUnloading", 0);
+}
+#endif
+
 #ifdef TEXTREL
 __asm__(".text; .p2align 3; .quad unmap");
 #endif

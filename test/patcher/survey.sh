@@ -39,6 +39,7 @@ echo "By name, and by Go's marks."
 cp "$easy" "$scratch/libcudart-0123.so.12"
 blind "$scratch/libcudart-0123.so.12" NVIDIA
 blind "$(model EASY -Wl,-soname,libnvidia-ml.so.1)" NVIDIA
+blind "$(model CUDART)" NVIDIA
 cp "$easy" "$scratch/libcurl.so.4"
 patched "$scratch/libcurl.so.4"
 OMH_NO_SURVEY=libother.so,EASY.so blind "$easy" OMH_NO_SURVEY

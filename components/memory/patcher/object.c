@@ -208,6 +208,26 @@ struct omh_span omh_object_symbol(const struct omh_object *object, const char *n
 	return none;
 }
 
+bool omh_object_imports(const struct omh_object *object, const char *name)
+{
+	const struct omh_span table = find_table(object, DT_SYMTAB, 8);
+	const struct omh_span names = find_table(object, DT_STRTAB, 1);
+	const Elf64_Sym *symbols = (const void *)table.start;
+	struct omh_span hash = find_table(object, DT_GNU_HASH, 4);
+
+	if (omh_span_length(hash) < 8)
+		hash = find_table(object, DT_HASH, 4);
+
+	/* The second word of one counts the symbols that it leaves out, and of the other all. */
+	const size_t count = omh_span_length(hash) < 8 ? 0 : ((const uint32_t *)hash.start)[1];
+
+	for (size_t i = 0; i < count && i < omh_span_length(table) / sizeof(*symbols); i++)
+		if (symbols[i].st_shndx == SHN_UNDEF &&
+		    !strcmp(string_at(names, symbols[i].st_name), name))
+			return true;
+	return false;
+}
+
 /* Version 1, with the encodings that every linker chooses: 32 bits, from the table's start. */
 struct unwind_table {
 	uint8_t format[4];

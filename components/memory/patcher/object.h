@@ -42,6 +42,8 @@ bool omh_object_relocates_text(const struct omh_object *object);
 bool omh_object_has_unwind_table(const struct omh_object *object);
 /* Whether it has a note of this owner. */
 bool omh_object_has_note(const struct omh_object *object, const char *owner);
+/* Whether it needs a symbol of this name from another object. */
+bool omh_object_imports(const struct omh_object *object, const char *name);
 /* An empty string if it has none. */
 const char *omh_object_soname(const struct omh_object *object);
 

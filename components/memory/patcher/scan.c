@@ -205,13 +205,54 @@ static const char *why_not_patchable(const struct search *search)
 	return NULL;
 }
 
+static const char *search_for_cuda(struct omh_span bytes)
+{
+	/* Put together here, or this library's own constants would hold it. */
+	static const volatile char initial = 'c';
+	char mark[] = "?udaErrorCudartUnloading";
+
+	mark[0] = initial;
+	for (struct omh_span chunk = chunk_at(bytes, bytes.start); chunk.start < chunk.end;
+	     chunk = chunk_at(bytes, chunk.end)) {
+		const struct omh_span part = {
+			chunk.start - (chunk.start > bytes.start ? sizeof(mark) : 0), chunk.end
+		};
+
+		if (!omh_deadline_allows(omh_span_length(part)))
+			return TOO_LARGE;
+		if (!fetch(part))
+			return MALFORMED;
+		if (memmem(part.start, omh_span_length(part), mark, sizeof(mark)))
+			return "holds NVIDIA's CUDA runtime, whose licence does not let it be surveyed";
+	}
+	return NULL;
+}
+
+/* nvcc links that runtime in by default. It exports nothing, but has a table of its errors' names,
+ * and needs two functions that few others do, which spares most objects the search. */
+static const char *look_for_cuda(const struct omh_object *object)
+{
+	const char *fault = NULL;
+
+	if (!omh_object_imports(object, "dlvsym") && !omh_object_imports(object, "mkfifo"))
+		return NULL;
+	for (size_t i = object->segment_count; i-- && !fault;) {
+		const Elf64_Phdr *load = &object->segments[i];
+		uint8_t *const start = (uint8_t *)(object->base + load->p_vaddr);
+
+		if (load->p_type == PT_LOAD && (load->p_flags & (PF_R | PF_W)) == PF_R)
+			fault = search_for_cuda((struct omh_span){ start, start + load->p_filesz });
+	}
+	return fault;
+}
+
 const char *omh_scan(const struct omh_object *object, struct omh_scan *scan)
 {
 	const bool is_liburing = !strncmp(omh_object_soname(object), "liburing", 8);
 	struct search search = { .object = object,
 				 .matters = is_liburing ? sets_up_ring : is_hooked,
 				 .scan = scan };
-	const char *fault = NULL;
+	const char *fault;
 	struct omh_span text;
 	size_t work = 0;
 
@@ -223,6 +264,7 @@ const char *omh_scan(const struct omh_object *object, struct omh_scan *scan)
 		work += omh_span_length(omh_object_code(object, text));
 	if (!omh_deadline_begin(work))
 		return TOO_LARGE;
+	fault = look_for_cuda(object);
 	for (size_t i = 0; !fault && (text = omh_object_text(object, i)).start; i++) {
 		const size_t before = scan->count;
 
