@@ -36,6 +36,13 @@ for mode in default strict; do
 done
 unset OMH_STRICT
 
+# Only the host's own build has Check.
+if [ -x "$built/test/routes/.libs/levels" ]; then
+	echo "== levels"
+	mkdir -p /tmp/huge && mount -t hugetlbfs none /tmp/huge && export HUGETLBFS=/tmp/huge
+	check test/routes/levels
+fi
+
 echo "== without patching"
 export OMH_TRUST=unsurveyed
 OMH_MEMORY=interpose,ptmalloc SUITE_LISTENS=1 check test/components/suite

@@ -11,11 +11,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "contrib/routes/routes.h"
 
 static struct route_start start;
-static bool late, can_guard = true;
+static bool late, can_guard, can_share;
 
 static bool is_chosen(const char *title, char **parts)
 {
@@ -38,7 +40,8 @@ static const char *fault_in(const struct route *route, const struct route_verdic
 {
 	const bool blinds = route->way == ROUTE_BY_JIT || route->flags & ROUTE_BLINDS;
 	const bool guarded = blinds || start.level != OMH_LEVEL_CLEAR;
-	const bool declined = route->flags & ROUTE_FILE || (guarded && !can_guard);
+	const bool declined = route->flags & ROUTE_FILE || (guarded && !can_guard) ||
+			      (route->flags & ROUTE_SHARED && !can_share);
 	const bool is_hooked = route->way < ROUTE_BY_KERNEL ||
 			       (route->way == ROUTE_BY_KERNEL && start.has_patcher &&
 				!(route->flags & ROUTE_NO_CALL));
@@ -135,6 +138,17 @@ static bool guard_opens(void)
 	return level == OMH_LEVEL_GUARDED;
 }
 
+/* qemu-user refuses the second mapping that shared pages need. */
+static bool maps_twice(void)
+{
+	const size_t page = (size_t)getpagesize();
+	void *first = mmap(NULL, page, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *second = mremap(first, 0, page, MREMAP_MAYMOVE);
+
+	munmap(first, page);
+	return !munmap(second, page);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "--can-cache"))
@@ -151,6 +165,7 @@ int main(int argc, char **argv)
 	late = argc > 1 && !strcmp(argv[1], "--late");
 	start = route_start();
 	can_guard = guard_opens();
+	can_share = maps_twice();
 	for (size_t i = 0; (route = route_at(i)); i++) {
 		char label[ROUTE_LABEL_SIZE], title[2 * ROUTE_LABEL_SIZE];
 

@@ -73,6 +73,21 @@ level: growth in place lifts the watch@test/routes/uffd@components/memory/uffd/a
 level: an extension is not watched@test/routes/uffd@components/memory/uffd/around.c@s/!(is_extension &&/!(0 \&\& is_extension \&\&/
 level: bounds change under a new watch@test/routes/uffd@components/memory/uffd/around.c@s/^\tenter();/if (0) enter();/
 level: the guard needs UFFD_USER_MODE_ONLY@test/routes/denied.sh@components/memory/uffd/watches.c@s/if (fd == -EINVAL)/if (0)/
+stale: a later object is not surveyed@test/patcher/survey.sh@components/memory/patcher/meddling.c@s/^\tif (object)$/if (0 \&\& object)/
+stale: a site in doubt is passed by@test/patcher/survey.sh@components/memory/patcher/scan.c@s/^\t\treturn "makes system calls of its own that cannot be patched";/return NULL;/
+stale: code outside the unwind table is passed by@test/patcher/survey.sh@components/memory/patcher/scan.c@s/return omh_code_is_stray_call(/return 0 \&\& omh_code_is_stray_call(/
+crash: a thread with no stack is patched@test/patcher/survey.sh@components/memory/patcher/scan.c@s/if (search->manages_threads \&\&/if (0 \&\&/
+crash: text that the loader rewrites is patched@test/patcher/survey.sh@components/memory/patcher/scan.c@s/if (omh_object_relocates_text(search->object))/if (0)/
+stale: writable code is trusted@test/patcher/survey.sh@components/memory/patcher/scan.c@s/if (!omh_object_has_plain_text(object))/if (0)/
+crash: a function is misread after a breakpoint@test/patcher/survey.sh@components/memory/patcher/scan.c@s/if (site.follows_breakpoint)/if (0)/
+crash: an unwind table is believed@test/patcher/survey.sh@components/memory/patcher/object.c@s/table->count > (/0 \&\& table->count > (/
+stall: the survey has no deadline@test/patcher/survey.sh@components/memory/patcher/deadline.c@s/return !is_timing ||/return spent < 3000000000 ? true : (__builtin_trap(), false) ||/
+licence: NVIDIA's libraries are decoded@test/patcher/survey.sh@components/memory/patcher/names.c@s/is_nvidias(name) || is_nvidias(soname)/0 \&\& is_nvidias(name)/
+stale: Go is not known@test/patcher/survey.sh@components/memory/patcher/names.c@s/omh_object_has_note(object, "Go")/0/
+stale: generated code is not noticed@test/patcher/survey.sh@components/memory/patcher/dispatch.c@s/!is_loaders && makes_code(call)/0 \&\& makes_code(call)/
+stale: older generated code is not noticed@test/patcher/survey.sh@components/memory/patcher/unseen.c@s/census->has_code = true/(void)0/
+stale: a new ring is not noticed@test/patcher/survey.sh@components/memory/patcher/meddling.c@s/omh_unseen_after_ring(call)/(void)0/
+stale: an older ring is not noticed@test/patcher/survey.sh@components/memory/patcher/unseen.c@s/census->rings++/(void)0/
 deadlock: a hook takes the cache's lock@test/stress/process:host@opal_memhooks/regions/mark.c@s/^\t\/\* Pending first/pthread_mutex_lock(\&set->lock); pthread_mutex_unlock(\&set->lock); &/
 deadlock: dereg is called from a hook@test/unit/events@opal_memhooks/cache/reclaim.c@s/|| omh_in_callback()//
 deadlock: a callback may unsubscribe@test/unit/events@opal_memhooks/base/lock.c@s/if (omh_in_callback())/if (0)/
