@@ -154,6 +154,7 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], "--can-cache"))
 		return can_cache();
 
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	const char *why_mock = route_pins_open();
 	unsigned counts[RESULTS] = { 0 };
 	const struct route *route;

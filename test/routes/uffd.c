@@ -2,15 +2,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -245,40 +250,57 @@ START_TEST(a_mapping_that_was_extended_and_written_is_still_one)
 }
 END_TEST
 
-static void *use_and_replace(void *start)
+static sem_t has_bounds, has_grown;
+
+static void hold_at_watch(int number)
 {
-	while (!stopping) {
-		fixture_generated_call(SYS_mmap, (long)start, (long)page, RIGHTS,
-				       ANONYMOUS | MAP_FIXED, -1, 0);
-		use(start, page);
-	}
+	(void)number;
+	sem_post(&has_bounds);
+	sem_wait(&has_grown);
+}
+
+/* A filter stops this thread between its look at the mapping and its watch of that. */
+static void *miss_slowly(void *start)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, UFFDIO_REGISTER, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = { sizeof(steps) / sizeof(*steps), steps };
+	struct omh_ref *ref;
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+		stopping = true;
+	else if (!omh_cache_get(cache, start, page, 0, &ref))
+		omh_cache_put(cache, ref);
+	sem_post(&has_bounds);
 	return NULL;
 }
 
-/* The kernel merges the two, so the other thread's miss watches both. */
-START_TEST(a_block_grows_while_its_neighbour_comes_to_be_watched)
+/* A watch on the old bounds would split the block. The wait ends by itself, as it must here. */
+START_TEST(a_block_waits_to_grow_while_its_mapping_is_about_to_be_watched)
 {
-	enum {
-		MOST = 64
-	};
-	char *start = map_pages(1 + MOST), *block = start + page;
+	char *start = map_pages(3);
+	struct rusage before, after;
 	pthread_t thread;
 
-	if (!is_active("patcher"))
-		return;
-	close_cache();
-	open_cache(false);
-	ck_assert_int_eq(pthread_create(&thread, NULL, use_and_replace, start), 0);
-	for (int i = 0; goes_on(i); i++) {
-		ck_assert_int_eq(munmap(block, MOST * page), 0);
-		if (mmap(block, page, RIGHTS, ANONYMOUS, -1, 0) != block)
-			break;
-		for (size_t size = page; size < MOST * page; size += page)
-			if (mremap(block, size, size + page, 0) == MAP_FAILED && errno == EFAULT)
-				ck_abort_msg("EFAULT in round %d", i);
-	}
-	stopping = true;
+	sem_init(&has_bounds, 0, 0);
+	sem_init(&has_grown, 0, 0);
+	signal(SIGSYS, hold_at_watch);
+	ck_assert_int_eq(pthread_create(&thread, NULL, miss_slowly, start), 0);
+	sem_wait(&has_bounds);
+	getrusage(RUSAGE_THREAD, &before);
+	ck_assert_ptr_eq(mremap(start + page, page, 2 * page, 0), MAP_FAILED);
+	getrusage(RUSAGE_THREAD, &after);
+	sem_post(&has_grown);
 	pthread_join(thread, NULL);
+	if (stopping || !is_active("patcher"))
+		fputs("SKIP: the wait, which needs seccomp filters and the patcher\n", stderr);
+	else
+		ck_assert_int_gt(after.ru_nvcsw - before.ru_nvcsw, 10);
 }
 END_TEST
 
@@ -693,7 +715,7 @@ int main(void)
 	tcase_add_test(tests, a_release_that_a_hook_sees_does_not_wait_for_our_thread);
 	tcase_add_test(tests, a_block_that_grows_in_place_keeps_its_watch);
 	tcase_add_loop_test(tests, a_mapping_that_was_extended_and_written_is_still_one, 0, 2);
-	tcase_add_test(tests, a_block_grows_while_its_neighbour_comes_to_be_watched);
+	tcase_add_test(tests, a_block_waits_to_grow_while_its_mapping_is_about_to_be_watched);
 	tcase_add_test(tests, faults_and_system_calls_on_watched_memory_are_unchanged);
 	tcase_add_test(tests, watching_splits_no_mapping);
 	tcase_add_test(tests, watching_stops_well_before_the_limit_on_mappings);

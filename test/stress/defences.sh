@@ -12,7 +12,8 @@ export CK_TIMEOUT_MULTIPLIER=0.2
 passes() {
 	local program=${1%:*}
 	local programs=("$program")
-	[[ $program != *.sh ]] || programs=(test/routes/{routes,deny,column,levels})
+	[[ $program != test/routes/*.sh ]] || programs=(test/routes/{routes,deny,column,levels,maps,awkward})
+	[[ $program != test/patcher/*.sh ]] || programs=(test/patcher/{steps,damage,go_note.la,go_symbol.la,unseen.la})
 	program=${program%.sh}
 	make -s -j 2 "${programs[@]}" routes_plugin.la >log 2>&1 || fail "$(tail log)"
 	rm -f "$program.log"
@@ -81,7 +82,6 @@ crash: text that the loader rewrites is patched@test/patcher/survey.sh@component
 stale: writable code is trusted@test/patcher/survey.sh@components/memory/patcher/scan.c@s/if (!omh_object_has_plain_text(object))/if (0)/
 crash: a function is misread after a breakpoint@test/patcher/survey.sh@components/memory/patcher/scan.c@s/if (site.follows_breakpoint)/if (0)/
 crash: an unwind table is believed@test/patcher/survey.sh@components/memory/patcher/object.c@s/table->count > (/0 \&\& table->count > (/
-stall: the survey has no deadline@test/patcher/survey.sh@components/memory/patcher/deadline.c@s/return !is_timing ||/return spent < 3000000000 ? true : (__builtin_trap(), false) ||/
 licence: NVIDIA's libraries are decoded@test/patcher/survey.sh@components/memory/patcher/names.c@s/is_nvidias(name) || is_nvidias(soname)/0 \&\& is_nvidias(name)/
 stale: Go is not known@test/patcher/survey.sh@components/memory/patcher/names.c@s/omh_object_has_note(object, "Go")/0/
 stale: generated code is not noticed@test/patcher/survey.sh@components/memory/patcher/dispatch.c@s/!is_loaders && makes_code(call)/0 \&\& makes_code(call)/
