@@ -6,7 +6,7 @@ echo 'long opal_free_list_item_t_class[8] = { [7] = 56 };
 long mca_rcache_base_registration_t_class[8] = { [7] = 256 };' >"$scratch/pal.c"
 # It has every other symbol that the components look for.
 grep -o '{ "[a-z_]*", &omh_opal' "$top_srcdir/components/bridge/ompi/opal.c" |
-	sed 's/{ "\(.*\)".*/long \1;/' >>"$scratch/pal.c"
+	sed 's/{ "\(.*\)".*/long \1 = -1;/' >>"$scratch/pal.c"
 compile -shared -fPIC -Wl,-soname,libopen-pal.so.999 -o "$scratch/libopen-pal.so.999" "$scratch/pal.c"
 compile -o "$scratch/other_abi" "$here/other_abi.c" -ldl
 for type in hook memory rcache; do

@@ -15,21 +15,25 @@ static void release(void *addr, size_t length)
 /* A second thread can corrupt the cache of libfabric 2.6, so what ours delivers stays out. */
 static struct omh_feed feed = { .release = release, .skip_background = true };
 static unsigned feeders;
+static const char *name = "ompi-hook";
 
 int omh_ompi_feed_start(enum omh_ompi_feeder feeder)
 {
 	const int error = feeders ? 0 : omh_feed_start(&feed);
 
-	if (!error)
-		feeders |= feeder;
-	return error;
+	if (error)
+		return error;
+	feeders |= feeder;
+	if (feeder == OMH_OMPI_MEMORY)
+		name = "ompi-memory";
+	return 0;
 }
 
 /* Also at exit, since Open MPI leaves its memory component open once libfabric has used it. */
 __attribute__((destructor)) static void report(void)
 {
 	if (feeders)
-		omh_feed_print(&feed, feeders & OMH_OMPI_MEMORY ? "ompi-memory" : "ompi-hook");
+		omh_feed_print(&feed, name);
 }
 
 void omh_ompi_feed_stop(enum omh_ompi_feeder feeder)

@@ -6,19 +6,27 @@
  * its tree with no lock while other threads change it, so each further event risks a crash.
  */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "door.h"
 #include "ompi.h"
 
+#define KEEPS_ITS_OWN "Open MPI keeps its own cache"
 #define GRDMA "mca_rcache_grdma_component"
 
 static struct abi_rcache *(*stock_create)(struct abi_transport *transport);
 
 void omh_ompi_give_up(void)
 {
-	omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, "Open MPI keeps its own cache",
-			       omh_last_error());
+	char why[OMH_CAUSE_SIZE];
+	const int *leave_pinned;
+
+	snprintf(why, sizeof(why), "%s", omh_last_error());
+	leave_pinned = omh_bridge_symbol(OMH_OMPI_LIBRARY, "opal_leave_pinned");
+	/* Where the user has turned it off, it keeps nothing that can go stale. */
+	if (!leave_pinned || *leave_pinned != 0)
+		omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, KEEPS_ITS_OWN, why);
 }
 
 static struct abi_rcache *create(struct abi_transport *transport)
@@ -31,7 +39,7 @@ static struct abi_rcache *create(struct abi_transport *transport)
 	if (ours)
 		return ours;
 	if (omh_opal_leaves_pinned())
-		omh_ompi_give_up();
+		omh_report_unprotected(OMH_RUNTIME_OPEN_MPI, KEEPS_ITS_OWN, omh_last_error());
 	return stock;
 }
 
