@@ -117,7 +117,7 @@ void advice_measure(struct advice_usage *usage, uint64_t returned_bytes)
 {
 	const size_t page = (size_t)getpagesize();
 	struct rusage used = { 0 };
-	uint64_t touched;
+	uint64_t touched, cheapest, cost;
 
 	getrusage(RUSAGE_SELF, &used);
 	*usage = (struct advice_usage){
@@ -129,8 +129,11 @@ void advice_measure(struct advice_usage *usage, uint64_t returned_bytes)
 	usage->churn_bytes = least(returned_bytes, touched - least(touched, usage->peak_bytes));
 	if (usage->churn_bytes < CHURN_MIN_BYTES)
 		return;
-	usage->churn_us =
-		least(usage->churn_bytes / page * page_cost_ns(page) / 1000, usage->cpu_us);
+	/* The probe has warm caches, and the job's system time has other work in it. */
+	cheapest = page_cost_ns(page);
+	cost = least(1000 * microseconds(used.ru_stime) / (uint64_t)used.ru_minflt, 2 * cheapest);
+	cost = cost > cheapest ? cost : cheapest;
+	usage->churn_us = least(usage->churn_bytes / page * cost / 1000, usage->cpu_us);
 	usage->room_bytes = room_bytes();
 }
 
