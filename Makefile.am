@@ -19,7 +19,7 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh LICENSE README.md CHANGELOG.md CONTRIBUTING.md
+EXTRA_DIST = autogen.sh LICENSE README.md CONTRIBUTING.md
 
 include opal_memhooks/base/arch/aarch64/Makefile.mk
 include opal_memhooks/base/arch/ppc64le/Makefile.mk

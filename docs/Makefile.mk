@@ -16,12 +16,13 @@ man_aliases = for page in $(dist_man_MANS); do case $$page in *.3) \
 			if (last) exit }' $(srcdir)/$$page;; esac; done
 
 # The man pages point to these. Found by name, so a new page needs no line here.
-manual_pages = cd $(srcdir)/docs && ls | grep -E '\.(md|svg|png)$$'
+manual_pages = cd $(srcdir)/docs && find . -name '*.md' -o -name '*.svg'
+dist_doc_DATA = CHANGELOG.md
 
 install-data-local:
-	$(MKDIR_P) "$(DESTDIR)$(docdir)"
+	$(MKDIR_P) "$(DESTDIR)$(docdir)/tables"
 	@for page in $$($(manual_pages)); do \
-		$(INSTALL_DATA) "$(srcdir)/docs/$$page" "$(DESTDIR)$(docdir)" || exit; done
+		$(INSTALL_DATA) "$(srcdir)/docs/$$page" "$(DESTDIR)$(docdir)/$$page" || exit; done
 
 uninstall-local:
 	@for page in $$($(manual_pages)); do rm -f "$(DESTDIR)$(docdir)/$$page"; done

@@ -52,7 +52,7 @@ core_sources = \
 libopal_memhooks_la_SOURCES = $(core_sources)
 libopal_memhooks_la_CPPFLAGS = $(AM_CPPFLAGS) -DOMH_BACKEND_FOLDER='"$(pkglibdir)/backends"'
 libopal_memhooks_la_LIBADD = libgpr_only.la $(DL_LIBS)
-libopal_memhooks_la_LDFLAGS = -version-info 1:0:1
+libopal_memhooks_la_LDFLAGS = -version-info 2:0:2
 EXTRA_libopal_memhooks_la_DEPENDENCIES = opal_memhooks/exports.map
 
 # What a hook runs when nobody subscribes: general registers only.

@@ -17,7 +17,7 @@ extern "C" {
 /* ---- Life cycle ---- */
 
 #define OMH_MAKE_VERSION(major, minor, patch) (10000u * (major) + 100u * (minor) + (patch))
-#define OMH_VERSION OMH_MAKE_VERSION(0, 2, 0)
+#define OMH_VERSION OMH_MAKE_VERSION(0, 3, 0)
 /* The OMH_VERSION of the library that is loaded. */
 unsigned omh_version(void);
 

@@ -7,7 +7,7 @@
 %global _lto_cflags %{nil}
 
 Name:           opal_memhooks
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Memory release hooks and an RDMA registration cache
 License:        BSD-3-Clause

@@ -12,12 +12,12 @@ class OpalMemhooks(AutotoolsPackage):
     MPI programs from stale registrations."""
 
     # Releases have no public address, so Spack takes the tarball from a mirror or this folder.
-    url = f"file://{os.getcwd()}/opal_memhooks-0.2.0.tar.gz"
+    url = f"file://{os.getcwd()}/opal_memhooks-0.3.0.tar.gz"
     manual_download = True
 
     license("BSD-3-Clause")
 
-    version("0.2.0")
+    version("0.3.0")
 
     variant("verbs", default=True, description="The verbs registrar, and the cache beneath verbs")
     variant("ucx", default=True, description="The bridge to UCX")

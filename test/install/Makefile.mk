@@ -2,7 +2,7 @@
 install_tests = test/install/bare.sh test/install/installed.sh
 EXTRA_DIST += $(install_tests) test/install/abi test/install/abi.sh test/install/CMakeLists.txt \
 	test/install/packages.txt test/install/user.c test/install/abi.py \
-	test/install/examples.sh test/install/pool_user.c
+	test/install/examples.sh test/install/manual.py test/install/manual.sh test/install/pool_user.c
 
 if OS_LINUX
 TESTS += $(install_tests)

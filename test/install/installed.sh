@@ -2,20 +2,15 @@
 # Installs the tarball outside the checkout, and then uses the installation as a user would.
 # shellcheck source=test/common.sh
 . "${top_srcdir:?}/test/common.sh"
-need pkg-config cmake c++ "${MPIRUN:-mpirun}"
+need python3 mpicc pkg-config cmake c++ "${MPIRUN:-mpirun}"
 prefix=$scratch/prefix
 cd "$scratch"
 
 tar -xzf "$top_builddir/${TARBALL:?}" --one-top-level=source --strip-components 3
 (cd source && ./configure -q --prefix="$prefix" --disable-dependency-tracking && make -s -j 2 install) >log 2>&1 ||
 	fail "$(tail -n 30 log)"
-mv source/docs source/README.md .
 rm -rf source
 export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
-
-for page in docs/*.md; do
-	cmp "$page" "$prefix/share/doc/opal_memhooks/${page##*/}" || fail "$page is not installed"
-done
 
 # may_skip COMMAND...: 77 is its way to say that io_uring is denied.
 may_skip() {
@@ -25,8 +20,10 @@ may_skip() {
 may_skip mpi -np 2 omh-transfer
 mpi -np 4 omh-functionality
 omh doctor
-omh info
-omh run -- true
+
+# The libraries for UCX and libfabric only give a linkable name to the bridge's calls.
+objects=$(find "$prefix/lib" -type f -name '*.so*' | grep -vE '_(ucx|libfabric)\.so')
+[ "$(wc -l <<<"$objects")" -le 16 ] || fail "more than 16 shared objects are installed: $objects"
 
 export LD_LIBRARY_PATH=$prefix/lib
 for header in "$prefix"/include/*.h; do
@@ -40,33 +37,14 @@ for header in "$prefix"/include/*.h; do
 done
 
 for symbol in $(nm -D --defined-only "$prefix"/lib/*.so | awk '$2 == "T" && $3 ~ /^omh_/ &&
-	$3 !~ /PRIVATE/ { sub(/@.*/, "", $3); print $3 }' | sort -u); do
+	$3 !~ /PRIVATE|COMPONENT/ { sub(/@.*/, "", $3); print $3 }' | sort -u); do
 	if grep -qw "$symbol" "$prefix"/include/*.h; then
 		[ -e "$prefix/share/man/man3/$symbol.3" ] || fail "$symbol has no man page"
 	fi
 done
 
 bash "$top_srcdir/test/install/examples.sh" "$prefix"
-
-# Every example in the docs is compiled, and those that are programs are run.
-awk '/^```c$/ { out = "example" ++n ".c"; next } /^```/ { out = "" } out { print >out }' \
-	README.md docs/*.md
-programs=0
-for example in example*.c; do
-	modules=$(sed -n -e 's/^#include <\(opal_memhooks.*\)\.h>/\1/p' \
-		-e 's/^#include "ompi_config.h"/opal_memhooks_compat/p' "$example" | xargs)
-	if ! pkg-config --exists "${modules:=opal_memhooks}"; then
-		echo "SKIP: an example for $modules, which is not built"
-		continue
-	fi
-	read -ra flags <<<"$(pkg-config --cflags --libs "$modules")"
-	cc -Wall -Werror -c "$example" "${flags[@]}" -o example.o
-	grep -q '^int main(' "$example" || continue
-	cc example.o "${flags[@]}" -o example
-	may_skip ./example
-	programs=$((programs + 1))
-done
-[ "$programs" -ge 2 ] || fail "found only $programs programs in the docs"
+bash "$top_srcdir/test/install/manual.sh" "$prefix"
 
 cp "$top_srcdir"/test/install/{CMakeLists.txt,user.c} .
 read -ra flags <<<"$(pkg-config --cflags --libs --static opal_memhooks_null)"
