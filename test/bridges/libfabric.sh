@@ -14,7 +14,7 @@ in_libfabric() {
 	[ "$(printf '%s\n' 2.6 "$2" | sort -V | head -1)" != 2.6 ] || export FABRIC_SERIAL=1
 	build_for_libfabric fabric "$1" "$here"/{scenarios,fake_component}.c
 	run limited FI_MR_CACHE_MONITOR=memhooks "$fabric" stock
-	run limited "$preload" "$fabric" no-extra "${safety[@]}" soak no-thread outside-libc
+	run limited "$preload" "$fabric" no-extra raced "${safety[@]}" soak no-thread outside-libc
 	said 'bridge=libfabric .* events=[1-9].* hits=[1-9]'
 
 	protected FI_MR_CACHE_MONITOR=memhooks "$fabric" counted

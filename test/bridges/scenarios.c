@@ -239,6 +239,21 @@ static void counted(void)
 	}
 }
 
+static void release_once(char *buffer)
+{
+	after_pinning = NULL;
+	by_syscall(buffer);
+}
+
+/* A release between the pinning of a buffer and its entry in the cache. */
+static void raced(void)
+{
+	char *buffer = map(SIZE);
+
+	after_pinning = release_once;
+	CHECK(!hits(0, buffer, SIZE) && !after_pinning && !hits(0, buffer, SIZE));
+}
+
 /* More buffers in one page than there can be watches on it. */
 static void crowded(void)
 {
@@ -478,6 +493,7 @@ static const struct scenario {
 	{ "many", many },
 	{ "no-extra", no_extra },
 	{ "counted", counted },
+	{ "raced", raced },
 	{ "crowded", crowded },
 	{ "given-back", given_back },
 	{ "truncated", truncated },

@@ -5,11 +5,14 @@
 
 _Thread_local unsigned registrations;
 _Atomic int pinned;
+void (*after_pinning)(char *addr);
 struct stamped stamped[STAMPED_BUFFERS];
 
 uint32_t on_registration(const void *addr)
 {
 	registrations++;
+	if (after_pinning)
+		after_pinning((char *)addr);
 	for (const struct stamped *buffer = stamped; buffer < stamped + STAMPED_BUFFERS; buffer++) {
 		if (buffer->addr == addr) {
 			const uint32_t stamp = buffer->releases_begun;

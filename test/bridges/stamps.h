@@ -11,4 +11,7 @@ extern struct stamped {
 	_Atomic uint32_t releases_begun, releases_ended;
 } stamped[STAMPED_BUFFERS];
 
+/* If set, it is called just after the pages have been pinned. */
+extern void (*after_pinning)(char *addr);
+
 #endif

@@ -14,7 +14,7 @@ in_ucx() {
 	build_for_ucx rcache "$1" "${scenarios[@]}"
 	run limited "$rcache" stock stale-soak
 	silent_on opal_memhooks:
-	run limited "$preload" "$rcache" "${fed[@]}" no-extra crowded truncated soak outside-libc
+	run limited "$preload" "$rcache" "${fed[@]}" no-extra raced crowded truncated soak outside-libc
 	said 'bridge=ucx .* events=[1-9].* hits=[1-9]'
 	protected "$rcache" counted
 	said 'with 40 hits and 10 misses'
