@@ -21,7 +21,9 @@ if OS_LINUX
 if BRIDGE_MODULES
 TESTS += test/bridges/doors.sh
 if BUILD_UCX_BRIDGE
+if HAVE_BRIDGE_UCX
 TESTS += test/bridges/ucx.sh
+endif
 SOFTROCE_CHECKS += check-softroce-bridges
 endif
 if BUILD_LIBFABRIC_BRIDGE

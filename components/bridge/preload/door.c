@@ -63,17 +63,6 @@ const char *door_bridge_error(void)
 	return bridge == &absent ? load_error : NULL;
 }
 
-void *door_handler(struct door *door)
-{
-	void *handler = door->found_handler;
-
-	if (!handler) {
-		handler = door_bridge(door->handler);
-		door->found_handler = handler ? handler : &absent;
-	}
-	return handler == &absent ? NULL : handler;
-}
-
 /* As the loader binds a call: to its version, or to a definition with none that comes earlier. */
 static void *find_in(void *scope, const struct door *door)
 {

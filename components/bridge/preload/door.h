@@ -24,13 +24,11 @@
 
 #define DOOR_CALLERS 16
 
-/* Set the first four. A version is NULL if the runtime has none. */
+/* Set the first three. A version is NULL if the runtime has none. */
 struct door {
 	const char *library; /* its file's name up to the first dot or dash: "libfabric" */
 	const char *name, *version;
-	const char *handler; /* in the bridge library */
 
-	void *_Atomic found_handler;
 	void *_Atomic global; /* the real function, if it is the same for every caller */
 	struct {
 		const void *_Atomic caller;
@@ -56,7 +54,7 @@ static inline void *door_known_next(struct door *door, const void *caller)
 /*
  * The function that the code at caller would have called without us: that of a later preload, or of
  * its own copy of the runtime, however privately that was loaded. It stays loaded. NULL if there is
- * none. This and the next two keep errno, and leave no error for dlerror.
+ * none. This and the next keep errno, and leave no error for dlerror.
  */
 static inline void *door_next(struct door *door, const void *caller)
 {
@@ -68,8 +66,6 @@ static inline void *door_next(struct door *door, const void *caller)
 
 /* A symbol of the bridge library, which the first call loads from beside the preload, or NULL. */
 void *door_bridge(const char *name);
-/* The same for the door's handler, which is looked up once. */
-void *door_handler(struct door *door);
 /* Why the bridge library could not be loaded. NULL if it was, or if nothing has tried. */
 const char *door_bridge_error(void);
 

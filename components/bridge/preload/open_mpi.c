@@ -12,10 +12,10 @@ DOOR(door_rcache_module_create, "mca_rcache_base_module_create" DOOR_UNVERSIONED
 struct abi_rcache *door_rcache_module_create(const char *name, void *data, void *transport)
 {
 	static struct door door = { .library = OMH_OMPI_LIBRARY,
-				    .name = "mca_rcache_base_module_create",
-				    .handler = "omh_bridge_ompi_create" };
+				    .name = "mca_rcache_base_module_create" };
 	omh_ompi_create_fn *next = DOOR_NEXT(&door);
-	__typeof__(omh_bridge_ompi_create) *handler = next ? door_handler(&door) : NULL;
+	__typeof__(omh_bridge_ompi_create) *handler =
+		next ? door_bridge("omh_bridge_ompi_create") : NULL;
 	struct abi_rcache *rcache;
 
 	if (handler)

@@ -39,7 +39,7 @@ static const char *why_ucx_is_out_of_reach(void)
 		       ? NULL
 		       : "it is not in libucs.so (use a UCX that is built as shared libraries)";
 #else
-	return "opal_memhooks was built without UCX (install UCX's headers, and build it again)";
+	return "opal_memhooks was built with --disable-ucx-bridge (build it again without that)";
 #endif
 }
 
