@@ -198,6 +198,9 @@ class Runner:
     def run(self, job: Job, processes: int, samples: int) -> dict[str, Outcome]:
         entrants = [each for each in self.contenders if not job.only or each.name in job.only
                     or each.name in (BASELINE, GUARDED) and OURS in job.only]
+        # The guard hears the bare system calls too, so they are nothing to subtract.
+        if job.workload in ("span", "dead", "munmap", "madvise", "replay") or job.regions > 100_000:
+            entrants = [each for each in entrants if each.name != GUARDED]
         if job.pattern:
             return {each.name: run_make(job) for each in entrants if each.name == OURS}
         outcomes = {each.name: Outcome() for each in entrants}

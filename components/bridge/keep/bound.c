@@ -51,7 +51,8 @@ static void (*on_end)(void);
 static int statm = -1;
 static struct stat statm_status;
 
-/* 0 if the program has closed our descriptor. */
+/* 0 if the program has closed our descriptor, or its main thread has exited. Our thread then ends,
+ * and so cannot be the one that keeps the process alive. */
 static size_t resident_bytes(void)
 {
 	char text[128] = "", *second;
@@ -142,13 +143,6 @@ void bound_stop(void)
 		sched_yield();
 }
 
-/* After the program's last pthread_exit, our thread would keep the process alive. */
-static void stop_with_starter(void *unused)
-{
-	(void)unused;
-	bound_stop();
-}
-
 static void end_in_child(void)
 {
 	if (atomic_exchange(&owner, 0))
@@ -158,12 +152,9 @@ static void end_in_child(void)
 static bool start_thread(void)
 {
 	void *const threads = dlopen(LIBPTHREAD_SO, RTLD_LAZY);
-	static pthread_key_t starter;
 	sigset_t all, saved;
 
-	if (!threads || FIND(threads, pthread_key_create)(&starter, stop_with_starter) ||
-	    FIND(threads, pthread_setspecific)(starter, &starter) ||
-	    pthread_atfork(NULL, NULL, end_in_child))
+	if (!threads || pthread_atfork(NULL, NULL, end_in_child))
 		return false;
 	join = FIND(threads, pthread_join);
 	if (!(read_heap_info = dlsym(threads, "mallinfo2")))

@@ -6,7 +6,7 @@
 
 /*
  * Starts a thread, once. end is called where that stops watching: in bound_stop, in the child of a
- * fork, when the calling thread exits, or when the program closes its descriptor.
+ * fork, when the main thread exits, or when the program closes its descriptor.
  */
 bool bound_start(void (*end)(void));
 /* Returns once the kernel has forgotten that thread, if there is one. */
