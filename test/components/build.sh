@@ -33,7 +33,7 @@ make_without_patcher() {
 		cd "$scratch/build"
 		unset MAKEFLAGS
 		"$top_srcdir/configure" --disable-patcher --disable-static --enable-compat \
-			--disable-dependency-tracking CC="$1" CFLAGS=-O2 &&
+			--disable-dependency-tracking CC="$1" CFLAGS=-O1 &&
 			${MAKE:-make} config.h libopal_memhooks_compat.la
 	) >"$scratch/log" 2>&1 || fail "cannot build: $(tail -n 30 "$scratch/log")"
 	use "$scratch/build"

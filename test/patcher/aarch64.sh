@@ -14,6 +14,7 @@ link_tests $cross
 steps=(qemu-aarch64 "$scratch/steps")
 story 0 init calls free trim threads listen calls load-apart=libc.so.6 unmap-by=munmap
 survey_stories $cross
+story 0 init load="$scratch/EASY.so" unwinds=unmap
 echo "With branch protection the loader maps an object's code twice."
 cc=("$cross")
 patched "$(model EASY -nostartfiles -mbranch-protection=standard)"

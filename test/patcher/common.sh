@@ -63,7 +63,7 @@ blind() {
 survey_stories() {
 	local cc=("$@")
 	patched "$(model EASY)"
-	story 0 init load="$scratch/EASY.so" unload load="$scratch/EASY.so" fork unwinds=unmap clear
+	story 0 init load="$scratch/EASY.so" unload load="$scratch/EASY.so" fork unmap-by=unmap clear
 	story 0 init hold load="$(model EAGER)" dropped clear
 	story 0 init load="$(model HARMLESS)" clear
 	blind "$(model STRAY)" "leaves out"

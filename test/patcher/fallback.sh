@@ -5,6 +5,9 @@
 need_x86_64
 need gcc musl-gcc
 
+# No hook runs here, and this builds faster.
+compile_flags+=(-O0)
+
 # musl-gcc hides the kernel's headers.
 compile x86_64 musl-gcc -idirafter /usr/include -idirafter "/usr/include/$(gcc -dumpmachine)"
 steps=("$scratch/steps")

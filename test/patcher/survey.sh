@@ -6,6 +6,7 @@ read -ra cc <<<"$CC"
 
 survey_stories "${cc[@]}"
 easy=$scratch/EASY.so
+story 0 init load="$easy" unwinds=unmap
 
 echo "Sites that only x86-64 has."
 if [ "$(uname -m)" = x86_64 ]; then
