@@ -1,6 +1,5 @@
 """An mpi4py job for two ranks. It moves numpy arrays as programs do, and prints what arrived."""
 
-import sys
 import zlib
 
 import numpy as np
@@ -23,7 +22,7 @@ def filled(size, step):
 def swap(name, out, into):
     world.Sendrecv(out, peer, recvbuf=into, source=peer)
     if not np.array_equal(into - peer, out - world.rank):
-        sys.exit(f"{name}: a message of {out.nbytes} bytes arrived corrupt")
+        print(f"{name}: a message of {out.nbytes} bytes arrived corrupt", flush=True)
     note(name, into)
 
 

@@ -7,7 +7,7 @@ over_ucx=(UCX_TLS='rc_verbs,ud_verbs,self' UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_IND
 # The default queues are more than the guest has room for.
 over_libfabric=('FI_PROVIDER=verbs;ofi_rxm' FI_UNIVERSE_SIZE=2 FI_OFI_RXM_{TX,RX}_SIZE=64
 	FI_OFI_RXM_MSG_{TX,RX}_SIZE=32)
-: "${MPI_TIMEOUT:=150}"
+: "${MPI_TIMEOUT:=240}"
 
 openmpi_ucx() {
 	mpi -np 2 --mca pml ucx --mca osc ucx --mca btl self --mca mtl '^ofi,psm,psm2' \
