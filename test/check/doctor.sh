@@ -8,7 +8,7 @@ export MPIR_CVAR_ENABLE_HEAVY_YIELD=1
 
 echo "The remedy for hooks that are off is one that turns them on."
 report 1 env OMH_MEMORY=none OMH_STRICT=0 "$omh" doctor --json
-expect ".host == \"$(uname -n)\" and (.covers | contains(\"Not your MPI\"))"
+expect ".host == \"$(uname -n)\" and (.covers | contains(\"omh doctor --mpi\"))"
 remedy=$(jq -r '.checks[] | select(.name == "hooks") | .remedy' report)
 if "$omh" info --json | jq -e .caching >/dev/null; then
 	[ "$remedy" = 'Unset OMH_MEMORY.' ] || fail "the remedy is: $remedy"

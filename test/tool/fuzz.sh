@@ -11,7 +11,8 @@ read -ra jansson <<<"$(pkg-config --cflags --libs jansson)"
 clang -std=c11 -D_GNU_SOURCE -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	-I"$top_srcdir" -I"$top_srcdir/opal_memhooks" -o fuzzer "$top_srcdir/test/tool/fuzz_trace.c" \
 	"$top_srcdir"/contrib/omh/{report/{analysis,curve,notices,places,recording},symbols,tool}.c \
-	"$top_srcdir"/contrib/omh/report/{remedies,replay,runs,sketch,story}.c \
+	"$top_srcdir"/contrib/omh/report/{answer,cuts,remedies,replay,runs,sketch,story}.c \
+	"$top_srcdir/components/bridge/job/advice.c" \
 	"$top_srcdir"/contrib/trace/{reader,scan}.c \
 	"$top_srcdir/opal_memhooks/base/text.c" "${jansson[@]}" -lm \
 	-L"$top_builddir/.libs" -Wl,-rpath,"$top_builddir/.libs" -lopal_memhooks
