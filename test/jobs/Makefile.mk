@@ -1,5 +1,5 @@
-EXTRA_DIST += test/jobs/churn.c test/jobs/heap.c test/jobs/job test/jobs/keep.sh \
-	test/jobs/meter.c test/jobs/other_malloc.c test/jobs/packages.txt
+EXTRA_DIST += test/jobs/churn.c test/jobs/fabric.c test/jobs/heap.c test/jobs/job \
+	test/jobs/keep.sh test/jobs/meter.c test/jobs/other_malloc.c test/jobs/packages.txt
 
 if OS_LINUX
 if BUILD_TOOL_PRELOAD

@@ -13,6 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef OPENS_FABRIC
+#include <rdma/fabric.h>
+#endif
 #ifdef IN_RANK
 #include <mpi.h>
 #else
@@ -157,6 +160,9 @@ int main(int argc, char **argv)
 		{ "churn", churns },
 	};
 
+#ifdef OPENS_FABRIC
+	fi_fabric(&(struct fi_fabric_attr){ .prov_name = "cxi" }, NULL, NULL);
+#endif
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (strcmp(argv[1], scenes[i].name) == 0) {
 			bool holds;

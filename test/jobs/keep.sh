@@ -23,6 +23,18 @@ grep -q 'your own mmap_max' err || fail "omh did not say whose setting wins"
 ends 0 "${keep[@]}" ./other
 grep -q "malloc is not glibc's" err || fail "omh did not name the allocator"
 
+# Our thread must not run beside the cache of libfabric 2.6.
+if [ -e "$libs/libopal_memhooks_libfabric_preload.so" ]; then
+	echo 'FABRIC_1.0 { fi_version; }; FABRIC_1.1 { fi_fabric; };' >fabric.map
+	for minor in 5 6; do
+		"${compiler[@]}" -DMINOR=$minor -shared -fPIC -Wl,--version-script=fabric.map \
+			-o libfabric.so "$top_srcdir/test/jobs/fabric.c"
+		"${compiler[@]}" -DOPENS_FABRIC -o opener "$top_srcdir/test/jobs/heap.c" ./libfabric.so
+		ends $((minor < 6)) "${keep[@]}" ./opener usual
+	done
+	grep -q 'keep-memory is off' err || fail "omh did not say that it stopped"
+fi
+
 pkg-config --exists ompi-c || skip "the rest needs Open MPI"
 build_with system rank "$top_srcdir/test/jobs/heap.c" -DIN_RANK
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self

@@ -6,7 +6,9 @@
 
 #include "components/bridge/job/report.h"
 #include "components/bridge/libfabric/libfabric.h"
+#include "components/bridge/libfabric/ranges.h"
 #include "libfabric.h"
+#include "rank.h"
 
 #define FABRIC_DOOR(function, symbol_version)                                                      \
 	{                                                                                          \
@@ -42,6 +44,18 @@ void door_before_pinning(const void *addr, size_t length)
 		handler(addr, length);
 }
 
+/* The thread of --keep-memory releases memory, and so runs the hooks that change that cache. */
+static void spare_from_keeping(const void *function)
+{
+	static struct door door = FABRIC_DOOR(fi_version, "FABRIC_1.0");
+	__typeof__(fi_version) *version = door_next(&door, function);
+
+	if (!version || version() >= OMH_FABRIC_RACES)
+		rank_forbid_keeping("--keep-memory is off: its thread could corrupt the cache of "
+				    "libfabric 2.6 and later (use an earlier one, or set malloc's "
+				    "GLIBC_TUNABLES yourself)");
+}
+
 static void opened(const void *function, const struct fi_fabric_attr *attr)
 {
 	const struct omh_provider *provider =
@@ -59,6 +73,8 @@ static void opened(const void *function, const struct fi_fabric_attr *attr)
 		omh_report_unprotected(OMH_RUNTIME_LIBFABRIC, "libfabric's cache is not guarded",
 				       door_bridge_error());
 	}
+	if (provider)
+		spare_from_keeping(function);
 }
 
 DOOR(door_fi_fabric, "fi_fabric@FABRIC_1.1")

@@ -14,6 +14,7 @@
 #include "components/bridge/job/program.h"
 #include "components/bridge/job/status.h"
 #include "components/bridge/job/verdict.h"
+#include "components/bridge/keep/bound.h"
 #include "components/bridge/keep/keep.h"
 #include "switches.h"
 
@@ -53,18 +54,30 @@ static struct closing closing_now(void)
 				 .is_quiet = is_by_hand || switch_is_on(SWITCH_QUIET) };
 }
 
-static void keep_memory(void)
-{
-	static atomic_flag has_begun = ATOMIC_FLAG_INIT;
-	const char *shortfall;
+static atomic_flag keeping_is_decided = ATOMIC_FLAG_INIT;
 
-	if (!switch_is_on(SWITCH_KEEP_MEMORY) || atomic_flag_test_and_set(&has_begun))
-		return;
-	if ((shortfall = keep_start()) && rank == getpid()) {
+static void say_of_keeping(const char *shortfall)
+{
+	if (shortfall && rank == getpid()) {
 		const struct closing closing = closing_now();
 
 		closing_say_once(&closing, shortfall);
 	}
+}
+
+static void keep_memory(void)
+{
+	if (switch_is_on(SWITCH_KEEP_MEMORY) && !atomic_flag_test_and_set(&keeping_is_decided))
+		say_of_keeping(keep_start());
+}
+
+void rank_forbid_keeping(const char *why)
+{
+	if (!switch_is_on(SWITCH_KEEP_MEMORY))
+		return;
+	atomic_flag_test_and_set(&keeping_is_decided);
+	bound_stop();
+	say_of_keeping(why);
 }
 
 /* Who preloads one bridge by its own name has not asked for a closing line. */

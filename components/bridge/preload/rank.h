@@ -18,6 +18,9 @@ void rank_become(enum job_role role);
 /* Whether omh protect started this process, and it has not left its job. */
 bool rank_was_started(void);
 
+/* Ends --keep-memory in this process, and says why. Not from a hook. */
+void rank_forbid_keeping(const char *why);
+
 /* The status to exit with, in the place of the program's own. Async-signal-safe. */
 int rank_leave(int status);
 
