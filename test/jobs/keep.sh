@@ -42,6 +42,11 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
 # The closing line advises a job that churns, until it takes the advice.
 ends 0 mpi -np 1 omh protect ./rank churn
 says 'malloc gave back [0-9]+ MiB .* about [0-9]+% .*--keep-memory'
+# Also where Open MPI's own hooks, which its cache brings, stand between malloc and ours.
+if "$top_srcdir/test/jobs/job" prepare steady; then
+	ends 0 mpi -np 1 -x LD_PRELOAD="$PWD/meter.so" omh protect ./rank churn
+	says 'malloc gave back'
+fi
 for quiet in './rank usual' '--keep-memory ./rank churn'; do
 	read -ra command <<<"$quiet"
 	ends 0 mpi -np 1 omh protect "${command[@]}"

@@ -81,20 +81,30 @@ OMH_UNINSTRUMENTED static bool is_exiting(const struct omh_call *call)
 	return has_dropped_stack;
 }
 
-/* For the counts of who releases memory. Only libc's wrappers of these three have no frame. */
+/*
+ * For the counts of who releases memory. Only libc's wrappers of malloc's three calls have no
+ * frame. Another library's hook hides their caller, and malloc is then the likeliest.
+ */
 static inline unsigned origin_of(long number, const uint8_t *site, const uint8_t *const *caller)
 {
+	const unsigned by_malloc =
+		number == SYS_munmap || number == SYS_madvise || number == SYS_brk
+			? OMH_HOOK_BY_MALLOC
+			: 0;
+
 	if (!omh_span_has(omh_patcher.libc, site))
-		return number == SYS_brk || omh_span_has(omh_patcher.loader, site)
-			       ? 0
-			       : OMH_HOOK_BYPASS;
+		return number == SYS_brk			? by_malloc
+		       : omh_span_has(omh_patcher.loader, site) ? 0
+								: OMH_HOOK_BYPASS;
 	if (omh_span_has(omh_patcher.syscall, site))
 		return atomic_load_explicit(&omh_patcher_has_neighbour, memory_order_relaxed)
-			       ? 0
+			       ? by_malloc
 			       : OMH_HOOK_BYPASS;
-	if (number != SYS_munmap && number != SYS_madvise && number != SYS_brk)
-		return 0;
-	return omh_span_has(omh_patcher.libc, *caller) ? OMH_HOOK_BY_MALLOC : 0;
+	return by_malloc && (atomic_load_explicit(&omh_patcher_has_neighbour,
+						  memory_order_relaxed) ||
+			     omh_span_has(omh_patcher.libc, *caller))
+		       ? by_malloc
+		       : 0;
 }
 
 OMH_UNINSTRUMENTED __attribute__((noinline)) static bool
