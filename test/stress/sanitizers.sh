@@ -19,12 +19,15 @@ run=(setarch -R)
 
 sanitize() {
 	local flags=("-fsanitize=$1" -fno-sanitize-recover=all -g -O1 -D_GNU_SOURCE
-		-I"$top_srcdir/opal_memhooks") test
+		-I"$top_srcdir/opal_memhooks") test source object
 	echo 'int main(void) { return 0; }' >empty.c
 	if ! clang "${flags[@]}" empty.c || ! "${run[@]}" ./a.out; then
 		skip "clang -fsanitize=$1 does not work here"
 	fi
-	clang "${flags[@]}" -c "${sources[@]}"
+	for source in "${sources[@]}"; do
+		object=${source#"$top_srcdir"/}
+		clang "${flags[@]}" -c "$source" -o "${object//\//-}.o"
+	done
 	for test in "${@:2}"; do
 		clang "${flags[@]}" "$top_srcdir/test/unit/$test.c" ./*.o "${check[@]}" -o "$test"
 		TSAN_OPTIONS=halt_on_error=1 ASAN_OPTIONS=detect_leaks=0 CK_TIMEOUT_MULTIPLIER=5 \
@@ -37,7 +40,7 @@ sanitize address,undefined cache events framework model transport
 
 clang -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -g -O1 -D_GNU_SOURCE \
 	-I"$top_srcdir/opal_memhooks" "$top_srcdir"/opal_memhooks/{base/settings,events/framework,base/text}.c \
-	"$top_srcdir/test/stress/fuzz_settings.c" !(settings|framework|text|mock).o -o fuzz
+	"$top_srcdir/test/stress/fuzz_settings.c" !(*-base-settings.c|*-events-framework.c|*-base-text.c|*-mock.c).o -o fuzz
 "${run[@]}" ./fuzz -seed=1 -runs="${FUZZ_RUNS:-200000}" -max_len=5000 -detect_leaks=0 2>log ||
 	fail "$(tail -n 40 log)"
 tail -n 1 log
