@@ -70,6 +70,17 @@ __asm__(UNWOUND("unmap", ".p2align 4; nop; movq $11, %rax; syscall; ret"));
 __asm__(UNWOUND("unmap", "push $11; pop %rax; syscall; ret"));
 #endif
 
+/* Both make msync on the straight way, and munmap by another into the middle of that. */
+#ifdef COLD
+__asm__(UNWOUND("unmap", "test %rdi, %rdi; jnz 2f; mov $26, %eax; 1: xor %edx, %edx; syscall; ret")
+		UNWOUND("cold_part", "2: mov $11, %eax; jmp 1b"));
+#endif
+
+#ifdef SWITCH
+__asm__(UNWOUND("unmap",
+		"lea 1f(%rip), %rcx; mov $11, %eax; jmp *%rcx; mov $26, %eax; 1: syscall; ret"));
+#endif
+
 #ifdef STRAY
 __asm__(FUNCTION("unmap", CALL(SYS_munmap) "ret"));
 #endif

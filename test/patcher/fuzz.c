@@ -22,6 +22,11 @@ static bool is_odd(long number)
 	return number & 1;
 }
 
+static void ignore_exit(const uint8_t *target, void *arg)
+{
+	(void)target, (void)arg;
+}
+
 static void read_code(struct omh_span code)
 {
 	struct omh_site site;
@@ -33,7 +38,9 @@ static void read_code(struct omh_span code)
 
 		omh_code_may_be_hooked(code, site.call);
 		omh_code_is_stray_call(code, site.call, is_odd);
-		omh_code_is_harmless(code, site.call, is_odd);
+		omh_code_list_exits(code, ignore_exit, NULL);
+		omh_code_is_harmless(code, &(struct omh_side_entries){ 0 }, NULL, site.call,
+				     is_odd);
 
 		const bool may_be_call = omh_code_may_be_call(code, site.call);
 

@@ -73,7 +73,7 @@ static bool is_munmap(long number)
 
 static bool is_harmless(struct omh_span code, const uint8_t *call)
 {
-	return omh_code_is_harmless(code, call, is_munmap);
+	return omh_code_is_harmless(code, &(struct omh_side_entries){ 0 }, NULL, call, is_munmap);
 }
 
 static bool is_stray(struct omh_span code, const uint8_t *call)

@@ -12,6 +12,8 @@ echo "Sites that only x86-64 has."
 if [ "$(uname -m)" = x86_64 ]; then
 	patched "$(model WIDE)"
 	blind "$(model TIGHT)" "cannot be patched"
+	blind "$(model COLD)" "cannot be patched"
+	blind "$(model SWITCH)" "cannot be patched"
 fi
 
 echo "However it was linked."

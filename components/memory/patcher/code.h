@@ -39,8 +39,22 @@ int omh_code_examine(struct omh_span text, struct omh_span function, struct omh_
 typedef bool omh_matters_fn(long number);
 /* A quick look, which needs no function: false if the bytes are part of another instruction. */
 bool omh_code_may_be_call(struct omh_span code, const uint8_t *call);
-/* Whether every path through the function gives the call a number that does not matter. */
-bool omh_code_is_harmless(struct omh_span function, const uint8_t *call, omh_matters_fn *matters);
+/* Tells of each jump that leaves the function, with NULL for one that may use a table. */
+void omh_code_list_exits(struct omh_span function, void (*tell)(const uint8_t *target, void *arg),
+			 void *arg);
+
+/* The ways to a call that omh_code_examine does not know of: a switch's table, and jumps from
+ * another part of the function, such as gcc's cold one. */
+#define OMH_SIDE_ENTRIES 64
+struct omh_side_entries {
+	const uint8_t *at[OMH_SIDE_ENTRIES];
+	size_t count; /* may be more than fit */
+	bool has_switch;
+};
+/* Whether every path gives the call a number that does not matter, or else passes the patch, which
+ * may be NULL. */
+bool omh_code_is_harmless(struct omh_span function, const struct omh_side_entries *entries,
+			  const uint8_t *patch, const uint8_t *call, omh_matters_fn *matters);
 /* For bytes in no known function, which may be a table: whether they read as a call that matters.
  */
 bool omh_code_is_stray_call(struct omh_span code, const uint8_t *call, omh_matters_fn *matters);

@@ -90,6 +90,45 @@ static const char *judge_stray(const struct search *search, const uint8_t *call)
 		       : NULL;
 }
 
+struct ways {
+	const struct search *search;
+	struct omh_span function, last_part;
+	struct omh_side_entries entries;
+};
+
+static void note_entry(const uint8_t *target, void *arg)
+{
+	struct ways *ways = arg;
+
+	if (!omh_span_has(ways->function, target) || target == ways->function.start)
+		return;
+	if (ways->entries.count < OMH_SIDE_ENTRIES)
+		ways->entries.at[ways->entries.count] = target;
+	ways->entries.count++;
+}
+
+/* To the unwind table a cold part is another function, but unlike one it jumps back. */
+static void follow_exit(const uint8_t *target, void *arg)
+{
+	struct ways *ways = arg;
+	const struct omh_span code = ways->search->code;
+
+	ways->entries.has_switch |= !target;
+	if (!omh_span_has(code, target) || omh_span_has(ways->last_part, target))
+		return;
+
+	const struct omh_span part = omh_object_function(ways->search->object, target);
+
+	if (!omh_span_has(code, part.start) || part.end > code.end)
+		return;
+	ways->last_part = part;
+	if (omh_span_length(part) > CHUNK ||
+	    !omh_deadline_allows(omh_span_length(part) * OMH_WORK_TO_DECODE))
+		ways->entries.count = OMH_SIDE_ENTRIES + 1;
+	else
+		omh_code_list_exits(part, note_entry, ways);
+}
+
 static const char *judge(struct search *search, uint8_t *call)
 {
 	struct omh_site site = { .call = call, .protection = omh_code_protection(search->object) };
@@ -113,13 +152,24 @@ static const char *judge(struct search *search, uint8_t *call)
 		return found ? "may make system calls in a function that cannot be decoded" : NULL;
 	search->manages_threads |=
 		site.number == SYS_exit || site.number == SYS_clone || site.number == SYS_CLONE3;
-	if (site.number == OMH_ANY_NUMBER &&
-	    !omh_deadline_allows(omh_span_length(function) * OMH_WORK_TO_DECODE * PASSES_TO_FOLLOW))
+
+	struct ways ways = { .search = search, .function = function };
+
+	omh_code_list_exits(function, follow_exit, &ways);
+
+	const bool is_constant = site.number != OMH_ANY_NUMBER;
+	const bool has_side_entry = ways.entries.count || ways.entries.has_switch;
+
+	if (!omh_deadline_allows(omh_span_length(function) * OMH_WORK_TO_DECODE *
+				 (is_constant && !has_side_entry ? 1 : PASSES_TO_FOLLOW)))
 		return TOO_LARGE;
-	if (site.number == OMH_ANY_NUMBER ? omh_code_is_harmless(function, call, search->matters)
-					  : !search->matters(site.number))
+	if (is_constant && !has_side_entry
+		    ? !search->matters(site.number)
+		    : omh_code_is_harmless(function, &ways.entries, NULL, call, search->matters))
 		return NULL;
-	if (!site.at)
+	if (!site.at ||
+	    (has_side_entry && site.at != call &&
+	     !omh_code_is_harmless(function, &ways.entries, site.at, call, search->matters)))
 		return "makes system calls of its own that cannot be patched";
 	if (scan->count == OMH_BATCH)
 		return "has more system calls than can be patched";

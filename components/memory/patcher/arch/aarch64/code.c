@@ -137,10 +137,21 @@ bool omh_code_may_be_call(struct omh_span code, const uint8_t *call)
 }
 
 /* Any svc can be patched, so there is no need to prove one harmless. */
-bool omh_code_is_harmless(struct omh_span function, const uint8_t *call, omh_matters_fn *matters)
+bool omh_code_is_harmless(struct omh_span function, const struct omh_side_entries *entries,
+			  const uint8_t *patch, const uint8_t *call, omh_matters_fn *matters)
 {
-	(void)function, (void)call, (void)matters;
-	return false;
+	(void)function, (void)entries, (void)matters;
+	return patch == call;
+}
+
+void omh_code_list_exits(struct omh_span function, void (*tell)(const uint8_t *target, void *arg),
+			 void *arg)
+{
+	for (const uint8_t *at = function.start; function.end - at >= SIZE; at += SIZE)
+		if ((word_at(at) & 0xfffffc1f) == 0xd61f0000) /* br */
+			tell(NULL, arg);
+		else if (branch_target(at) && !omh_span_has(function, branch_target(at)))
+			tell(branch_target(at), arg);
 }
 
 /* One random word in 65,536 is an svc of some kind, but hardly any is svc 0. */

@@ -36,6 +36,30 @@ static bool is_indirect_jump(const struct omh_instruction *in)
 	return in->opcode == 0xff && (in->reg & 7) == 4;
 }
 
+/* A jump through one fixed word is a tail call. */
+static bool may_be_switch(const struct omh_instruction *in)
+{
+	return is_indirect_jump(in) && !in->is_rip_relative;
+}
+
+void omh_code_list_exits(struct omh_span function, void (*tell)(const uint8_t *target, void *arg),
+			 void *arg)
+{
+	struct omh_instruction in;
+
+	for (const uint8_t *at = function.start;
+	     at < function.end && omh_decode(at, (size_t)(function.end - at), &in);
+	     at += in.length) {
+		const uint8_t *target =
+			(const uint8_t *)((uintptr_t)at + in.length + (uintptr_t)in.immediate);
+
+		if (may_be_switch(&in))
+			tell(NULL, arg);
+		else if (in.is_branch && in.opcode != 0xe8 && !omh_span_has(function, target))
+			tell(target, arg);
+	}
+}
+
 static bool ends_block(const struct omh_instruction *in)
 {
 	return in->opcode == 0xc3 || in->opcode == 0xe9 || in->opcode == 0xeb ||
@@ -169,9 +193,10 @@ static unsigned step(const uint8_t *at, const struct omh_instruction *in, unsign
 
 struct flow {
 	struct omh_span function;
+	const uint8_t *patch, *call;
 	omh_matters_fn *matters;
 	uint32_t *states;  /* on entry to the instruction at each offset */
-	uint32_t switched; /* at the indirect jumps, which may lead to any block */
+	uint32_t switched; /* at the indirect jumps, which may lead to any instruction */
 	bool has_changed;
 };
 
@@ -195,42 +220,52 @@ static bool run_pass(struct flow *flow, bool is_first)
 		if (!omh_decode(at, size - i, &in))
 			return false;
 		if (begins_block && !is_nop(at, &in) && !is_first) {
-			/* Such as a handler of exceptions, or a return from a cold part. */
-			const bool has_unknown_way = !((flow->states[i] | state) & BRANCHED_TO);
-
-			state |= has_unknown_way ? REACHED | EVERY_REGISTER : flow->switched;
+			/* Such as a handler of exceptions. */
+			if (!((flow->states[i] | state) & BRANCHED_TO))
+				state |= REACHED | EVERY_REGISTER;
 			begins_block = false;
 		}
-		state = flow->states[i] |= state;
+		state = flow->states[i] |= state | flow->switched;
 		if (state & REACHED)
 			state = step(at, &in, state, flow->matters);
+		/* From a patch the run is straight, and the stub reads the number itself. */
+		if (at == flow->patch)
+			state = 0;
+		if (at == flow->call && flow->patch && !is_first)
+			state = REACHED | EVERY_REGISTER;
 
 		const size_t target = i + in.length + (size_t)in.immediate;
 
 		if (in.is_branch && in.opcode != 0xe8 && target < size)
 			merge(flow, &flow->states[target], state | BRANCHED_TO);
-		if (is_indirect_jump(&in))
-			merge(flow, &flow->switched, state);
+		/* The register that it jumps through holds an address, and so no number. */
+		if (may_be_switch(&in))
+			merge(flow, &flow->switched,
+			      state & ~(BRANCHED_TO | (in.is_direct ? 1u << in.rm : 0)));
 		if (ends_block(&in))
 			state = 0, begins_block = true;
 	}
 	return true;
 }
 
-bool omh_code_is_harmless(struct omh_span function, const uint8_t *call, omh_matters_fn *matters)
+bool omh_code_is_harmless(struct omh_span function, const struct omh_side_entries *entries,
+			  const uint8_t *patch, const uint8_t *call, omh_matters_fn *matters)
 {
 	static uint32_t states[LONGEST_FUNCTION];
-	struct flow flow = { function, matters, states, 0, true };
+	struct flow flow = { function, patch, call, matters, states, 0, true };
 
-	if (omh_span_length(function) > LONGEST_FUNCTION)
+	if (omh_span_length(function) > LONGEST_FUNCTION || entries->count > OMH_SIDE_ENTRIES)
 		return false;
 	memset(states, 0, omh_span_length(function) * sizeof(*states));
+	for (size_t i = 0; i < entries->count; i++)
+		states[entries->at[i] - function.start] = REACHED | BRANCHED_TO | EVERY_REGISTER;
 	for (int pass = 0; flow.has_changed; pass++) {
 		flow.has_changed = !pass;
 		if (pass == MOST_PASSES || !run_pass(&flow, !pass))
 			return false;
 	}
-	return (states[call - function.start] & (REACHED | RAX)) == REACHED;
+	return !(states[call - function.start] & RAX) &&
+	       (patch || states[call - function.start] & REACHED);
 }
 
 /* The ways to give eax a number, without their prefixes. Three bytes must be readable. */
