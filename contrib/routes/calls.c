@@ -202,12 +202,14 @@ static bool read_back(struct route_fixture *fixture)
 	return true;
 }
 
+/* Unseen if the first call was, since a subscriber may not read the pages until this has returned.
+ */
 static long restore_rights(const struct route_fixture *fixture, long result)
 {
 	return result ? result
-		      : fixture_inline_call(SYS_mprotect, (long)fixture->target.start,
-					    (long)fixture->target.length, PROT_READ | PROT_WRITE, 0,
-					    0, 0);
+		      : fixture_generated_call(SYS_mprotect, (long)fixture->target.start,
+					       (long)fixture->target.length, PROT_READ | PROT_WRITE,
+					       0, 0, 0);
 }
 
 static long protect(struct route_fixture *fixture)

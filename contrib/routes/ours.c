@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "routes.h"
+#include "fixture.h"
 
 static struct omh_cache *cache;
 
@@ -90,9 +90,13 @@ struct route_start route_start(void)
 		omh_read_totals(&totals);
 		for (size_t i = 0; !omh_component_read(i, &info); i++)
 			has_patcher |= info.active && !strcmp(info.name, "patcher");
-		_exit((int)totals.level << 1 | has_patcher);
+		fixture_generate_code();
+		omh_init();
+		_exit((int)totals.level << 2 | has_patcher << 1 |
+		      !!(omh_support() & OMH_SUPPORT_RELEASE));
 	}
 	if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
 		status = 0;
-	return (struct route_start){ (unsigned)WEXITSTATUS(status) >> 1, WEXITSTATUS(status) & 1 };
+	status = WEXITSTATUS(status);
+	return (struct route_start){ (unsigned)status >> 2, status & 2, status & 1 };
 }

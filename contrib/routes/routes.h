@@ -148,6 +148,7 @@ struct route_subject route_our_cache(bool listening);
 struct route_start {
 	unsigned level; /* OMH_LEVEL_* */
 	bool has_patcher;
+	bool can_guard; /* whether it still caches once there is generated code */
 };
 struct route_start route_start(void);
 

@@ -8,8 +8,8 @@ need_caching OMH_STRICT=1
 "$built/deny" userfaultfd "$built/routes" '[outside libc]' 'munmap, whole' 2>"$scratch/warning"
 ! grep -v 'userfaultfd is denied.*OMH_TRUST=' "$scratch/warning" || fail "a warning gives no remedy"
 if [ "$(id -u)" = 0 ]; then
-	"$built/deny" user_mode_only "$built/routes" 'munmap, whole' | grep 'whole \[generated code\]: fresh' ||
-		[ "$(uname -m)" != x86_64 ] || fail "the guard needs UFFD_USER_MODE_ONLY"
+	OMH_STRICT=1 "$built/deny" user_mode_only "$built/routes" --can-cache ||
+		fail "the guard needs UFFD_USER_MODE_ONLY"
 fi
 [ ! -x "$built/levels" ] || CK_RUN_CASE=memory "$built/deny" populate_read \
 	"$built/deny" procmap_query "$built/levels" || [ $? = 77 ]

@@ -363,11 +363,9 @@ int main(void)
 	tcase_add_checked_fixture(fall, set_up, tear_down);
 	tcase_add_test(fall, generated_code_lowers_the_level_before_it_can_run);
 	tcase_add_loop_test(fall, a_subscriber_hears_of_memory_that_nobody_has_cached, 0, 3);
-	setenv("OMH_STRICT", "1", 1);
-	if (route_start().level == OMH_LEVEL_GUARDED)
+	if (route_start().can_guard)
 		suite_add_tcase(suite, fall);
 	else
 		puts("SKIP: the fall to a guarded level, since the kernel cannot guard here");
-	unsetenv("OMH_STRICT");
 	return run_suite(suite);
 }

@@ -9,7 +9,6 @@
  * invalidation.
  */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,7 +16,7 @@
 #include "contrib/routes/routes.h"
 
 static struct route_start start;
-static bool late, can_guard, can_share;
+static bool late, can_share;
 
 static bool is_chosen(const char *title, char **parts)
 {
@@ -40,7 +39,7 @@ static const char *fault_in(const struct route *route, const struct route_verdic
 {
 	const bool blinds = route->way == ROUTE_BY_JIT || route->flags & ROUTE_BLINDS;
 	const bool guarded = blinds || start.level != OMH_LEVEL_CLEAR;
-	const bool declined = route->flags & ROUTE_FILE || (guarded && !can_guard) ||
+	const bool declined = route->flags & ROUTE_FILE || (guarded && !start.can_guard) ||
 			      (route->flags & ROUTE_SHARED && !can_share);
 	const bool is_hooked = route->way < ROUTE_BY_KERNEL ||
 			       (route->way == ROUTE_BY_KERNEL && start.has_patcher &&
@@ -126,18 +125,6 @@ static int can_cache(void)
 	return omh_support() & OMH_SUPPORT_RELEASE ? 0 : 77;
 }
 
-static bool guard_opens(void)
-{
-	unsigned level;
-
-	if (start.level != OMH_LEVEL_CLEAR)
-		return start.level == OMH_LEVEL_GUARDED;
-	setenv("OMH_STRICT", "1", 1);
-	level = route_start().level;
-	unsetenv("OMH_STRICT");
-	return level == OMH_LEVEL_GUARDED;
-}
-
 /* qemu-user refuses the second mapping that shared pages need. */
 static bool maps_twice(void)
 {
@@ -165,7 +152,6 @@ int main(int argc, char **argv)
 		       why_mock);
 	late = argc > 1 && !strcmp(argv[1], "--late");
 	start = route_start();
-	can_guard = guard_opens();
 	can_share = maps_twice();
 	for (size_t i = 0; (route = route_at(i)); i++) {
 		char label[ROUTE_LABEL_SIZE], title[2 * ROUTE_LABEL_SIZE];

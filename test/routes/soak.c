@@ -188,7 +188,7 @@ static void choose_routes(void)
 
 	for (size_t i = 0; (route = route_at(i)) && route_count < MAX_ROUTES; i++) {
 		if (!route_is_promised(route, start.has_patcher) ||
-		    (start.level == OMH_LEVEL_CLEAR &&
+		    ((start.level == OMH_LEVEL_CLEAR || !start.can_guard) &&
 		     (route->way == ROUTE_BY_JIT || route->flags & ROUTE_BLINDS)))
 			continue;
 		route_try(route, &(struct route_subject){ 0 }, &verdict);

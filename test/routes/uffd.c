@@ -34,8 +34,6 @@ static void set_up(void)
 {
 	page = fixture_page();
 	open_cache(true);
-	/* Where there can be none, no code is patched either. */
-	fixture_generate_code();
 	ck_assert(is_active("uffd"));
 }
 
@@ -707,6 +705,8 @@ int main(void)
 	TCase *tests = tcase_create("strict");
 
 	setenv("OMH_STRICT", "1", 1);
+	/* Where there can be none, no code is patched either. */
+	fixture_generate_code();
 	tcase_set_timeout(tests, 90);
 	tcase_add_checked_fixture(tests, set_up, close_cache);
 	tcase_add_loop_test(tests, an_address_reused_while_its_event_is_unread_does_not_hit, 0, 2);
