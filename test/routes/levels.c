@@ -246,6 +246,7 @@ START_TEST(the_programs_own_data_is_cached)
 {
 	static char data[1 << 16] = { 1 };
 
+	use_mock_registrar();
 	remember(data, sizeof(data));
 }
 END_TEST
@@ -255,16 +256,19 @@ START_TEST(a_heap_on_hugetlbfs_is_cached)
 	const size_t huge = 2 << 20;
 	const char *folder = getenv("HUGETLBFS");
 	const int fd = folder ? open(folder, O_TMPFILE | O_RDWR, 0600) : -1;
-	char *start = mmap(NULL, huge, RIGHTS,
-			   MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS | MAP_HUGETLB : 0),
-			   fd, 0);
+	char *start;
 
+	/* A mapping that is older than the first miss would be sampled, which needs a reserved
+	 * page. */
+	use_mock_registrar();
+	use(map_pages(1), page);
+	start = mmap(NULL, huge, RIGHTS,
+		     MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS | MAP_HUGETLB : 0), fd,
+		     0);
 	if (start == MAP_FAILED) {
 		fputs("SKIP: this kernel has no huge pages of 2 MiB\n", stderr);
 		return;
 	}
-	use_mock_registrar();
-	use(map_pages(1), page);
 	use(start, huge);
 	ck_assert(is_cached(start, huge));
 }
