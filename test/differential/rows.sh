@@ -60,9 +60,12 @@ row_ucx_info() {
 
 needs_ucx_perftest() { needs_ucx_info "$1"; }
 row_ucx_perftest() {
-	printf '%s\n' 'tag -t tag_bw -s 262144' 'put -t ucp_put_bw -s 65536' 'get -t ucp_get -s 65536' >tests.txt
-	pair 13337 env "${over_ucx[@]}" "${@:2}" "$(ucx_tool "$1" ucx_perftest)" -b tests.txt -n 20 -w 2 -f -v |
-		awk -F, '$2 + 0 { print $1, $2 + 0 }'
+	local port=13337 test
+	for test in tag_bw ucp_put_bw ucp_get; do
+		pair $((++port)) env "${over_ucx[@]}" "${@:2}" "$(ucx_tool "$1" ucx_perftest)" -p "$port" \
+			-t "$test" -s 65536 -n 20 -w 2 -f -v |
+			awk -v test="$test" '$1 + 0 { print test, $1 + 0 }' || return
+	done
 }
 
 needs_fi_pingpong() {
