@@ -1,6 +1,7 @@
 EXTRA_DIST += test/protect/mock_runtime.c test/protect/mock_verbs.c test/protect/mock_verbs.map \
 	test/protect/softroce.sh test/protect/stacks.sh test/protect/stale.c test/protect/verbs.c \
-	test/protect/verbs.sh test/protect/verbs_cache.sh test/protect/verbs_commands.h
+	test/protect/verbs.sh test/protect/verbs_cache.sh test/protect/verbs_commands.h \
+	test/protect/verbs_host.c
 
 if BUILD_TOOL_PRELOAD
 if BUILD_VERBS_BRIDGE

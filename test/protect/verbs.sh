@@ -25,6 +25,17 @@ ends 0 env FI_MR_CACHE_MAX_COUNT=0 omh protect --require ./fabric
 printed "10 registered"
 says_only ': cannot be stale: libfabric registered memory with no cache'
 
+echo "libibverbs may be private, as under Python, while its ways to register tail-call each other."
+mkdir private
+"${compiler[@]}" -O2 -shared -fPIC -o private/libibverbs.so.1 "$here/mock_verbs.c" "${verbs[@]}" \
+	-Wl,--version-script="$here/mock_verbs.map"
+"${compiler[@]}" -shared -o private/plugin.so mock_runtime.o "$scratch/private/libibverbs.so.1"
+"${compiler[@]}" -o host "$here/verbs_host.c" -ldl
+ends 0 omh protect ./host private/plugin.so
+printed "10 registered"
+ends 0 env "$remote" omh protect --verbs-cache ./host private/plugin.so
+printed "1 registered"
+
 echo "A cache that we cannot reach is left as it is, and --require stops its job."
 for program in uct_ib mpi; do
 	ends 0 omh protect --quiet --verbs-cache "./$program"

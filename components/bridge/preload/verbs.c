@@ -29,8 +29,9 @@
 
 /* NULL unless it was asked for. */
 static const struct verbs_cache *_Atomic cache;
-/* In libibverbs one way to register calls another, and so comes through a door again. */
-static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_registering;
+/* The caller of the registration under way. In libibverbs one way to register calls another, and so
+ * comes through a door again, perhaps by a tail call whose return address is in this file. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) const void *registering_for;
 
 static const struct verbs_cache *start_cache(const void *caller);
 
@@ -40,15 +41,15 @@ typedef struct ibv_mr *pass_on_fn(void *next, const struct verbs_request *reques
 static struct ibv_mr *pin(struct door *door, pass_on_fn *pass_on, struct verbs_request request,
 			  const void *caller)
 {
-	void *const next = door_next(door, caller);
+	void *const next = door_next(door, registering_for ? registering_for : caller);
 	struct ibv_mr *mr;
 	bool has_cache;
 
-	if (is_registering)
+	if (registering_for)
 		return pass_on(next, &request);
 	has_cache = verbs_note_caller(caller, cache, &request.runtime);
 	door_before_pinning(request.addr, request.length);
-	is_registering = true;
+	registering_for = caller;
 	/* Beneath a cache that is on, ours would only keep pinned what that one lets go. */
 	mr = cache && !has_cache ? cache->reg(&request) : NULL;
 	if (!mr)
@@ -56,7 +57,7 @@ static struct ibv_mr *pin(struct door *door, pass_on_fn *pass_on, struct verbs_r
 	/* Idle regions of ours may be what has used up the locked-memory limit. */
 	if (!mr && errno == ENOMEM && cache && cache->make_room())
 		mr = pass_on(next, &request);
-	is_registering = false;
+	registering_for = NULL;
 	return mr;
 }
 
@@ -81,7 +82,7 @@ VERBS_DOOR(struct ibv_mr *, reg_mr, "1.1", struct ibv_pd *pd, void *addr, size_t
 {
 	const void *const caller = __builtin_return_address(0);
 
-	if (!is_registering && start_cache(caller))
+	if (!registering_for && start_cache(caller))
 		cache->add_domain(pd);
 	return pin(&reg_mr, pass_on_plain,
 		   (struct verbs_request){ pd, addr, length, (uintptr_t)addr,
