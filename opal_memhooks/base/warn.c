@@ -29,18 +29,13 @@ static bool is_first(const char *what)
 	return false;
 }
 
-/* A warning must not block the host, cancel it, or raise SIGPIPE in it. */
+/* A warning must not block the host, or raise SIGPIPE in it. */
 static bool say(const char *line, size_t length)
 {
 	struct pollfd output = { .fd = STDERR_FILENO, .events = POLLOUT };
-	int cancel_state;
-	bool said;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	said = poll(&output, 1, 0) == 1 && !(output.revents & (POLLERR | POLLHUP)) &&
+	return poll(&output, 1, 0) == 1 && !(output.revents & (POLLERR | POLLHUP)) &&
 	       write(STDERR_FILENO, line, length) > 0;
-	pthread_setcancelstate(cancel_state, NULL);
-	return said;
 }
 
 void omh_warn(const char *what, const char *why)
@@ -50,6 +45,7 @@ void omh_warn(const char *what, const char *why)
 	const int saved_errno = errno;
 	char line[1024];
 	size_t length = 0;
+	int cancel_state;
 
 	if (!is_first(what))
 		return;
@@ -57,7 +53,11 @@ void omh_warn(const char *what, const char *why)
 		for (const char *c = parts[i]; *c && length < sizeof(line) - 1; c++)
 			line[length++] = *c;
 	line[length++] = '\n';
+	/* The call that we are inside may be no cancellation point, and may hold the loader's lock.
+	 */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (!ask || ask(what))
 		say(line, length);
+	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 }

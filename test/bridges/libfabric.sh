@@ -55,6 +55,7 @@ by_call() {
 	fi
 	run limited "$fabric" attach "${safety[@]}" many
 	said 'bridge=libfabric .* events=[1-9]'
+	run limited "$fabric" attach bridged last-thread
 	run limited FI_MR_CACHE_MONITOR=disabled "$fabric" attach never-caches
 	said "attach: .* monitor is off"
 }

@@ -477,6 +477,12 @@ static void lose(void)
 	CHECK(!hits(0, buffer, SIZE));
 }
 
+/* The process must end, though a thread of ours remains. */
+static void last_thread(void)
+{
+	pthread_exit(NULL);
+}
+
 static const struct scenario {
 	const char *name;
 	void (*run)(void);
@@ -505,6 +511,7 @@ static const struct scenario {
 	{ "threads", threads },
 	{ "precautions", precautions },
 	{ "lose", lose },
+	{ "last-thread", last_thread },
 };
 
 /* Before the scenarios may come "attach", and in their place "no-cache". */

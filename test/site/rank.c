@@ -1,4 +1,5 @@
 /* rank STEP...: plays a rank, and the bridges within it. Its steps are the words below. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +52,8 @@ int main(int argc, char **argv)
 			return 1;
 		else if (IS("kill"))
 			raise(SIGKILL);
+		else if (IS("cancel"))
+			pthread_cancel(pthread_self());
 		else if (IS("_Exit"))
 			_Exit(0);
 		else if (IS("quick_exit"))

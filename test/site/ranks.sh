@@ -85,6 +85,10 @@ if can_mount "a full /dev/shm"; then
 	grep -q ': protected: we guarded' out || fail "a rank with no room did not speak for itself"
 fi
 
+echo "A pending cancellation acts neither under the job's lock nor in _Exit."
+ends 0 omh protect ./rank cancel guard _Exit
+says_only ': protected'
+
 echo "A killed job changes nothing for the next, even of the same name, which removes its file."
 STEP=killed ends 137 step "exec $p ./rank mpi unguarded kill" "exec $p ./rank mpi kill"
 STEP=killed ends 0 step "$p --require ./rank mpi guard" "$p --require ./rank mpi guard"

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -100,19 +101,33 @@ static int lock_live(struct seats *seats, const char *path, bool create)
 	return seats->count ? ESTALE : ENOSPC;
 }
 
-bool seats_open(struct seats *seats, uint64_t key, bool create, struct job_account *account)
+/* A thread that was cancelled with the lock held would stop every rank of the node at its end. */
+static void hold_interruptions(struct seats *seats)
 {
-	char path[PATH_SIZE];
-	int error = ESTALE;
 	sigset_t all;
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &seats->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &seats->cancel_state);
+}
+
+static void allow_interruptions(const struct seats *seats)
+{
+	pthread_setcancelstate(seats->cancel_state, NULL);
+	sigprocmask(SIG_SETMASK, &seats->signals, NULL);
+}
+
+bool seats_open(struct seats *seats, uint64_t key, bool create, struct job_account *account)
+{
+	char path[PATH_SIZE];
+	int error = ESTALE;
+
+	hold_interruptions(seats);
 	seats->key = key;
 	for (int attempt = 0; error == ESTALE && attempt < ATTEMPTS; attempt++)
 		error = lock_live(seats, path_of(path, key), create);
 	if (error)
-		sigprocmask(SIG_SETMASK, &seats->signals, NULL);
+		allow_interruptions(seats);
 	else if (!seats->count ||
 		 pread(seats->fd, account, sizeof(*account), 0) != sizeof(*account))
 		memset(account, 0, sizeof(*account));
@@ -128,7 +143,7 @@ void seats_close(struct seats *seats, const struct job_account *account)
 	else if (reserve(seats->fd, 0, sizeof(*account)))
 		(void)!pwrite(seats->fd, account, sizeof(*account), 0);
 	unlock(seats);
-	sigprocmask(SIG_SETMASK, &seats->signals, NULL);
+	allow_interruptions(seats);
 }
 
 unsigned seats_find(const struct seats *seats, const struct job_process *self)

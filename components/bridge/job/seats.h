@@ -26,6 +26,7 @@ struct seats {
 	unsigned count;
 	uint64_t key;
 	sigset_t signals;
+	int cancel_state;
 };
 
 /*

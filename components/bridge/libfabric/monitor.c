@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <string.h>
 
 #include <rdma/fi_ext.h>
@@ -21,8 +19,7 @@ static struct fid_mem_monitor imported;
 static struct fi_ops_mem_monitor *host_ops; /* NULL if the monitor is ours */
 static bool is_open, stands_aside;
 static atomic_bool is_guarding, in_use, has_prepared, has_sweeper;
-static pthread_t sweeper;
-static sem_t work;
+static _Atomic uint32_t bell;
 
 static inline bool guards(void)
 {
@@ -58,7 +55,7 @@ static int subscribe(struct fid_mem_monitor *monitor, const void *addr, size_t l
 	const int host_error = host_ops ? host_ops->subscribe(monitor, addr, length) : 0;
 
 	if (has_sweeper)
-		sem_post(&work);
+		omh_os_ring(&bell);
 	return error ? error : host_error;
 }
 
@@ -181,38 +178,36 @@ void omh_monitor_before_pinning(const void *addr, size_t length)
 	omh_ranges_prepare(addr, length);
 }
 
-static void *sweep(void *unused)
+static void sweep(void)
 {
 	for (;;) {
-		sem_wait(&work);
+		omh_thread_await(&bell);
+		bell = 0;
 		if (!has_sweeper)
-			return unused;
+			return;
 		omh_ranges_sweep();
 	}
 }
 
+static struct omh_thread sweeper = { .work = sweep };
+
 int omh_monitor_start_sweeper(void)
 {
-	sigset_t all, saved;
 	int error;
 
 	if (has_sweeper)
 		return 0;
-	sem_init(&work, 0, 0);
 	has_sweeper = true;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	error = pthread_create(&sweeper, NULL, sweep, NULL);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	error = omh_thread_start(&sweeper);
 	has_sweeper = !error;
-	return error ? omh_set_error(-error, "cannot start a thread: %s", strerror(error)) : 0;
+	return error ? omh_set_error(error, "cannot start a thread: %s", strerror(-error)) : 0;
 }
 
 void omh_monitor_close(void)
 {
 	if (atomic_exchange(&has_sweeper, false)) {
-		sem_post(&work);
-		pthread_join(sweeper, NULL);
+		omh_os_ring(&bell);
+		pthread_join(sweeper.id, NULL);
 	}
 	is_guarding = false;
 	if (is_open && !has_prepared) {

@@ -191,6 +191,8 @@ int rank_leave(int status)
 
 	if (!rank || !claim_exit())
 		return status;
+	/* _exit is no cancellation point, and must end the whole process. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &(int){ 0 });
 	closing = closing_now();
 	if (may_advise)
 		advice_measure(&closing.usage, report->malloc_released_bytes);
