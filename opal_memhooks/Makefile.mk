@@ -9,6 +9,7 @@ core_sources = \
 	opal_memhooks/base/error.c opal_memhooks/base/error.h \
 	opal_memhooks/base/launcher.c opal_memhooks/base/launcher.h \
 	opal_memhooks/base/hints.h \
+	opal_memhooks/base/high_fd.h \
 	opal_memhooks/base/lock.c opal_memhooks/base/lock.h \
 	opal_memhooks/base/os.h \
 	opal_memhooks/base/pause.h \

@@ -16,9 +16,6 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc gcc-c++ make
 BuildRequires:  pkgconfig(hwloc) pkgconfig(jansson) pkgconfig(libdw)
 BuildRequires:  pkgconfig(libibverbs) pkgconfig(liburing)
-%if %{with ucx}
-BuildRequires:  pkgconfig(ucx)
-%endif
 %if %{with libfabric}
 BuildRequires:  pkgconfig(libfabric)
 %endif

@@ -11,8 +11,6 @@
 #include "base/pin_budget.h"
 #include "base/text.h"
 
-#define PREFIX "OMH_"
-#define LONG_PREFIX "OPAL_MEMHOOKS_"
 #define VALUE_MAX 4096
 #define STRAYS_MAX 16
 #define NAME_MAX_LENGTH 63
@@ -72,14 +70,6 @@ static struct {
 } strays[STRAYS_MAX];
 static size_t stray_count;
 
-/* 0 for a variable that has neither of our prefixes. */
-static size_t prefix_length(const char *variable)
-{
-	if (!strncmp(variable, PREFIX, strlen(PREFIX)))
-		return strlen(PREFIX);
-	return strncmp(variable, LONG_PREFIX, strlen(LONG_PREFIX)) ? 0 : strlen(LONG_PREFIX);
-}
-
 /* A demand for protection that is mistyped is still a demand. */
 static void keep_demand(const struct setting *setting)
 {
@@ -89,13 +79,12 @@ static void keep_demand(const struct setting *setting)
 /* The setting that a name is a slip for, under either prefix. Of several, the nearest in length. */
 static const struct setting *lookalike(struct omh_text name)
 {
-	const size_t prefix = prefix_length(name.start);
-	const struct omh_text stem = { name.start + prefix, name.length - prefix };
+	const struct omh_text stem = omh_setting_stem(name.start);
 	const struct setting *best = NULL;
 	size_t best_gap = SIZE_MAX;
 
 	for (size_t i = 0; i < COUNT(settings); i++) {
-		const char *const real = settings[i].name + prefix_length(settings[i].name);
+		const char *const real = omh_setting_stem(settings[i].name).start;
 		const size_t length = strlen(real);
 		const size_t gap =
 			length > stem.length ? length - stem.length : stem.length - length;
@@ -121,7 +110,7 @@ static int read_stray(struct omh_text name, const char *value)
 			shown, name.start, meant->name);
 	}
 	/* The long prefix is also that of what our commands pass to their preloads. */
-	if (stray_count == STRAYS_MAX || prefix_length(name.start) != strlen(PREFIX))
+	if (stray_count == STRAYS_MAX || strncmp(name.start, "OMH_", strlen("OMH_")) != 0)
 		return 0;
 	snprintf(strays[stray_count].name, sizeof(strays->name), "%.*s", shown, name.start);
 	snprintf(strays[stray_count++].value, sizeof(strays->value), "%s", value);
@@ -177,7 +166,7 @@ int omh_settings_read(char *const *environment)
 		if (settings[i].text)
 			*settings[i].text = "";
 	for (; environment && *environment; environment++)
-		if (prefix_length(*environment) && read_variable(*environment))
+		if (omh_setting_stem(*environment).start && read_variable(*environment))
 			error = -EINVAL;
 	return error;
 }

@@ -78,6 +78,20 @@ bool omh_text_resembles(struct omh_text text, const char *name)
 	       is_near(typed, real, strlen(real) > 5 ? 2 : 1);
 }
 
+struct omh_text omh_setting_stem(const char *variable)
+{
+	static const char *const prefixes[] = { "OMH_", "OPAL_MEMHOOKS_" };
+
+	for (size_t i = 0; i < sizeof(prefixes) / sizeof(prefixes[0]); i++) {
+		const size_t length = strlen(prefixes[i]);
+
+		if (!strncmp(variable, prefixes[i], length))
+			return (struct omh_text){ variable + length,
+						  strcspn(variable + length, "=") };
+	}
+	return (struct omh_text){ NULL, 0 };
+}
+
 const char *omh_parse_flag(const char *value, bool *flag)
 {
 	static const char *const words[] = { "0",     "1",    "off", "on", "no",       "yes",

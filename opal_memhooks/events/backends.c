@@ -88,7 +88,9 @@ static const struct omh_memory_component *load(const char *path, const char *nam
 	else if (!backend->component->open || !backend->component->close)
 		omh_set_error(-EINVAL, "%s has no open or no close in its table", path);
 	else if (!backend->component->name || strcmp(backend->component->name, name) != 0)
-		omh_set_error(-EINVAL, "%s must have the name that is in its table", path);
+		omh_set_error(-EINVAL,
+			      "%s must have the name that is in its table: call it %.32s" SUFFIX,
+			      path, backend->component->name ? backend->component->name : "NAME");
 	else
 		return backend->component;
 	return NULL;

@@ -11,12 +11,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/high_fd.h"
 #include "private.h"
 #include "trace/name.h"
 #include "trace/trace.h"
 
 #define PIPE_PATIENCE_MS 5000
-#define HIGH_FD 200 /* clear of the numbers that hosts and shells count on */
 
 extern char *__progname; /* glibc, musl and Darwin all have it */
 
@@ -70,7 +70,7 @@ static int claim(const char *path, int flags)
 		error = regular ? EEXIST : EBUSY;
 	else if (regular && ftruncate(fd, 0))
 		error = errno;
-	else if ((file->fd = fcntl(fd, regular ? F_DUPFD : F_DUPFD_CLOEXEC, HIGH_FD)) < 0 &&
+	else if ((file->fd = fcntl(fd, regular ? F_DUPFD : F_DUPFD_CLOEXEC, OMH_HIGH_FD)) < 0 &&
 		 (file->fd = dup(fd)) < 0)
 		error = EMFILE;
 	close(fd);

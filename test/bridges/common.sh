@@ -31,7 +31,7 @@ run() {
 
 # limited [VARIABLE=VALUE...] COMMAND...
 limited() {
-	timeout 120 env "$@"
+	timeout -k 5 120 env "$@"
 }
 
 # mpi_alone ARGUMENTS...: one unbound rank, in which Open MPI creates no cache of its own.

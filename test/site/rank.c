@@ -27,6 +27,14 @@ static void fall_a_level(void)
 	omh_report()->unproved = 2;
 }
 
+/* With no standard error, the file takes its number. The stream in stdout is freed before exit. */
+static void reopen_streams(void)
+{
+	fputs("data", fopen("data", "w"));
+	stdout = fopen("/dev/null", "w");
+	fclose(stdout);
+}
+
 int main(int argc, char **argv)
 {
 	for (char **step = argv + 1; *step; step++) {
@@ -52,6 +60,8 @@ int main(int argc, char **argv)
 			return 1;
 		else if (IS("kill"))
 			raise(SIGKILL);
+		else if (IS("reopen"))
+			reopen_streams();
 		else if (IS("cancel"))
 			pthread_cancel(pthread_self());
 		else if (IS("_Exit"))

@@ -72,6 +72,9 @@ says_only 'NOT protected, so --require stops the job: UCX is new'
 ends 125 step "$p --require ./rank unguarded" "sleep 0.1; $p --require ./rank unguarded"
 says_only 'stops the job'
 ends 125 loaded env OPAL_MEMHOOKS_REQUIRE=please ./rank unguarded run 'touch ran'
+ends 125 loaded env OMH_REQUIRE=1 ./rank unguarded run 'touch ran'
+ends 0 loaded env OMH_KEEP_MEMROY=1 ./rank mpi
+grep -q 'looks like OMH_KEEP_MEMORY' err || fail "a misspelt setting went unmentioned"
 ends 125 bash -c 'ulimit -f 0; exec omh protect --require ./rank unguarded run "touch ran"'
 [ ! -e ran ] || fail "the rank went on"
 for ending in _Exit quick_exit return; do
@@ -88,6 +91,12 @@ fi
 echo "A pending cancellation acts neither under the job's lock nor in _Exit."
 ends 0 omh protect ./rank cancel guard _Exit
 says_only ': protected'
+
+echo "The program's descriptors and streams stay its own."
+ends 0 omh protect bash -c 'for fd in 9 99 100 200 201; do eval "exec $fd>>data; printf x >&$fd"; done'
+[ "$(<data)" = xxxxx ] || fail "a script's redirection was undone"
+ends 0 env MALLOC_PERTURB_=85 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 sh -c 'exec omh protect ./rank reopen 2>&-'
+[ "$(<data)" = data ] || fail "the program's file holds: $(<data)"
 
 echo "A killed job changes nothing for the next, even of the same name, which removes its file."
 STEP=killed ends 137 step "exec $p ./rank mpi unguarded kill" "exec $p ./rank mpi kill"

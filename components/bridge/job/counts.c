@@ -96,7 +96,11 @@ OMH_BRIDGE_EXPORT void omh_report_hooks(void)
 {
 	static atomic_flag has_started = ATOMIC_FLAG_INIT;
 
-	if (!atomic_flag_test_and_set(&has_started) && omh_init() == 0)
+	if (atomic_flag_test_and_set(&has_started))
+		return;
+	if (omh_init())
+		omh_warn("a job cannot be protected with these settings", omh_last_error());
+	else
 		note_totals(omh_report(), true);
 }
 

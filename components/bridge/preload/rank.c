@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/high_fd.h"
 #include "components/bridge/job/closing.h"
 #include "components/bridge/job/job.h"
 #include "components/bridge/job/program.h"
@@ -18,13 +19,15 @@
 #include "components/bridge/keep/keep.h"
 #include "switches.h"
 
-#define SPARE_FD_MIN 200 /* above those that scripts name */
-
 static _Atomic pid_t rank; /* the pid of this process, if it is a rank that has not left */
 static _Atomic unsigned roles;
 static _Atomic long joiner; /* the thread that is in job_join */
 static struct omh_report *_Atomic report;
 static bool is_by_hand, may_advise;
+
+/* -1 if the process started without one: descriptor 2 is then the first file that it opens. */
+static int error_fd = STDERR_FILENO;
+static FILE *first_stdout;
 
 /* Many programs close standard error as they exit. */
 static int spare_fd = -1;
@@ -50,7 +53,7 @@ static void after_fork_in_child(void)
 
 static struct closing closing_now(void)
 {
-	return (struct closing){ .fd = spare_is_intact() ? spare_fd : STDERR_FILENO,
+	return (struct closing){ .fd = spare_is_intact() ? spare_fd : error_fd,
 				 .is_quiet = is_by_hand || switch_is_on(SWITCH_QUIET) };
 }
 
@@ -98,7 +101,7 @@ static void join(enum job_role role)
 	report = job_join(role, program_invocation_short_name);
 	roles = rank == self ? roles | role : role;
 	if (rank != self) {
-		spare_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, SPARE_FD_MIN);
+		spare_fd = fcntl(error_fd, F_DUPFD_CLOEXEC, OMH_HIGH_FD);
 		job_status(spare_fd, "", &spare_status);
 	}
 	rank = self;
@@ -205,8 +208,9 @@ static void leave_at_exit(int status, void *arg)
 	(void)arg;
 	if (!rank || rank != getpid())
 		return;
-	/* The program's last words come before ours. As exit does, this waits for no reader. */
-	fflush_unlocked(stdout);
+	/* The program's last words come before ours. As exit does, this waits for no reader.
+	 * A stream that the program has put in stdout may be closed and freed by now. */
+	fflush_unlocked(first_stdout);
 	if (rank_leave(status) != status) {
 		fflush(NULL);
 		syscall(SYS_exit_group, EXIT_NOT_STARTED);
@@ -240,6 +244,9 @@ __attribute__((constructor)) static void start(void)
 {
 	const int saved_errno = errno;
 
+	first_stdout = stdout;
+	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+		error_fd = -1;
 	/* The program may yet change its environment. */
 	for (int i = 0; i < SWITCHES; i++)
 		switch_is_on((enum preload_switch)i);

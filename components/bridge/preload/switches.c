@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -11,6 +12,20 @@
 bool switch_has_glibc(void)
 {
 	return on_exit;
+}
+
+/* The library refuses a name such as OMH_REQUIRE, so the job is not protected, and must stop. */
+static bool is_require_misspelt(void)
+{
+	for (char **variable = environ; variable && *variable; variable++) {
+		const struct omh_text stem = omh_setting_stem(*variable);
+
+		if (omh_text_resembles(stem, "REQUIRE") &&
+		    strncmp(*variable,
+			    "OPAL_MEMHOOKS_REQUIRE=", strlen("OPAL_MEMHOOKS_REQUIRE=")) != 0)
+			return true;
+	}
+	return false;
 }
 
 bool switch_is_on(enum preload_switch which)
@@ -37,6 +52,7 @@ bool switch_is_on(enum preload_switch which)
 		if (value && omh_text_trim(value, strlen(value)).length &&
 		    omh_parse_flag(value, &on))
 			on = switches[which].when_mistyped;
+		on = on || (which == SWITCH_REQUIRE && is_require_misspelt());
 		on = on && (which != SWITCH_PROTECT || switch_has_glibc());
 		atomic_store_explicit(&states[which], on ? ON : OFF, memory_order_relaxed);
 	}

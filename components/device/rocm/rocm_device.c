@@ -16,7 +16,7 @@ static int rocm_start(void)
 	if (result || (result = omh_rocm_list(&gpus)))
 		return omh_set_error(
 			-ENODEV,
-			"rocm: hsa_init failed with error %#x; can this user open /dev/kfd?",
+			"rocm: hsa_init failed with error %#x; if there is an AMD GPU, check access to /dev/kfd",
 			(unsigned)result);
 	return gpus.count;
 }

@@ -32,7 +32,7 @@ static int ze_start(void)
 		return gpus->count;
 	return omh_set_error(
 		-ENODEV,
-		"ze: zeInit found no GPU's driver (error %#x); can this user open /dev/dri?",
+		"ze: zeInit found no GPU's driver (error %#x); if there is an Intel GPU, check access to /dev/dri",
 		(unsigned)result);
 }
 
