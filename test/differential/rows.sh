@@ -59,11 +59,12 @@ row_ucx_info() {
 }
 
 needs_ucx_perftest() { needs_ucx_info "$1"; }
+# One process sends to itself through the device: between two, stock UCX 1.22 often hangs here.
 row_ucx_perftest() {
-	local port=13337 test
+	local test
 	for test in tag_bw ucp_put_bw ucp_get; do
-		pair $((++port)) env "${over_ucx[@]}" "${@:2}" "$(ucx_tool "$1" ucx_perftest)" -p "$port" \
-			-t "$test" -s 65536 -n 20 -w 2 -f -v |
+		env "${over_ucx[@]}" UCX_TLS=rc_verbs,ud_verbs timeout "$MPI_TIMEOUT" "${@:2}" \
+			"$(ucx_tool "$1" ucx_perftest)" -l -t "$test" -s 65536 -n 20 -w 2 -f -v |
 			awk -v test="$test" '$1 + 0 { print test, $1 + 0 }' || return
 	done
 }
