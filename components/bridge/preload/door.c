@@ -69,6 +69,9 @@ static void *find_in(void *scope, const struct door *door)
 	void *first = dlsym(scope, door->name);
 	void *exact = door->version ? dlvsym(scope, door->name, door->version) : NULL;
 
+	/* Unlike dlsym, dlvsym sees the door itself, where the scope has the preload in it. */
+	if (exact && omh_loaded_together(exact, &absent))
+		return first;
 	return exact && (!first || omh_loaded_together(first, exact)) ? exact : first;
 }
 

@@ -14,8 +14,9 @@
 
 /*
  * Exports function, whose name starts with door_, as symbol: "name@VERSION". A call that was linked
- * to that version binds to it. dlsym and weak references do not, so no program takes the runtime
- * for present. For a runtime with no versions, use DOOR_UNVERSIONED. doors.map lists each version.
+ * to that version binds to it. dlsym does not, so no program that asks takes the runtime for
+ * present. For a runtime with no versions, use DOOR_UNVERSIONED, to which a weak reference binds
+ * too. doors.map lists each version.
  */
 #define DOOR(function, symbol)                                                                     \
 	__asm__(".symver " #function ", " symbol);                                                 \
