@@ -4,10 +4,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/high_fd.h"
 #include "private.h"
-
-/* Out of the way of a host that expects open to give it the lowest numbers. */
-#define HIGH_NUMBER 200
 
 static long call(long number, long fd, uintptr_t a, uintptr_t b)
 {
@@ -16,7 +14,7 @@ static long call(long number, long fd, uintptr_t a, uintptr_t b)
 
 long omh_descriptor_move_aside(long fd)
 {
-	const long moved = fd < 0 ? fd : call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, HIGH_NUMBER);
+	const long moved = fd < 0 ? fd : call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, OMH_HIGH_FD);
 
 	if (moved < 0)
 		return fd;

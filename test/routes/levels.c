@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/high_fd.h"
 #include "pinned_cache.h"
 #include "private.h"
 
@@ -204,7 +205,7 @@ START_TEST(a_host_that_takes_the_descriptor_of_pagemap_gets_no_stale_hit)
 	const int ones = open("/dev/urandom", O_RDONLY);
 
 	remember(start, page);
-	for (int fd = 200; fd < 210; fd++)
+	for (int fd = OMH_HIGH_FD; fd < OMH_HIGH_FD + 10; fd++)
 		ck_assert_int_eq(dup2(ones, fd), fd);
 	for (int i = 0; i < 20; i++) {
 		replace_page(start, 0);
