@@ -254,7 +254,7 @@ static void hold_at_watch(int number)
 {
 	(void)number;
 	sem_post(&has_bounds);
-	sem_wait(&has_grown);
+	sem_wait(&has_grown); // NOLINT(bugprone-signal-handler): it interrupts only a system call
 }
 
 /* A filter stops this thread between its look at the mapping and its watch of that. */
