@@ -3,10 +3,11 @@ dist_man_MANS += docs/man/omh_cache_create.3 docs/man/omh_cache_get.3 docs/man/o
 	docs/man/omh_init.3 docs/man/omh_release_subscribe.3 docs/man/omh_watch_add.3 \
 	docs/man/omh_backend.3 docs/man/opal_memhooks.7
 
+# automake leaves out the man page of a part that this build does not have.
 dist-hook:
-	$(MKDIR_P) $(distdir)/docs
-	cd $(srcdir)/docs && find . -name '*.md' -o -name '*.svg' -o -name '*.png' | \
-		tar -cf - -T - | (cd $(abs_builddir)/$(distdir)/docs && tar -xf -)
+	cd $(srcdir) && find docs components contrib -type f \
+		\( -name '*.md' -o -name '*.svg' -o -name '*.[1357]' \) | \
+		tar -cf - -T - | (cd $(abs_builddir)/$(distdir) && tar -xf -)
 
 # Prints "page name" for each further name in the NAME section of a page of section 3.
 man_aliases = for page in $(dist_man_MANS); do case $$page in *.3) \
