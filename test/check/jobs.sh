@@ -44,7 +44,17 @@ report 7 "${elsewhere[@]}" "$omh" check sh -c 'exit 7'
 echo "omh protect hides no finding unless it has protected the process."
 report 1 mpi -np 2 "$omh" protect -- "$omh" check ./job risk
 said 'did not protect this process'
+! grep -q incomplete errors || fail "$(cat errors)"
 # The verdict of a process that was protected needs a network: see softroce.sh.
+
+echo "A right program is clean whichever of the two is preloaded first, also when protection is off."
+for protect in on off; do
+	OMH_PROTECT=$protect report 0 "$omh" check --json -- "${launch[@]}" -np 1 "$omh" protect ./job none
+	expect '.checked.ranks == [0]'
+	OMH_PROTECT=$protect report 0 "${launch[@]}" -np 1 env \
+		LD_PRELOAD="$top_builddir/.libs/libopal_memhooks_protect.so" "$omh" check ./job none
+	said 'no finding in rank 0'
+done
 
 echo "After a call that never returned, releases are not checked, and it says so."
 report 3 "$omh" check --json -- "${launch[@]}" -np 1 ./job longjmp

@@ -122,7 +122,7 @@ holds "r['processes'][0]['small_buffers'] == 400000"
 
 echo "A report says when calls went unseen."
 record unseen
-holds "'went unseen' in r['answer'] and 'past the wrappers' in r['notices'][0]"
+holds "'went unseen' in r['answer'] and 'as with dlsym' in r['notices'][0]"
 
 record file
 holds "r['verdict'] == 'unknown' and 'MPI-IO' in r['notices'][0]"

@@ -65,7 +65,7 @@ static word find_object(const char *name)
 static bool choose_constants(void)
 {
 	int (*get_version)(int *major, int *minor) = mpi_abi_find("PMPI_Abi_get_version");
-	void *init = mpi_abi_find("PMPI_Init");
+	void *function = mpi_abi_find("PMPI_Comm_rank"); /* omh protect has a PMPI_Init too */
 	int major = 0, minor;
 	Dl_info library;
 
@@ -82,8 +82,8 @@ static bool choose_constants(void)
 					.cartesian = 211,
 					.graph = 212,
 					.status_size = 32 };
-	else if (major > 1 || !init ||
-		 (dladdr(init, &library) && strstr(basename(library.dli_fname), "mpi_abi")))
+	else if (major > 1 || !function ||
+		 (dladdr(function, &library) && strstr(basename(library.dli_fname), "mpi_abi")))
 		return false; /* a later version of it, or a draft */
 	else if (find_object("ompi_mpi_op_no_op"))
 		abi = (struct mpi_abi){ .handle_mask = UINTPTR_MAX,
@@ -185,5 +185,5 @@ void mpi_each_unseen(void (*tell)(const char *why))
 	for (size_t i = 0; i < unseen_count; i++)
 		tell(unseen[i]);
 	if (!saw_init && has_started())
-		tell("the program reaches MPI past the wrappers, as by dlsym");
+		tell("the program looks up MPI's functions by itself, as with dlsym, so omh cannot see its calls (link it with MPI instead)");
 }

@@ -13,7 +13,7 @@
 
 #define FRAMES 16
 #define REMEMBERED 1024
-#define MPI_PARTS "@(mca_|libmca_|libopen-pal|libopen-rte|libopal_memhooks)*"
+#define MPI_PARTS "@(mca_|libmca_|libopen-pal|libopen-rte)*"
 #define MPI_BINDINGS "libmpi?(ch)?(_)@(fort|f77|f90|mpifh|usempi|cxx|java)*"
 
 OMH_TLS unsigned mpi_depth;
@@ -61,14 +61,15 @@ const char *site_module(const void *address, uintptr_t *offset)
 	return program;
 }
 
-/* An MPI's bindings have many names, so its C library is known by what it defines. */
+/* An MPI's bindings have many names, so its C library is known by what it defines. Not by
+ * PMPI_Init, which omh protect's preload defines too, to pass the program's call on. */
 static bool is_c_library(const char *module)
 {
-	static const void *_Atomic init;
+	static const void *_Atomic function;
 
-	if (!init)
-		init = mpi_abi_find("PMPI_Init");
-	return module == site_module(init, &(uintptr_t){ 0 });
+	if (!function)
+		function = mpi_abi_find("PMPI_Comm_rank");
+	return module == site_module(function, &(uintptr_t){ 0 });
 }
 
 static enum site_owner look_up_owner(const void *address)

@@ -100,6 +100,11 @@ static void print_ending(FILE *out, const json_t *summary)
 		buffers == 1 ? "" : "s", tool_number(checked, "posts"),
 		strcmp(tool_text(summary, "protection"), "none") ? ", protected by omh protect"
 								 : "");
+	if (is_clean && (double)json_array_size(json_object_get(checked, "ranks")) <
+				tool_number(checked, "job_ranks"))
+		fprintf(out,
+			"  %-12sthat run under omh check speak only if they have something to report\n",
+			"other ranks");
 	if (tool_number(summary, "covered") > 0)
 		fprintf(out,
 			"  %-12s%.0f uses after a release that a stock MPI would have missed\n",

@@ -163,7 +163,7 @@ static void add_unseen(json_t *summary, const struct check_log *log)
 		[CHECK_GAP_FORGOTTEN] =
 			"missed releases of some large buffers, since only 4,096 are remembered",
 		[CHECK_GAP_UNWATCHED] =
-			"in code that is not patched: releases of shared or file memory, and any but the first of a buffer",
+			"releases of some buffers, such as shared or file memory, by code that cannot be hooked",
 		[CHECK_GAP_DELETE] =
 			"C++'s delete, which the program has replaced, unless that calls free",
 	};
@@ -176,11 +176,11 @@ static void add_unseen(json_t *summary, const struct check_log *log)
 	    "");
 	if (*log->no_kernel)
 		say(summary, "unseen",
-		    "any release by code that is not patched, since there is no userfaultfd: ",
+		    "any release by code that cannot be hooked, since there is no userfaultfd: ",
 		    log->no_kernel);
 	else
 		say(summary, "unseen",
-		    "in code that is not patched: MADV_GUARD_INSTALL, SHM_REMAP, and that a buffer was still in use",
+		    "some releases by code that bypasses libc and cannot be hooked, such as Go or a JIT (see man omh-check)",
 		    "");
 	if (log->registrations)
 		say(summary, "unseen",
