@@ -22,6 +22,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/high_fd.h"
 #include "components/bridge/job/status.h"
 
 /* The rest of KEEP_PEAK_PERCENT is for what the process touches between two looks. */
@@ -32,7 +33,6 @@
 #define PAUSE_MAX_NS ((uint64_t)100000000)
 /* A look walks malloc's free lists under its lock, so it gets a fiftieth of the time at most. */
 #define PAUSE_PER_WORK 50
-#define FD_MIN 200 /* above those that scripts name */
 
 /* The preload names nothing that glibc 2.17's libc lacks, so these are looked up. */
 #define FIND(library, name) ((__typeof__(name) *)dlsym(library, #name))
@@ -175,7 +175,7 @@ bool bound_start(void (*end)(void))
 
 	if (fd < 0)
 		return false;
-	statm = fcntl(fd, F_DUPFD_CLOEXEC, FD_MIN);
+	statm = fcntl(fd, F_DUPFD_CLOEXEC, OMH_HIGH_FD);
 	close(fd);
 	on_end = end;
 	if (job_status(statm, "", &statm_status) && start_thread())
