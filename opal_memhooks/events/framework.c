@@ -41,7 +41,7 @@ enum {
 };
 static _Atomic unsigned need;
 static _Atomic bool is_open, is_used;
-static _Atomic(const char *) system_fault;
+static _Atomic(const char *) system_fault; /* why nothing may be cached, whatever is open */
 static _Atomic unsigned support_now;
 static _Atomic(const char *) reasons[OMH_BACKENDS_MAX];
 
@@ -310,7 +310,7 @@ unsigned omh_level_read(char *cause, size_t size)
 		omh_append(cause, size,
 			   is_blind ? ""
 			   : why    ? "OMH_STRICT is set"
-				    : "OMH_MEMORY asks for it",
+				    : "omh check or OMH_MEMORY asks for it",
 			   ", so the kernel watches each cached buffer");
 		return OMH_LEVEL_GUARDED;
 	} else if (*trusted) {
@@ -467,10 +467,13 @@ void omh_hook_lost(const struct omh_memory_component *from, const char *why)
 			continue;
 		atomic_store(&reasons[__builtin_ctz(bit)], why);
 		atomic_fetch_or(&failed, bit);
+		/* No other component, nor the kernel, can stand in for it. */
+		if (from->sees & OMH_SEES_OWN)
+			system_fault = why;
 		require_survey();
 		announce_loss();
 		if (omh_support() & OMH_SUPPORT_RELEASE)
-			omh_warn("a memory component has stopped", why);
+			omh_warn("a backend has stopped, and the others take its place", why);
 	}
 }
 

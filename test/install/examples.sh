@@ -65,6 +65,7 @@ user_gives() {
 pool="$PWD/a folder/pool.so"
 user_gives 1 "a backend that was not asked for is in use" ./pool_user "$pool"
 user_gives 0 "the backend's release left a region cached" env OMH_BACKENDS="$pool" ./pool_user "$pool"
+user_gives 0 "caching outlived the backend" env LOSE=1 OMH_BACKENDS="$pool" ./pool_user "$pool"
 
 folder=$(pkg-config --variable=backenddir opal_memhooks)
 install -D "$pool" "$folder/pool.so"
