@@ -53,7 +53,7 @@ intact() {
 		.protected == "intact")] | length > 30)'
 	expect "(.mpi | startswith(\"$1\")) and (.covers | contains(\"from $(uname -n) to\"))"
 }
-report 0 mpi -np 2 "$omh" doctor --mpi --json
+report 0 mpi -np 2 "$omh" protect -- "$omh" doctor --mpi --json # as where a site protects every job
 intact 'Open MPI'
 expect '.checks[] | select(.name == "protected") | .status == "ok"'
 if [ -d "$peer" ]; then

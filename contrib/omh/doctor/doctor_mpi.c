@@ -32,25 +32,26 @@ struct trial {
 };
 
 /* Returns 0 in a process that is set up for its way, or else the status to exit with. */
-static int take_way(int rank, const char *option)
+static int take_way(int rank, const struct doctor_options *options)
 {
-	const char *preloads = getenv("LD_PRELOAD");
+	const char *const option = options->mpi_option;
+	const bool is_stock = rank != PROTECTED && rank != STRICT;
 	char self[PATH_MAX];
 	int status;
 
 	if (getenv(RESTARTED_VARIABLE))
 		return 0;
-	if (preloads && strstr(preloads, "libopal_memhooks_protect"))
-		return tool_fail(EXIT_FAILURE,
-				 "doctor --mpi protects ranks itself, and needs one that is "
-				 "stock: run it without omh protect, omh env or the module");
-	if (rank != PROTECTED && rank != STRICT)
-		return 0;
-	if ((status = launch_set(RESTARTED_VARIABLE, "1")))
+	/* A site may have preloaded us already, and the preload reads this as it starts. */
+	if ((status = launch_set(RESTARTED_VARIABLE, "1")) ||
+	    (status = launch_set("OMH_PROTECT", is_stock ? "off" : "on")))
 		return status;
 	unsetenv("OMH_STRICT");
-	/* Through the very command that the remedy names. */
-	if (realpath("/proc/self/exe", self))
+	unsetenv("OPAL_MEMHOOKS_REQUIRE");
+	if (is_stock)
+		execl("/proc/self/exe", "omh", "doctor", option, options->json ? "--json" : option,
+		      options->verbose ? "--verbose" : option, (char *)NULL);
+	else if (realpath("/proc/self/exe",
+			  self)) /* through the very command that the remedy names */
 		execl(self, "omh", "protect", "--quiet", rank == STRICT ? "--strict" : "--quiet",
 		      "--", self, "doctor", option, (char *)NULL);
 	return tool_fail(EXIT_FAILURE, "cannot start omh again: %s", strerror(errno));
@@ -211,7 +212,7 @@ int doctor_examine_mpi(const struct doctor_options *options)
 	if (rank < 0)
 		return tool_fail(EXIT_USAGE, "doctor --mpi needs a launcher, as in: "
 					     "mpirun -np 3 --map-by node omh doctor --mpi");
-	if ((status = take_way(rank, options->mpi_option)))
+	if ((status = take_way(rank, options)))
 		return status;
 	if (site_mpi_start(options->library, &mpi))
 		return EXIT_FAILURE;
