@@ -129,10 +129,11 @@ void advice_measure(struct advice_usage *usage, uint64_t returned_bytes)
 	usage->churn_bytes = least(returned_bytes, touched - least(touched, usage->peak_bytes));
 	if (usage->churn_bytes < CHURN_MIN_BYTES)
 		return;
-	/* The probe has warm caches, and the job's system time has other work in it. */
+	/* The probe has warm caches, and the job's system time has other work in it, so the truth
+	 * lies between them. */
 	cheapest = page_cost_ns(page);
 	cost = least(1000 * microseconds(used.ru_stime) / (uint64_t)used.ru_minflt, 2 * cheapest);
-	cost = cost > cheapest ? cost : cheapest;
+	cost = cost > cheapest ? (cost + cheapest) / 2 : cheapest;
 	usage->churn_us = least(usage->churn_bytes / page * cost / 1000, usage->cpu_us);
 	usage->room_bytes = room_bytes();
 }
