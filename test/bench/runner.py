@@ -66,14 +66,16 @@ class Stopped(Exception):
 
 def find_contenders(build: Path, peers: str, baseline: Optional[str]) -> list[Contender]:
     modules = build / "test/bench/.libs"
-    ours = Contender(OURS, modules / "omh.so", f"{build}/.libs/libopal_memhooks.so", False)
+    # The worker's bare system calls are what is subtracted, so they must not be patched.
+    bare = (("OMH_NO_SURVEY", "worker"), ("OMH_TRUST", "worker"))
+    ours = Contender(OURS, modules / "omh.so", f"{build}/.libs/libopal_memhooks.so", False, bare)
 
     def fetched(path: str) -> str:
         return f"{peers}/{path}" if peers else ""
 
     return [
         ours,
-        Contender(GUARDED, ours.module, ours.library, False, (("OMH_STRICT", "1"),)),
+        Contender(GUARDED, ours.module, ours.library, False, (*bare, ("OMH_STRICT", "1"))),
         *([Contender(BASELINE, ours.module, baseline, False)] if baseline else []),
         Contender("ucx", modules / "ucx.so", fetched("ucx/lib/libucs.so")),
         Contender("ucx-system", modules / "ucx-system.so", "libucs.so"),
