@@ -255,6 +255,28 @@ static const char *why_not_patchable(const struct search *search)
 	return NULL;
 }
 
+/* Not memmem: a sanitizer checks that, and stops the program at the padding between its constants.
+ * This is Horspool's search, for a mark of under 256 bytes. */
+__attribute__((no_sanitize_address)) static bool holds(struct omh_span bytes, const char *mark,
+						       size_t length)
+{
+	uint8_t steps[UINT8_MAX + 1];
+
+	memset(steps, (int)length, sizeof(steps));
+	for (size_t i = 0; i + 1 < length; i++)
+		steps[(uint8_t)mark[i]] = (uint8_t)(length - 1 - i);
+	for (size_t end = length; end <= omh_span_length(bytes);
+	     end += steps[bytes.start[end - 1]]) {
+		size_t same = 0;
+
+		while (same < length && bytes.start[end - length + same] == (uint8_t)mark[same])
+			same++;
+		if (same == length)
+			return true;
+	}
+	return false;
+}
+
 static const char *search_for_cuda(struct omh_span bytes)
 {
 	/* Put together here, or this library's own constants would hold it. */
@@ -272,7 +294,7 @@ static const char *search_for_cuda(struct omh_span bytes)
 			return TOO_LARGE;
 		if (!fetch(part))
 			return MALFORMED;
-		if (memmem(part.start, omh_span_length(part), mark, sizeof(mark)))
+		if (holds(part, mark, sizeof(mark)))
 			return "holds NVIDIA's CUDA runtime, whose licence does not let it be surveyed";
 	}
 	return NULL;
