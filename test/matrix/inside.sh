@@ -17,7 +17,8 @@ check() {
 }
 
 echo "== system"
-check test/matrix/hardened "$protections"
+# It tests the hooks, which with no patcher and no userfaultfd would cache nothing.
+OMH_TRUST=unsurveyed check test/matrix/hardened "$protections"
 
 for mode in default strict; do
 	[ $mode = default ] || export OMH_STRICT=1
